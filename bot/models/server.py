@@ -1,8 +1,7 @@
 """What the two plain-HTTP wires share: the connection, and tools in OpenAI's shape."""
 
 import json
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,17 +10,16 @@ import httpx
 from bot.models.json_answer import read_json_object
 from bot.models.protocol import ToolCall, ToolSpec
 from bot.models.wire import BrokenStream, WireError
+from channels.spares import Spares
 
 Json = dict[str, Any]
-
-SPARE_CLIENTS = 64
 
 
 class Server:
     def __init__(self, url: str, key: str | None) -> None:
         # A proxy named in the environment cannot reach a server on this machine.
         remote = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
-        self._new_client = partial(
+        new_client = partial(
             httpx.AsyncClient,
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else None,
@@ -29,11 +27,11 @@ class Server:
             trust_env=remote,
             verify=httpx.create_ssl_context(trust_env=remote),
         )
-        self._spare = [self._new_client()]
+        self._clients = Spares(new_client, httpx.AsyncClient.aclose)
 
     async def call(self, path: str, body: Json | None = None) -> Json:
         try:
-            async with self._client() as http:
+            async with self._clients.one() as http:
                 answer = await http.request("POST" if body else "GET", path, json=body)
         except httpx.TransportError:
             raise WireError(None) from None
@@ -46,7 +44,7 @@ class Server:
         A server that does not stream gives its whole answer as the only piece.
         """
         try:
-            async with self._client() as http, http.stream("POST", path, json=body) as answer:
+            async with self._clients.one() as http, http.stream("POST", path, json=body) as answer:
                 kind = answer.headers.get("content-type", "")
                 if answer.is_success and ("event-stream" in kind or "ndjson" in kind):
                     return await _read_lines(answer, take)
@@ -58,20 +56,7 @@ class Server:
         return True
 
     async def close(self) -> None:
-        while self._spare:
-            await self._spare.pop().aclose()
-
-    @asynccontextmanager
-    async def _client(self) -> AsyncIterator[httpx.AsyncClient]:
-        """One for each call under way. A shared one walks all its connections at every step."""
-        http = self._spare.pop() if self._spare else self._new_client()
-        try:
-            yield http
-        finally:
-            if len(self._spare) < SPARE_CLIENTS:
-                self._spare.append(http)
-            else:
-                await http.aclose()
+        await self._clients.close()
 
 
 async def _read_lines(answer: httpx.Response, take: Callable[[Json], None]) -> bool:

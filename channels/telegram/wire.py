@@ -2,21 +2,22 @@
 
 import json
 import logging
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
 import httpx
 from telegram import Update
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
-from telegram.request import HTTPXRequest
+from telegram.request import BaseRequest, HTTPXRequest
 
 from channels.messages import Chat
 from channels.protocol import ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
+from channels.spares import Spares
 
 _NEVER_LEFT = (
     httpx.ConnectError,
     httpx.ConnectTimeout,
-    httpx.PoolTimeout,
     httpx.ProxyError,
     httpx.InvalidURL,
     httpx.UnsupportedProtocol,
@@ -42,23 +43,35 @@ class TopicGone(Refused):
     """The person has deleted the topic, but the chat is still there."""
 
 
-class Wire(HTTPXRequest):
+class Wire(BaseRequest):
     def __init__(self, token: str, timeout: float) -> None:
-        # Each hung chat holds a connection, so the pool is far larger than the usual need.
-        # Few are kept, because at each request httpx compares every idle one with all the others.
-        limits = {"limits": httpx.Limits(max_connections=512, max_keepalive_connections=20)}
-        super().__init__(read_timeout=timeout, write_timeout=timeout, httpx_kwargs=limits)
+        new_client = partial(
+            HTTPXRequest,
+            read_timeout=timeout,
+            write_timeout=timeout,
+            httpx_kwargs={"verify": httpx.create_ssl_context()},  # Slow to make, so shared.
+        )
+        self._clients = Spares(new_client, HTTPXRequest.shutdown)
+        self._timeout = timeout
         self._token = token
         # The library logs the token and whole messages, and httpx logs URLs, token included.
         logging.getLogger("telegram").setLevel(logging.CRITICAL + 1)
         logging.getLogger("httpx").addFilter(self._holds_no_token)
 
+    @property
+    def read_timeout(self) -> float:
+        return self._timeout
+
+    async def initialize(self) -> None:
+        """Clients are made as they are needed."""
+
     async def shutdown(self) -> None:
-        await super().shutdown()
+        await self._clients.close()
         logging.getLogger("httpx").removeFilter(self._holds_no_token)
 
     async def do_request(self, *args: Any, **kwargs: Any) -> tuple[int, bytes]:
-        status, payload = await super().do_request(*args, **kwargs)
+        async with self._clients.one() as client:
+            status, payload = await client.do_request(*args, **kwargs)
         if status == HTTPStatus.TOO_MANY_REQUESTS:
             raise Throttled(_retry_after(payload))
         if status == HTTPStatus.SERVICE_UNAVAILABLE:
@@ -67,7 +80,7 @@ class Wire(HTTPXRequest):
 
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:
-        answer = HTTPXRequest.parse_json_payload(payload)
+        answer = BaseRequest.parse_json_payload(payload)
         match answer:
             case {"result": [{"update_id": _}, *_] as updates}:
                 answer["result"] = [readable(update) for update in updates]
