@@ -133,6 +133,10 @@ def any_failed(tx: Transaction, user_id: int) -> bool:
     return tx.exec(failed.limit(1)).first() is not None
 
 
+def mark_ruled(tx: Transaction, ids: Collection[int]) -> None:
+    tx.exec(update(Evidence).where(col(Evidence.id).in_(ids)).values(ruled=True))
+
+
 def remove(tx: Transaction, ids: Collection[int]) -> None:
     tx.exec(delete(Evidence).where(col(Evidence.id).in_(ids)))
 

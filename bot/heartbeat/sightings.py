@@ -10,7 +10,7 @@ from bot.text.markdown import shorten
 from storage import alerts, evidence
 from storage.database import Transaction
 from storage.evidence import Evidence
-from storage.memory import items, sources
+from storage.memory import items
 from storage.memory.items import StoredItem
 
 LOOK_BACK = timedelta(days=1)
@@ -43,10 +43,11 @@ class Sighting:
 
 def load(tx: Transaction, rows: Sequence[Evidence]) -> list[Sighting]:
     """Evidence whose item has gone is dropped."""
+    found = items.with_source_names(tx, [row.item_id for row in rows])
     sightings = []
     for row in rows:
-        if item := items.get(tx, row.user_id, row.item_id):
-            sightings.append(_sighting(tx, row, item))
+        if row.item_id in found:
+            sightings.append(_sighting(row, *found[row.item_id]))
         else:
             tx.delete(row)
     return sightings
@@ -87,15 +88,14 @@ def spend(tx: Transaction, user_id: int, sighting: Sighting) -> None:
             tx.delete(row)
 
 
-def _sighting(tx: Transaction, row: Evidence, item: StoredItem) -> Sighting:
-    source = sources.find(tx, row.user_id, item.source_kind, item.source_id)
+def _sighting(row: Evidence, item: StoredItem, source_name: str) -> Sighting:
     return Sighting(
         evidence_id=row.id,
         item_id=item.id,
         ref=item.ref,
         source_kind=item.source_kind,
         source_id=item.source_id,
-        source_name=source.display_name if source else item.source_id,
+        source_name=source_name,
         author=item.author,
         title=item.title,
         timestamp=item.timestamp,

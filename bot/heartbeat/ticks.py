@@ -142,8 +142,7 @@ class Ticks:
         watched = {None, *(task.key for task in tasks.active("watch"))}
         for_the_model = self._triage is not None and len(watched) > 1
         done = [row.id for row in rows if not for_the_model or row.only_task not in watched]
-        for row in rows:
-            row.ruled = True
+        evidence.mark_ruled(tx, [row.id for row in rows])
         if findings:
             record.commit(tx, list(findings.values()))
         evidence.remove(tx, done)

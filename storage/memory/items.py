@@ -1,6 +1,6 @@
 """Remembered items. An item's text is its chunks, laid end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
@@ -10,6 +10,7 @@ from sqlmodel import Field, SQLModel, col, func, select
 from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
 from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
+from storage.memory.sources import MemorySource
 
 
 class StoredItem(SQLModel, table=True):
@@ -42,6 +43,12 @@ def get(tx: Transaction, user_id: int, item_id: int) -> StoredItem | None:
     return tx.exec(
         select(StoredItem).where(StoredItem.user_id == user_id, StoredItem.id == item_id)
     ).first()
+
+
+def with_source_names(tx: Transaction, ids: Collection[int]) -> dict[int, tuple[StoredItem, str]]:
+    named = select(StoredItem, MemorySource.display_name).join(MemorySource)
+    found = tx.exec(named.where(col(StoredItem.id).in_(ids)))
+    return {item.id: (item, source_name) for item, source_name in found}
 
 
 _WITH_KEY = select(StoredItem).where(
