@@ -81,7 +81,7 @@ class App:
     def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
         self.settings = settings
         url = settings.database_url or f"sqlite:///{settings.home / 'tidings.db'}"
-        self.db = Database(url, clock)
+        self.db = Database(url, clock, beacon=settings.home / "locks" / "busy")
         self.locks = self.db.locks(settings.home / "locks")
         self.shelf = Shelf(settings.users_folder, DEFAULT)
         self.router = Router(self.locks, settings.allow)
@@ -108,6 +108,7 @@ class App:
             await channel.close()
         for model in self._connections.values():
             await model.close()
+        await self.db.until_written()
         await asyncio.to_thread(self.db.close)
 
     @cached_property

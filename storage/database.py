@@ -11,16 +11,16 @@ import asyncio
 import errno
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
 from datetime import datetime
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Concatenate, Final, NoReturn, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam, create_engine, event
+from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel, insert, select
@@ -42,11 +42,12 @@ Row = TypeVar("Row", bound=SQLModel)
 POLL_SECONDS = 0.5
 """How soon we notice the writes of another process."""
 
+QUICK_READ_SECONDS = 0.005
+
 
 class Transaction(Session):
-    def __init__(self, bind: Engine | Connection, now: datetime, *, nested: bool = False) -> None:
-        joins: Final = "create_savepoint" if nested else "conditional_savepoint"
-        super().__init__(bind, expire_on_commit=False, join_transaction_mode=joins)
+    def __init__(self, bind: Engine | Connection, now: datetime) -> None:
+        super().__init__(bind, expire_on_commit=False, join_transaction_mode="create_savepoint")
         self.now = now
         self.topics: set[str] = set()
         self.shred = False
@@ -102,8 +103,11 @@ class Backend(Protocol):
 
     def locks(self, folder: Path) -> Locks: ...
 
+    def together(self) -> AbstractContextManager[None]:
+        """The only writing under way in any process. Leaving it without an error commits."""
+
     def writing(self, clock: Clock) -> AbstractContextManager[Transaction]:
-        """The only write under way in any process. Leaving it without an error commits."""
+        """One write within `together`, which an error undoes by itself."""
 
     def touch(self, tx: Transaction) -> None:
         """Change nothing, in a way that has to reach the disk."""
@@ -114,20 +118,19 @@ class Backend(Protocol):
 
 
 class Database:
-    def __init__(self, url: str, clock: Clock) -> None:
+    def __init__(self, url: str, clock: Clock, beacon: Path | None = None) -> None:
         self.clock = clock
         # There is one writer at a time, and a queue is fairer and quicker than a busy-wait.
         self._writer = ThreadPoolExecutor(1, "db-write")
         self._readers = ThreadPoolExecutor(4, "db-read")
         self._followers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self.traffic = Traffic()
-        self._backend = Sqlite(url) if url.startswith("sqlite:") else self._postgres(url)
+        self.traffic = Traffic(beacon)
+        self._backend = self._open(url)
         self.shared = self._backend.shared
         """Whether it is on a server, so that several processes can share the work."""
 
-        together = self._backend.together if isinstance(self._backend, Sqlite) else None
-        self._commits = GroupCommit(self._writer, together)
+        self._commits = GroupCommit(self._writer, self._backend.together)
 
     def locks(self, folder: Path) -> Locks:
         """`folder` is for a database that has no locks of its own."""
@@ -135,7 +138,7 @@ class Database:
 
     def migrate(self) -> None:
         def run() -> None:
-            with self._backend.writing(self.clock) as tx:
+            with self._backend.together(), self._backend.writing(self.clock) as tx:
                 migrate(tx.connection())
 
         self._writer.submit(run).result()
@@ -147,7 +150,10 @@ class Database:
             with Transaction(self._backend.reading, self.clock()) as tx:
                 return query(tx, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        answer = self._readers.submit(run)
+        if not self.shared:  # For the reason that `Write.stand_back` gives.
+            wait([answer], QUICK_READ_SECONDS)
+        return await asyncio.wrap_future(answer)
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -167,11 +173,16 @@ class Database:
             if tx.topics:
                 loop.call_soon_threadsafe(self.wake, *tx.topics)
 
-        # The context tells the backend which locks the caller counts on.
-        write = Write(partial(copy_context().run, run), committed)
-        async with self.traffic.turn_to_write():
-            await asyncio.wrap_future(self._commits.submit(write))
+        async with self.traffic.turn_to_write() as urgent:
+            # The context holds the locks that the caller counts on, and whether it gives way.
+            in_context = partial(copy_context().run, run)
+            stand_back = urgent and not self.shared  # A server's writer mostly waits for it.
+            await self._commits.submit(Write(in_context, committed, stand_back))
         return made[0][1]
+
+    async def until_written(self) -> None:
+        """Before `close`, for the writes whose callers have stopped waiting."""
+        await self._commits.idle.wait()
 
     async def until_writable(self) -> None:
         while True:
@@ -208,7 +219,11 @@ class Database:
         self._readers.shutdown()
         self._backend.close()
 
-    def _postgres(self, url: str) -> Backend:
+    def _open(self, url: str) -> Backend:
+        if url.startswith("sqlite:"):
+            from storage.sqlite import Sqlite
+
+            return Sqlite(url)
         if not all(map(find_spec, ("psycopg", "procrastinate"))):
             return Unusable("PostgreSQL needs the postgres extra: pip install -e '.[postgres]'")
         from storage.postgres.backend import Postgres
@@ -222,53 +237,6 @@ class Database:
         if self._loop:
             with suppress(RuntimeError):  # The loop has ended.
                 self._loop.call_soon_threadsafe(self.wake, topic)
-
-
-class Sqlite:
-    shared = False
-
-    def __init__(self, url: str) -> None:
-        # Parameters hold people's messages, and errors end up in logs.
-        self.reading = create_engine(
-            url, hide_parameters=True, connect_args={"cached_statements": 512}
-        )
-        event.listen(self.reading, "connect", _configure_sqlite)
-        event.listen(self.reading, "begin", _begin_sqlite)
-        self._writing = self.reading.execution_options(writes=True)
-        self._group: Connection | None = None
-
-    def locks(self, folder: Path) -> Locks:
-        return Locks(folder)
-
-    @contextmanager
-    def writing(self, clock: Clock) -> Iterator[Transaction]:
-        with Transaction(self._group or self._writing, clock(), nested=bool(self._group)) as tx:
-            yield tx
-            tx.commit()
-
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """Within this, `writing` makes savepoints. Leaving it without an error commits them all."""
-        try:
-            with self._writing.begin() as self._group:
-                yield
-        finally:
-            self._group = None
-
-    def touch(self, tx: Transaction) -> None:
-        tx.connection().exec_driver_sql("PRAGMA user_version = 0")
-
-    def shred(self) -> None:
-        connection = self.reading.raw_connection()
-        try:
-            # secure_delete misses the copies left in pages that were split or rebalanced.
-            connection.cursor().execute("VACUUM")
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            connection.close()
-
-    def close(self) -> None:
-        self.reading.dispose()
 
 
 class Unusable:
@@ -292,23 +260,7 @@ class Unusable:
     def reading(self) -> Engine:
         self._refuse()
 
-    writing = touch = shred = _refuse
-
-
-def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # We emit BEGIN ourselves.
-    connection.execute("PRAGMA busy_timeout = 30000")
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA secure_delete = ON")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A transaction that reads before it writes fails at once if another process wrote in
-    # between, whatever the time-out, so writers take the lock up front.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    together = writing = touch = shred = _refuse
 
 
 @contextmanager

@@ -3,11 +3,13 @@
 Each still takes effect whole or not at all, and none is reported done before the commit.
 """
 
+import asyncio
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from sqlalchemy.exc import OperationalError
@@ -15,65 +17,109 @@ from sqlalchemy.exc import OperationalError
 GROUP_SECONDS = 0.05
 """After this long no more writes join, since the first is still waiting."""
 
+STAND_BACK_SECONDS = 0.06
+"""The longest that the event loop stands still for a group, which may be waiting for a lock."""
+
 
 @dataclass
 class Write:
     change: Callable[[], None]
     committed: Callable[[], None]
-    outcome: Future[None] = field(default_factory=Future)
+    stand_back: bool
+    """Leave the interpreter to the writer's thread until the changes are made.
+
+    Otherwise the two pass it to and fro at every statement, which costs a quarter of a turn's time.
+    """
+
+    error: BaseException | None = None
+    outcome: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
 
 class GroupCommit:
     def __init__(
-        self, writer: Executor, together: Callable[[], AbstractContextManager[None]] | None
+        self, writer: Executor, together: Callable[[], AbstractContextManager[None]]
     ) -> None:
-        """Without `together`, each write commits by itself."""
         self._writer = writer
         self._together = together
         self._waiting: deque[Write] = deque()
+        self.idle = asyncio.Event()
+        self.idle.set()
 
-    def submit(self, write: Write) -> Future[None]:
+    def submit(self, write: Write) -> asyncio.Future[None]:
         self._waiting.append(write)
-        self._writer.submit(self._commit_some)
+        if self.idle.is_set():
+            self._go_on()
         return write.outcome
 
-    def _commit_some(self) -> None:
-        if (first := self._next()) is None:
-            return  # An earlier group took it.
-        group, closes_at = [first], time.monotonic() + GROUP_SECONDS
-        together = self._together if self._waiting else None
+    def _go_on(self) -> None:
+        if self._waiting:
+            self.idle.clear()
+            # After the tasks that are ready, so that they can add their writes.
+            asyncio.get_running_loop().call_soon(self._begin)
+        else:
+            self.idle.set()
+
+    def _begin(self) -> None:
+        loop, made = asyncio.get_running_loop(), threading.Event()
+        stand_back = any(write.stand_back for write in self._waiting)
         try:
-            with (together or nullcontext)():
-                _apply(first)
-                while together and time.monotonic() < closes_at and (write := self._next()):
-                    group.append(write)
-                    _apply(write)
-        except BaseException as error:
-            for write in _unsettled(group):
-                write.outcome.set_exception(error)
-        for write in _unsettled(group):
-            try:
-                write.committed()
-            except BaseException as error:
-                write.outcome.set_exception(error)
+            group = loop.run_in_executor(self._writer, self._commit_some, made)
+        except RuntimeError as closed:
+            self._report(_failed(list(iter(self._next, None)), closed))
+            return
+        group.add_done_callback(lambda _: self._report(group.result()))
+        made.wait(STAND_BACK_SECONDS if stand_back else 0)
+
+    def _report(self, group: list[Write]) -> None:
+        for write in group:
+            if write.outcome.cancelled():
+                continue
+            if write.error:
+                write.outcome.set_exception(write.error)
             else:
                 write.outcome.set_result(None)
+        self._go_on()
+
+    def _commit_some(self, made: threading.Event) -> list[Write]:
+        group: list[Write] = []
+        try:
+            if first := self._next():
+                group.append(first)
+                with self._together():
+                    self._make(group)
+                    made.set()
+        except BaseException as error:
+            _failed(group, error)
+        made.set()
+        for write in group:
+            if write.error is None:
+                try:
+                    write.committed()
+                except BaseException as error:
+                    write.error = error
+        return group
+
+    def _make(self, group: list[Write]) -> None:
+        """Make the group's one change, and those of the writes that join it meanwhile."""
+        closes_at = time.monotonic() + GROUP_SECONDS
+        for write in group:
+            try:
+                write.change()
+            except OperationalError:
+                raise  # The database may have rolled back the whole group.
+            except Exception as error:
+                write.error = error
+            if time.monotonic() < closes_at and (joining := self._next()):
+                group.append(joining)
 
     def _next(self) -> Write | None:
         while self._waiting:
-            if (write := self._waiting.popleft()).outcome.set_running_or_notify_cancel():
+            if not (write := self._waiting.popleft()).outcome.cancelled():
                 return write
         return None
 
 
-def _apply(write: Write) -> None:
-    try:
-        write.change()
-    except OperationalError:
-        raise  # The database may have rolled back the whole group.
-    except Exception as error:
-        write.outcome.set_exception(error)
-
-
-def _unsettled(group: list[Write]) -> list[Write]:
-    return [write for write in group if not write.outcome.done()]
+def _failed(group: list[Write], error: BaseException) -> list[Write]:
+    for write in group:
+        write.error = write.error or error
+    return group

@@ -19,9 +19,10 @@ USERS_AT_A_TIME = 50
 
 async def index_conversations(db: Database) -> None:
     """One small transaction at a time, so that replies get their turn in between."""
-    while behind := await db.read(history.unindexed, USERS_AT_A_TIME):
-        for state in behind:
-            await db.write(index_some, state.user_id)
+    with db.traffic.giving_way():
+        while behind := await db.read(history.unindexed, USERS_AT_A_TIME):
+            for state in behind:
+                await db.write(index_some, state.user_id)
 
 
 def index_some(tx: Transaction, user_id: int) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -47,7 +48,7 @@ def chat_chores(app: App) -> list[Chore]:
     return [
         Chore("reminders", 0.5, partial(book.fire_due, app.db, app.router)),
         Chore("held alerts", 1, partial(alerting.release_due, app.db)),
-        Chore("indexing", 2, partial(index_conversations, app.db), gives_way=True),
+        Chore("indexing", 2, partial(index_conversations, app.db)),
     ]
 
 
@@ -69,7 +70,7 @@ def service_chores(app: App) -> list[Chore]:
             partial(task_list.notice_edits, app.db, app.shelf, app.settings.users_folder),
         ),
         Chore("health", 5, watch_health),
-        Chore("drops", 1, app.drops.scan, gives_way=True),
+        Chore("drops", 1, app.drops.scan),
         Chore("sources", 1, app.poller.run_due, gives_way=True),
         Chore("embedding", 10, embed, gives_way=True),
         Chore("pruning", 600, partial(app.db.write, prune)),
@@ -101,10 +102,9 @@ async def run_chores(db: Database, chores: Sequence[Chore]) -> None:
 
 
 async def _attempt(db: Database, chore: Chore) -> None:
-    if chore.gives_way:
-        db.traffic.give_way()
     try:
-        await chore.run()
+        with db.traffic.giving_way() if chore.gives_way else nullcontext():
+            await chore.run()
     except Exception as error:
         await recover(db, error, f"chore.failed name={chore.name}")
 

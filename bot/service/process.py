@@ -38,6 +38,9 @@ log = logging.getLogger(__name__)
 
 TURN_GRACE_SECONDS = 15
 MOST_FILES = 16_384
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's usual 700 or 2,000, the collector keeps finding turns that are still under way."""
+
 LEADER = "service"
 SERVING = "serving"
 """The lock that shows a service. Asking after the one that makes it the only one could deny it."""
@@ -117,12 +120,14 @@ class Process:
             channels = [line.channel for line in self.remote_lines.values()]
             return api.build(app, health, doors(channels, app.intake(health).receive))
 
-        async def serve_once_called() -> None:
-            await _first_caller(listener)  # The web framework takes a fifth of our memory.
+        async def serve_once_needed() -> None:
+            # The web framework takes a tenth of our memory, but a webhook cannot wait for it.
+            if not self._app.settings.has_webhooks:
+                await _first_caller(listener)
             await serve(listener, build)
 
         self._open.enter_context(listener)
-        self._extras.append(serve_once_called)
+        self._extras.append(serve_once_needed)
 
     async def open_terminal(
         self, user: User, stdin: TextIO, stdout: TextIO, *, ends_process: bool
@@ -168,7 +173,7 @@ class Process:
                 work = partial(sharing.work, TURN_GRACE_SECONDS)
                 working.append(group.create_task(shift.persist("worker", work)))
             _allow_many_files()
-            gc.freeze()  # Or each full collection walks every module, and stalls a reply.
+            _collect_less()
             names = [*self.remote_lines, *self._terminal_lines]
             log.info("started channels=%s", ",".join(names) or "none")
             await self.stopping.wait()
@@ -273,6 +278,11 @@ class Process:
 
     def _present(self, chat: Chat, draft: Callable[[], str]) -> AbstractAsyncContextManager[None]:
         return present(self.remote_lines, chat, draft, typing=not self._sharing)
+
+
+def _collect_less() -> None:
+    gc.freeze()  # Or each full collection walks every module, and stalls a reply.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _allow_many_files() -> None:

@@ -1,4 +1,4 @@
-"""Storing many items, in transactions so small that chat never waits behind one."""
+"""Storing many items, in small transactions that give way to chat."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,8 +39,12 @@ class Intake:
     ) -> None:
         """`reading` is run off the event loop, so it may be a reader that has yet to parse."""
         remaining = iter(reading)
-        while group := await in_thread(self._next_group, remaining):
-            self.counts.update(await self._db.write(self._write, group, is_news, settles))
+        with self._db.traffic.giving_way():
+            while group := await in_thread(self._next_group, remaining):
+                while group:
+                    statuses = await self._db.write(self._write, group, is_news, settles)
+                    self.counts.update(statuses)
+                    del group[: len(statuses)]
 
     def _next_group(self, remaining: Iterator[Item | Failure]) -> Group:
         group: Group = []
@@ -66,12 +70,15 @@ class Intake:
     def _write(
         self, tx: Transaction, group: Group, is_news: Callable[[Item], bool], settles: bool
     ) -> list[str]:
+        """What became of the first items: of all, unless something more urgent comes up."""
         statuses: list[str] = []
         for item, expansion in group:
             stored = take_in(tx, self._user.id, item, news=is_news(item), settles=settles)
             if expansion:
                 agenda.fill(tx, self._user.id, stored.item_id, stored.text, expansion)
             statuses.append(stored.status)
+            if self._db.traffic.is_cut_short():
+                break
         return statuses
 
 

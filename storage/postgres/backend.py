@@ -45,6 +45,7 @@ class Postgres:
         self._locks = AdvisoryLocks(self._session, writer, self._onlooker)
         self._writer = writer
         self._wake = wake
+        self._topics: set[str] = set()
         self._closing = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="db-watch", daemon=True)
         self._pinging: Future[None] | None = None
@@ -53,15 +54,21 @@ class Postgres:
         return self._locks
 
     @contextmanager
+    def together(self) -> Iterator[None]:
+        self._topics.clear()
+        with self._session.transaction() as connection:
+            yield
+            if self._topics:
+                connection.execute(select(func.pg_notify(CHANNEL, " ".join(self._topics))))
+
+    @contextmanager
     def writing(self, clock: Clock) -> Iterator[Transaction]:
-        with (
-            self._session.transaction(self._locks.claims.get()) as connection,
-            Transaction(connection, clock()) as tx,
-        ):
+        connection = self._session.connection_under(self._locks.claims.get())
+        with Transaction(connection, clock()) as tx:
             yield tx
+            self._session.refuse_swallowed_error()
             tx.commit()
-            if tx.topics:
-                connection.execute(select(func.pg_notify(CHANNEL, " ".join(tx.topics))))
+        self._topics |= tx.topics
 
     def touch(self, tx: Transaction) -> None:
         tx.connection().exec_driver_sql("UPDATE alembic_version SET version_num = version_num")

@@ -143,6 +143,7 @@ def _install(tx: Transaction) -> None:
             COMMENT ON SCHEMA {SCHEMA} IS '{version}';
             SET LOCAL search_path = {SCHEMA};
             {tables}
+            SET LOCAL search_path TO DEFAULT;
         """
         tx.connection().exec_driver_sql(script, execution_options={"no_parameters": True})
 
@@ -151,3 +152,4 @@ def _drop(tx: Transaction, ids: Collection[int]) -> None:
     connection = tx.connection()
     connection.execute(text(f"SET LOCAL search_path = {SCHEMA}"))
     connection.execute(text("DELETE FROM procrastinate_jobs WHERE id = ANY(:ids)"), {"ids": [*ids]})
+    connection.execute(text("SET LOCAL search_path TO DEFAULT"))  # Others share the commit.

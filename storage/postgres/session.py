@@ -42,17 +42,24 @@ class WriterSession:
         self._claims: dict[str, Claim] = {}
 
     @contextmanager
-    def transaction(self, under: Sequence[Claim]) -> Iterator[Connection]:
+    def transaction(self) -> Iterator[Connection]:
         """The only one among all processes, as on SQLite: the stores count on that."""
         self._ask("SELECT pg_advisory_xact_lock(:key)", "write", then_commit=False)
         with self._watched() as connection:
-            if any(claim.lost for claim in under):
-                raise outage(LOST)
             yield connection
-            # COMMIT would roll back without a word.
-            if _info(connection).transaction_status == TransactionStatus.INERROR:
-                raise PendingRollbackError("A statement failed, and its error was swallowed.")
+            self.refuse_swallowed_error()
             connection.commit()
+
+    def connection_under(self, claims: Sequence[Claim]) -> Connection:
+        """Within `transaction`, for a write that counts on these locks."""
+        if self._connection is None or any(claim.lost for claim in claims):
+            raise outage(LOST)
+        return self._connection
+
+    def refuse_swallowed_error(self) -> None:
+        """COMMIT would roll back without a word."""
+        if _info(self.connection_under(())).transaction_status == TransactionStatus.INERROR:
+            raise PendingRollbackError("A statement failed, and its error was swallowed.")
 
     def acquire(self, claim: Claim) -> bool:
         # The server would grant a session the same lock twice.

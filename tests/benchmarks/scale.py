@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import AsyncExitStack, closing, contextmanager
+from contextlib import AsyncExitStack, closing, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from functools import partial
@@ -26,7 +26,7 @@ from tests.benchmarks.bots import running, spawned, tidings, worker
 from tests.benchmarks.peers import crowd, milliseconds, p95, unhurried
 from tests.benchmarks.search import Writer
 from tests.benchmarks.world import ANSWER, QUESTION
-from tests.e2e.process import free_port
+from tests.e2e.process import TIDINGS, free_port
 from tests.memory.model import CACHE
 from tests.support import eventually
 
@@ -88,22 +88,35 @@ async def soak():
 
 
 async def ingest():
-    """Reply latency while 10,000 mails are ingested"""
-    async with running(tidings) as bot:
-        _write_mailbox(bot.folder / "mail.mbox")
-        await bot.world.crowd(20, 1)
-        await asyncio.sleep(2)
-        idle = [await _next_of_twenty(bot, turn) for turn in range(200)]
-        (bot.folder / "mail.mbox").rename(bot.folder / "home/users/person-1000/inbox/mail.mbox")
-        mails, busy = "memory_items WHERE source_kind = 'email'", []
-        await eventually(lambda: _count(bot, mails))
-        began = time.perf_counter()
-        while _count(bot, mails) < MAILS:
-            busy += [await _next_of_twenty(bot, turn) for turn in range(20)]
-        took = time.perf_counter() - began
-    yield f"idle: {milliseconds(idle)}"
-    yield f"ingesting: {milliseconds(busy)}, over {len(busy)} turns in {took:.0f} s"
-    yield f"ratio of p95: {p95(busy) / p95(idle):.1f} (target: at most 3)"
+    """Reply latency while 10,000 mails are ingested (target: p95 at most 3 times idle)"""
+    for name, way in (("inbox folder", _dropped), ("tidings ingest", _by_command)):
+        async with running(tidings) as bot:
+            _write_mailbox(bot.folder / "mail.mbox")
+            await bot.world.crowd(20, 1)
+            await asyncio.sleep(2)
+            idle = [await _next_of_twenty(bot, turn) for turn in range(200)]
+            count, busy = partial(_count, bot, "memory_items WHERE source_kind = 'email'"), []
+            async with way(bot):
+                await eventually(count)
+                began = time.perf_counter()
+                while count() < MAILS:
+                    busy += [await _next_of_twenty(bot, turn) for turn in range(20)]
+                took = time.perf_counter() - began
+        yield f"{name}, idle: {milliseconds(idle)}"
+        yield f"{name}, ingesting: {milliseconds(busy)}, over {len(busy)} turns in {took:.0f} s"
+        yield f"{name}, ratio of p95: {p95(busy) / p95(idle):.1f}"
+
+
+def _dropped(bot):
+    (bot.folder / "mail.mbox").rename(bot.folder / "home/users/person-1000/inbox/mail.mbox")
+    return nullcontext()
+
+
+def _by_command(bot):
+    def command(folder, url):
+        return [TIDINGS, "ingest", "--user=telegram:1000", "mail.mbox"], tidings(folder, url)[1]
+
+    return spawned(command, bot.folder, bot.world.url, {})
 
 
 async def _next_of_twenty(bot, turn):

@@ -1,10 +1,14 @@
+import asyncio
 import json
 import os
+import threading
 
 import pytest
 
+from bot.memory.item import Item
 from bot.sources.drops import Drops
 from bot.sources.files import ingest_paths
+from bot.sources.intake import Intake
 from storage import events, users
 from tests.sources.samples import Observer, calendar, event
 
@@ -117,3 +121,25 @@ async def test_a_drop_belongs_to_the_folder_s_user(db, drops, inbox, seen, tmp_p
     assert await seen.memory() == {}
     assert len(await Observer(db, other).news()) == 1
     assert [one.title for one in await db.read(events.of_user, other.id)] == ["Dentist"]
+
+
+async def test_a_store_that_is_cut_short_for_a_reply_loses_and_repeats_nothing(db, user):
+    loop, order = asyncio.get_running_loop(), []
+
+    def is_news(item):
+        order.append(item.id)
+        if item.id == "2":
+            loop.call_soon_threadsafe(arrived.set)
+            assert waits.wait(60)
+        return False
+
+    async def reply():
+        await arrived.wait()
+        loop.call_soon(waits.set)
+        await db.write(lambda _: order.append("reply"))
+
+    arrived, waits, intake = asyncio.Event(), threading.Event(), Intake(db, user)
+    items = [Item(str(number), "note", "notes", "text") for number in range(1, 6)]
+    await asyncio.gather(intake.store(items, is_news), reply())
+    assert order == ["1", "2", "reply", "3", "4", "5"]
+    assert intake.counts == {"new": 5}

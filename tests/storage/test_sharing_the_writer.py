@@ -1,8 +1,11 @@
 import asyncio
 import threading
 
+import pytest
+
 from storage import users
 from storage.database import DatabaseError, DatabaseOutage, outage
+from storage.traffic import Traffic
 from tests.postgres import only_sqlite
 
 
@@ -16,8 +19,8 @@ async def queued_together(db, *changes, meanwhile=lambda tasks: None):
     meanwhile(tasks)
     await asyncio.sleep(0)
     released.set()
-    await first
-    return await asyncio.gather(*tasks, return_exceptions=True)
+    _, *outcomes = await asyncio.gather(first, *tasks, return_exceptions=True)
+    return outcomes
 
 
 def add(*names, then=None):
@@ -60,8 +63,8 @@ async def test_a_write_cancelled_while_it_waits_is_not_made(db):
 
 async def test_work_that_gives_way_goes_after_a_later_write(db):
     async def giving_way():
-        db.traffic.give_way()
-        await db.write(add("last"))
+        with db.traffic.giving_way():
+            await db.write(add("last"))
 
     async with db.traffic.turn_to_write():
         background = asyncio.create_task(giving_way())
@@ -69,3 +72,41 @@ async def test_work_that_gives_way_goes_after_a_later_write(db):
         await db.write(add("first"))
         await background  # There is never a lull in here, and still it is not starved.
     assert await names(db) == ["first", "last"]
+
+
+async def test_the_event_loop_goes_on_beside_a_write_or_read_that_hangs(db):
+    released = threading.Event()
+    hanging = asyncio.gather(*(use(lambda _: released.wait(60)) for use in (db.write, db.read)))
+    for _ in range(5):
+        await asyncio.sleep(0)
+    released.set()
+    assert await hanging == [True, True]
+
+
+async def test_stopping_makes_the_writes_that_wait_and_refuses_later_ones(rig):
+    db = rig.db
+    waiting = asyncio.create_task(db.write(add("cy")))
+    await asyncio.sleep(0)
+    await rig.start()
+    assert await waiting == ("cy",) and "cy" in await names(rig.db)
+    with pytest.raises(RuntimeError):
+        await db.write(add("di"))
+
+
+async def test_a_long_write_is_cut_short_for_another_process(tmp_path, monkeypatch):
+    monkeypatch.setattr("storage.traffic.PATIENCE_SECONDS", 600)
+    (beacon := tmp_path / "busy").touch()
+    service, command = Traffic(beacon), Traffic(beacon)
+    with command.giving_way():
+        async with command.turn_to_write():
+            assert not command.is_cut_short()
+            async with service.turn_to_write():
+                assert command.is_cut_short() and not service.is_cut_short()
+
+
+async def test_a_write_that_found_no_gap_runs_to_its_end():
+    traffic = Traffic(None)
+    async with traffic.turn_to_write():
+        with traffic.giving_way():
+            async with traffic.turn_to_write():
+                assert not traffic.is_cut_short()
