@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event
 
 from storage.database import Clock, Transaction
 from storage.locks import Locks
@@ -15,15 +15,11 @@ class Sqlite:
     shared = False
 
     def __init__(self, url: str) -> None:
-        # Parameters hold people's messages, and errors end up in logs.
-        self.reading = create_engine(
-            url, hide_parameters=True, connect_args={"cached_statements": 512}
-        )
-        event.listen(self.reading, "connect", _configure)
-        event.listen(self.reading, "begin", _begin)
-        # SQLAlchemy would compile each anew, since no two savepoints have the same name.
-        vars(self.reading.dialect).update(do_savepoint=_savepoint, do_release_savepoint=_release)
-        self._writing = self.reading.execution_options(writes=True)
+        self.reading = _engine(url, "BEGIN")
+        # A transaction that reads before it writes fails at once if another process wrote in
+        # between, whatever the time-out, so the writer takes the lock up front. It keeps to one
+        # connection, since a write on another would empty that one's cache of pages.
+        self._writing = _engine(url, "BEGIN IMMEDIATE")
         self._group: Connection
 
     def locks(self, folder: Path) -> Locks:
@@ -54,6 +50,17 @@ class Sqlite:
 
     def close(self) -> None:
         self.reading.dispose()
+        self._writing.dispose()
+
+
+def _engine(url: str, begin: str) -> Engine:
+    # Parameters hold people's messages, and errors end up in logs.
+    engine = create_engine(url, hide_parameters=True, connect_args={"cached_statements": 512})
+    event.listen(engine, "connect", _configure)
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
+    # SQLAlchemy would compile each anew, since no two savepoints have the same name.
+    vars(engine.dialect).update(do_savepoint=_savepoint, do_release_savepoint=_release)
+    return engine
 
 
 def _configure(connection: Any, _: object) -> None:
@@ -71,10 +78,3 @@ def _savepoint(connection: Connection, name: str) -> None:
 
 def _release(connection: Connection, name: str) -> None:
     connection.exec_driver_sql(f"RELEASE SAVEPOINT {name}")
-
-
-def _begin(connection: Connection) -> None:
-    # A transaction that reads before it writes fails at once if another process wrote in
-    # between, whatever the time-out, so writers take the lock up front.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
