@@ -104,7 +104,7 @@ class App:
     async def __aexit__(self, *_: object) -> None:
         if "poller" in vars(self):
             await self.poller.close()
-        for channel in vars(self).get("_fetchers", ()):
+        for channel in vars(self).get("remote_channels", ()):
             await channel.close()
         for model in self._connections.values():
             await model.close()
@@ -153,7 +153,9 @@ class App:
 
     @cached_property
     def media(self) -> Reader:
-        transcriber = Transcriber(self.settings.transcription, self.settings.home / "models")
+        settings = self.settings
+        meter = self.meter if settings.models.main else None
+        transcriber = Transcriber(settings.transcription, settings.home / "models", meter)
         return Reader(self.db, self._files_of, transcriber)
 
     @cached_property
@@ -187,6 +189,7 @@ class App:
         desk = Desk(self.settings, self.shelf, self.gate, self.budgets, channel_health, TERMINAL)
         return Intake(self.db, self.router, desk)
 
+    @cached_property
     def remote_channels(self) -> list[Channel[Any]]:
         """Those that have a token. Their SDKs are slow to import, so the others' are not."""
         settings, channels = self.settings, list[Channel[Any]]()
@@ -202,11 +205,6 @@ class App:
         from channels.terminal.channel import TerminalChannel
 
         return TerminalChannel(sender.id, sender, answered, stdin, stdout)
-
-    @cached_property
-    def _fetchers(self) -> list[Channel[Any]]:
-        """Any process may take a turn, also one that listens to no channel."""
-        return self.remote_channels()
 
     def _telegram(self, token: str) -> Channel[Any]:
         url, public_url = self.settings.telegram_url, self.settings.public_url
@@ -229,7 +227,8 @@ class App:
         return SlackChannel(token, self.settings.slack_app_token, url, known=known)
 
     def _files_of(self, name: str) -> Files | None:
-        return next((channel.files for channel in self._fetchers if channel.name == name), None)
+        """Any process may take a turn, also one that listens to no channel."""
+        return next((one.files for one in self.remote_channels if one.name == name), None)
 
     async def _known_on_slack(self) -> dict[str, datetime]:
         earliest = self.db.clock() - LONGEST_CATCH_UP

@@ -51,7 +51,7 @@ class Transaction(Session):
         self.now = now
         self.topics: set[str] = set()
         self.shred = False
-        """Follow the commit with `Database.shred`."""
+        """After the commit, drop the old copies of erased rows that SQLite keeps in its files."""
 
     def announce(self, topic: str) -> None:
         """Wake whoever follows `Database.changes(topic)`, once this has committed."""
@@ -209,10 +209,6 @@ class Database:
         for topic in topics:
             for follower in self._followers[topic]:
                 follower.set()
-
-    async def shred(self) -> None:
-        """Drop the old copies of erased rows that SQLite keeps in its files."""
-        await asyncio.get_running_loop().run_in_executor(self._writer, self._backend.shred)
 
     def close(self) -> None:
         self._writer.shutdown()

@@ -54,8 +54,7 @@ class Rig:
         self.app = await self._open.enter_async_context(app)
         self.db = app.db
         lines = {}
-        for channel in app.remote_channels():
-            self._open.push_async_callback(channel.close)
+        for channel in app.remote_channels:
             await self._open.enter_async_context(app.router.serving(channel.name))
             lines[channel.name] = Line(channel, Pacer(channel.limits, app.settings.send_rate))
         self.intake = app.intake(dict)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.models.protocol import AssistantMessage, Message, ToolCall, ToolResult
 from bot.text.fence import fenced
-from bot.text.size import storable
+from bot.text.storable import storable
 
 UNKNOWN = "Interrupted: it is unknown whether this call took effect. It was not run again."
 NOT_RUN = "Not run: the turn ended first."

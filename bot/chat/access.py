@@ -8,7 +8,7 @@ from bot.delivery.post import approve_or_deny, post
 from bot.delivery.routing import Router
 from bot.documents.shelf import NAMES, Shelf
 from bot.text.markdown import excerpt, shorten
-from bot.text.size import storable
+from bot.text.storable import storable
 from channels.messages import Chat, Sender
 from storage import (
     codes,

@@ -10,7 +10,7 @@ from bot.conversation.enclosures import enclosed_in
 from bot.delivery.post import post
 from bot.delivery.routing import Router
 from bot.schedule.zones import find_zone
-from bot.text.size import storable
+from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
 from storage import inbox, users
 from storage.database import Database, DatabaseOutage, Transaction
@@ -52,8 +52,9 @@ class Intake:
             return Stored()
         account.last_used_at, account.unreachable = tx.now, False
         user = users.get(tx, account.user_id)
-        if user.timezone is None and inbound.sender.timezone:
-            user.timezone = find_zone(inbound.sender.timezone)
+        told = None if user.timezone else inbound.sender.timezone
+        if told and (zone := find_zone(told)):
+            people.set_timezone(tx, self._desk.shelf, user, zone)
         row = _row(tx, inbound, user.id)
         match inbound.content:
             case Unsupported(what):

@@ -1,7 +1,8 @@
-"""Creating users, with everything that a user has from the start."""
+"""Creating and moving users, with everything that has to come along."""
 
 from bot.documents.shelf import Shelf
-from bot.heartbeat import task_list
+from bot.heartbeat import alerting, task_list
+from bot.reminders import book
 from storage import heartbeats, users
 from storage.database import Transaction
 from storage.users import Account, User
@@ -18,6 +19,13 @@ def ensure_account(
     if known := users.account(tx, channel, sender_id):
         return known
     return users.attach(tx, _settle_in(tx, shelf, users.create(tx, name)), channel, sender_id)
+
+
+def set_timezone(tx: Transaction, shelf: Shelf, user: User, zone: str) -> None:
+    user.timezone = zone
+    book.follow_timezone(tx, user)
+    task_list.follow_timezone(tx, shelf, user)
+    alerting.rethink_quiet(tx, user)
 
 
 def _settle_in(tx: Transaction, shelf: Shelf, user: User) -> User:

@@ -19,8 +19,8 @@ def search(
 ) -> None:
     """Search a user's memory, by keywords and by meaning."""
     from bot.conversation.indexing import index_conversations, source_name
-    from bot.text.size import storable
     from bot.text.snippet import snippet
+    from bot.text.storable import storable
 
     query = storable(" ".join(words)).strip()
 

@@ -138,7 +138,6 @@ def remove(
         from bot.sources import manage
 
         await app.db.write(manage.remove, await _find(app, user, name), forget=forget)
-        await app.db.shred()
 
     with_app(run)
     line = f"Removed {name}. Its items {'are gone from' if forget else 'stay in'} memory."

@@ -9,7 +9,7 @@ from bot.conversation.trim import Gauge
 from bot.delivery.post import approve_or_deny, post
 from bot.models.protocol import ToolCall
 from bot.text.markdown import code_block, escape, reveal
-from bot.text.size import storable
+from bot.text.storable import storable
 from storage import history, inbox, questions
 from storage.database import Transaction
 from storage.history import HistoryRow, JournalRow, Kind

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from bot.text.markdown import shorten
-from bot.text.size import cut, storable
+from bot.text.size import cut
+from bot.text.storable import storable
 from channels.messages import File, Quote, Text
 from storage.history import Kind
 from storage.inbox import InboxRow

@@ -49,7 +49,6 @@ def forget(tx: Transaction, shelf: Shelf, user: User, batch: Batch) -> None:
     _erase_from_documents(tx, shelf, user, phrase)
     memory.erase(tx, user.id, phrase)
     history.conversation(tx, user.id).erasures += 1
-    tx.shred = True
     done = "Forgotten. The chat app's own copy, your mail and your own files are yours to delete."
     post(tx, user.id, done, batch.chat)
 

@@ -12,7 +12,7 @@ from bot.documents.shelf import MEMORY, Shelf
 from bot.models.json_answer import read_json_object
 from bot.models.protocol import Response
 from bot.text.markdown import code_block
-from bot.text.size import storable
+from bot.text.storable import storable
 from storage import compactions, questions
 from storage.compactions import Compaction
 from storage.database import Transaction

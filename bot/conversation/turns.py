@@ -8,7 +8,6 @@ from typing import Protocol
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
-from bot.agent.meter import Meter
 from bot.agent.rounds import Round
 from bot.agent.work import Work
 from bot.conversation import photos, summaries
@@ -44,9 +43,7 @@ Presence = Callable[[Chat, Callable[[], str]], AbstractAsyncContextManager[None]
 
 
 class Media(Protocol):
-    async def read(
-        self, work: Work, meter: Meter | None, rows: Sequence[InboxRow]
-    ) -> dict[str, bytes]:
+    async def read(self, work: Work, rows: Sequence[InboxRow]) -> dict[str, bytes]:
         """Leave no file of these rows unread. Gives the photos among them, by address."""
 
     async def photo(self, address: str) -> bytes | None:
@@ -114,9 +111,7 @@ class Turns:
         user, head, fetched = opening.user, opening.batch.rows[0].id, dict[str, bytes]()
         while opening.batch.has_unread_files:
             activity.doing = [READING]
-            agent = await self._agent_for(work)
-            meter = agent.meter if agent else None
-            fetched |= await self._media.read(work, meter, opening.batch.rows)
+            fetched |= await self._media.read(work, opening.batch.rows)
             activity.doing = []
             reopened = await self._db.write(open_turn, self._shelf, user.id, head)
             if reopened is None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from bot.text.size import storable
+from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage import outbox
 from storage.database import Transaction

@@ -15,7 +15,7 @@ from bot.documents.lines import LineChange
 from bot.documents.receipts import post_receipt
 from bot.prompts import prompt
 from bot.text.decode import NotText, decode
-from bot.text.size import storable
+from bot.text.storable import storable
 from storage import versions
 from storage.database import Transaction
 from storage.users import User

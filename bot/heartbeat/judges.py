@@ -23,7 +23,8 @@ from bot.models.protocol import ContextOverflow, ModelError, Request, UserMessag
 from bot.prompts import prompt
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
-from bot.text.size import storable, tokens
+from bot.text.size import tokens
+from bot.text.storable import storable
 
 log = logging.getLogger(__name__)
 

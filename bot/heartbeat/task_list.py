@@ -12,7 +12,7 @@ from bot.heartbeat.sightings import queue_second_looks
 from bot.heartbeat.tasks.editing import add_task, remove_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
-from bot.schedule.schedule import Every, Once, dump, load
+from bot.schedule.schedule import Once, dump, in_new_zone, load
 from storage import heartbeats, sources, users
 from storage.database import Database, Transaction
 from storage.heartbeats import TaskState
@@ -110,12 +110,9 @@ def mark_done(tx: Transaction, user: User, task: Task) -> None:
 
 
 def follow_timezone(tx: Transaction, shelf: Shelf, user: User) -> None:
-    """Recurring times on the wall clock move with their user. A one-off keeps its moment."""
     for state in current(tx, shelf, user).states.values():
-        if state.schedule and state.due_at and state.due_at > tx.now:
-            schedule = load(state.schedule)
-            if not isinstance(schedule, Once | Every):
-                state.due_at = schedule.next_after(tx.now, user.zone)
+        if state.schedule and state.due_at:
+            state.due_at = in_new_zone(state.schedule, state.due_at, tx.now, user.zone)
 
 
 def source_kinds(tx: Transaction, user: User) -> set[str]:

@@ -11,7 +11,7 @@ from bot.heartbeat.finding import ActionType, Finding, Priority
 from bot.heartbeat.report import Report
 from bot.models.json_answer import read_json_object
 from bot.models.protocol import JsonSchema, Response
-from bot.text.size import storable
+from bot.text.storable import storable
 
 Decision = Literal["noop", "act", "escalate"]
 LONGEST_DESCRIPTION = 2000

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from bot.agent.hooks import Stopped
-from bot.agent.meter import Meter
 from bot.agent.work import Work
 from bot.conversation.enclosures import Enclosure, stored_in
 from bot.delivery.post import post
@@ -18,7 +17,8 @@ from bot.sources.intake import Intake
 from bot.sources.readers.base import Origin, Unreadable, one_line, sorted_out
 from bot.sources.threads import in_thread
 from bot.text.markdown import escape, excerpt, plural
-from bot.text.size import cut, storable
+from bot.text.size import cut
+from bot.text.storable import storable
 from channels.files import TOO_LARGE
 from channels.messages import Chat, File
 from channels.protocol import LARGEST_FILE, Files, FileUnavailable, RateLimited, SendError
@@ -48,16 +48,14 @@ class Reader:
         self._files_of = files_of
         self._transcriber = transcriber
 
-    async def read(
-        self, work: Work, meter: Meter | None, rows: Sequence[InboxRow]
-    ) -> dict[str, bytes]:
+    async def read(self, work: Work, rows: Sequence[InboxRow]) -> dict[str, bytes]:
         """Leave no file of these rows unread. Gives the photos among them."""
         photos: dict[str, bytes] = {}
         for row in rows:
             enclosures, notices = stored_in(row), list[str]()
             for position, enclosure in enumerate(enclosures):
                 if file := enclosure.unread:
-                    reading = self._read(work, meter, row.channel, file, photos)
+                    reading = self._read(work, row.channel, file, photos)
                     enclosures[position] = await _or_refusal(reading, file, notices)
             if enclosures != stored_in(row):
                 await self._db.write(_settle, row, enclosures, notices)
@@ -72,7 +70,7 @@ class Reader:
         return None
 
     async def _read(
-        self, work: Work, meter: Meter | None, channel: str, file: File, photos: dict[str, bytes]
+        self, work: Work, channel: str, file: File, photos: dict[str, bytes]
     ) -> Enclosure:
         self._check(file)
         data = await self._fetch(channel, file)
@@ -82,7 +80,7 @@ class Reader:
             return Enclosure(Kind.FILE, PHOTO, photo=address)
         if file.kind == "document":
             return await self._remember(work.user, file, data)
-        words = storable(await self._transcriber.transcribe(work, meter, data, file.filename))
+        words = storable(await self._transcriber.transcribe(work, data, file.filename))
         if file.kind == "voice":
             return Enclosure(Kind.USER, f"(voice note) {words}")
         return Enclosure(Kind.FORWARD, f"A recording, transcribed:\n{words}")

@@ -11,7 +11,7 @@ from bot.agent.meter import Meter
 from bot.agent.work import Work
 from bot.media import whisper_process
 from bot.models.protocol import ModelSpec, TranscriptionSpec, Usage
-from bot.models.wire import token_count, trusted_charge
+from bot.models.wire import is_remote, token_count, trusted_charge
 from bot.sources.readers.base import Unreadable
 
 log = logging.getLogger(__name__)
@@ -38,9 +38,11 @@ API_FAULTS = {
 
 
 class Transcriber:
-    def __init__(self, spec: TranscriptionSpec | None, cache: Path) -> None:
+    def __init__(self, spec: TranscriptionSpec | None, cache: Path, meter: Meter | None) -> None:
+        """There is a meter wherever there is a model."""
         self._spec = spec
         self._cache = cache
+        self._meter = meter
         self._processor = asyncio.Lock()
 
     def check(self) -> TranscriptionSpec:
@@ -51,9 +53,9 @@ class Transcriber:
             raise Unreadable(f"transcription needs Tidings' voice extra, or an API in {SETTING}")
         return self._spec
 
-    async def transcribe(self, work: Work, meter: Meter | None, data: bytes, filename: str) -> str:
-        """Raises `Unreadable` or `Stopped`. There is a meter wherever there is a model."""
-        spec = self.check()
+    async def transcribe(self, work: Work, data: bytes, filename: str) -> str:
+        """Raises `Unreadable` or `Stopped`."""
+        spec, meter = self.check(), self._meter
         if spec.url is None:
             text = await self._locally(spec, data)
         elif meter is None:
@@ -95,9 +97,8 @@ async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[
     # The suffix tells the server the format. Telegram's voice notes are Ogg, and have no name.
     suffix = PurePosixPath(filename).suffix.lower()
     name = "recording" + (".ogg" if suffix in ("", ".oga", ".opus") else suffix)
-    is_local = url.host in ("localhost", "127.0.0.1", "::1")
     try:
-        async with httpx.AsyncClient(timeout=API_SECONDS, trust_env=not is_local) as http:
+        async with httpx.AsyncClient(timeout=API_SECONDS, trust_env=is_remote(str(url))) as http:
             answer = await http.post(
                 url,
                 headers={"Authorization": f"Bearer {spec.key}"} if spec.key else None,

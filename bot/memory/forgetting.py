@@ -7,7 +7,7 @@ from bot.memory import indexing, scrubbing
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
 from storage.database import Transaction
-from storage.memory import fts5, items
+from storage.memory import index, items
 from storage.memory.items import StoredItem
 
 
@@ -29,7 +29,7 @@ def find(tx: Transaction, user_id: int, phrase: Phrase) -> list[Match]:
 
 
 def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:
-    """Returns how many sentences went. Follow the commit with `Database.shred`."""
+    """Returns how many sentences went."""
     if not phrase.text:
         return 0
     erased = 0
@@ -38,7 +38,8 @@ def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:
         indexing.rewrite(tx, stored, scrubbing.edited(item, phrase.erase))
     tx.insert(scrubbing.tombstone_for(phrase, user_id, items.last_id(tx)))
     # Even if nothing matched: the index may still hold the words of an item's older version.
-    fts5.purge(tx)
+    index.purge(tx)
+    tx.shred = True
     return erased
 
 

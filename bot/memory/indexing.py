@@ -95,7 +95,6 @@ def _index(
         ]
     points.add(tx, new_points)
     mentions.add(tx, new_mentions)
-    tx.announce(points.TOPIC)
 
 
 def _strand(item: StoredItem) -> int:

@@ -9,9 +9,10 @@ from typing import Literal
 
 from bot.memory import indexing
 from bot.memory.item import CONVERSATION, Item
-from bot.memory.scrubbing import edited, storable, without_forgotten
+from bot.memory.scrubbing import edited, without_forgotten
+from bot.text.storable import storable
 from storage.database import Transaction
-from storage.memory import items, mentions, sources, tombstones
+from storage.memory import index, items, mentions, sources, tombstones
 from storage.memory.items import StoredItem
 
 MOST_RELATIONS = 50
@@ -75,6 +76,7 @@ def remove(tx: Transaction, user_id: int, source_kind: str, source_id: str, ref:
 def remove_source(tx: Transaction, user_id: int, source_kind: str, source_id: str) -> None:
     if source := sources.find(tx, user_id, storable(source_kind), storable(source_id)):
         sources.remove(tx, source)
+        index.purge(tx)
 
 
 def name_source(

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from bot.memory import terms
 from storage.database import Transaction
-from storage.memory import browsing, chunks, fts5
+from storage.memory import browsing, chunks, index
 from storage.memory.browsing import Chunk
 
 __all__ = ["Chunk", "scores", "search"]
@@ -30,7 +30,7 @@ def search(tx: Transaction, user_id: int, query: str, k: int) -> list[Chunk]:
 def scores(tx: Transaction, user_id: int, query: str) -> dict[int, float]:
     """By chunk row, for the best matches only."""
     total = chunks.count(tx, user_id)
-    counts = {term: fts5.count(tx, user_id, term) for term in terms.of_query(query)}
+    counts = {term: index.count(tx, user_id, term) for term in terms.of_query(query)}
     rarities = {
         term: math.log(1 + (total - count + 0.5) / (count + 0.5))
         for term, count in counts.items()
@@ -49,7 +49,7 @@ def _shortlist(tx: Transaction, user_id: int, rarities: dict[str, float]) -> lis
     rough: dict[int, float] = {}
     budget = MOST_POSTINGS
     for done, (term, rarity) in enumerate(sorted(rarities.items(), key=lambda pair: -pair[1])):
-        rows = fts5.last_rows(tx, user_id, term, budget // (len(rarities) - done))
+        rows = index.last_rows(tx, user_id, term, budget // (len(rarities) - done))
         budget -= len(rows)
         for row in rows:
             rough[row] = rough.get(row, 0) + rarity

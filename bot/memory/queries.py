@@ -7,8 +7,8 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from bot.memory.entities import KINDS
-from bot.memory.scrubbing import storable
 from bot.memory.search import Memory
+from bot.text.storable import storable
 
 A = TypeVar("A", bound=BaseModel)
 Result = dict[str, Any]

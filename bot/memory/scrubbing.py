@@ -1,7 +1,6 @@
-"""Taking out of an item what must not be stored: broken characters and forgotten phrases."""
+"""Keeping forgotten phrases out of an item, without storing the phrases themselves."""
 
 import hashlib
-import re
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,17 +8,12 @@ from itertools import accumulate
 
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
+from bot.text.storable import storable
 from storage.memory.tombstones import Tombstone
 
 CHECKSUM_MODULUS = 251
-SURROGATE = re.compile("[\ud800-\udfff]")
 SAME_LETTERS = str.maketrans("İıſςµ", "iisσμ")
 """Letters that match whatever the case, though `str.lower` keeps them apart or makes two of one."""
-
-
-def storable(text: str) -> str:
-    """No database takes a lone surrogate, and some take no NUL."""
-    return SURROGATE.sub("\ufffd", text).replace("\0", "")
 
 
 def edited(item: Item, edit: Callable[[str], str]) -> Item:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from bot.memory import entities, indexing, keywords, periods, terms
 from bot.memory.embeddings import Embedder
-from bot.memory.scrubbing import storable
+from bot.text.storable import storable
 from storage.database import Database
 from storage.memory import browsing, mentions, points
 from storage.memory.browsing import Chunk, Filter, SourceSummary

@@ -3,7 +3,7 @@
 import re
 
 from bot.models.markup import extract_calls, without_thinking
-from bot.text.size import storable
+from bot.text.storable import storable
 
 _MAY_BE_A_CALL = re.compile(r"(?:`{1,3}\w*\s*)?\[?\s*(?:\{|\Z)")
 _MAY_BE_A_TAG = re.compile(r"[<\[][^\s>\]]{0,30}\Z")

@@ -9,7 +9,7 @@ import httpx
 
 from bot.models.json_answer import read_json_object
 from bot.models.protocol import ToolCall, ToolSpec
-from bot.models.wire import BrokenStream, WireError
+from bot.models.wire import BrokenStream, WireError, is_remote
 from channels.spares import Spares
 
 Json = dict[str, Any]
@@ -17,8 +17,7 @@ Json = dict[str, Any]
 
 class Server:
     def __init__(self, url: str, key: str | None) -> None:
-        # A proxy named in the environment cannot reach a server on this machine.
-        remote = httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1")
+        remote = is_remote(url)
         new_client = partial(
             httpx.AsyncClient,
             base_url=url,

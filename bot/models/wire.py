@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from bot.models.protocol import Request, Response
 
@@ -37,6 +38,11 @@ class Wire(Protocol):
     async def window(self) -> int | None: ...
 
     async def close(self) -> None: ...
+
+
+def is_remote(url: str) -> bool:
+    """Only then may a proxy named in the environment be used: it cannot reach this machine."""
+    return urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
 
 
 def token_count(figure: object) -> int:

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from bot.delivery.post import post
 from bot.delivery.routing import Router
-from bot.schedule.schedule import Every, Once, Schedule, describe_moment, dump, load
+from bot.schedule.schedule import Once, Schedule, describe_moment, dump, in_new_zone, load
 from bot.text.markdown import escape
-from bot.text.size import storable
+from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage import history, reminders, users
 from storage.database import Database, Transaction
@@ -54,11 +54,9 @@ def confirmation(reminder: Reminder, user: User) -> str:
 
 
 def follow_timezone(tx: Transaction, user: User) -> None:
-    """Recurring times on the wall clock move with their user. A one-off keeps its moment."""
     for reminder in reminders.coming(tx, user.id):
-        schedule = load(reminder.schedule)
-        if not isinstance(schedule, Once | Every) and (reminder.due_at or tx.now) > tx.now:
-            reminder.due_at = schedule.next_after(tx.now, user.zone)
+        if reminder.due_at:
+            reminder.due_at = in_new_zone(reminder.schedule, reminder.due_at, tx.now, user.zone)
 
 
 async def fire_due(db: Database, router: Router) -> None:

@@ -209,6 +209,13 @@ def load(stored: str) -> Schedule:
     raise ValueError(f"{stored!r} is not a stored schedule.")
 
 
+def in_new_zone(stored: str, due_at: datetime, now: datetime, zone: ZoneInfo) -> datetime | None:
+    """A recurring time on the wall clock moves with its user. Any other keeps its moment."""
+    schedule = load(stored)
+    moves = due_at > now and not isinstance(schedule, Once | Every)
+    return schedule.next_after(now, zone) if moves else due_at
+
+
 def describe_moment(moment: datetime, zone: ZoneInfo) -> str:
     local = moment.astimezone(zone)
     name = local.tzname() or ""

@@ -97,7 +97,7 @@ class Process:
     def become_worker(self) -> None:
         """Take turns for any user. The remote channels are opened, but only a leader listens."""
         self._is_worker = True
-        for channel in self._app.remote_channels():
+        for channel in self._app.remote_channels:
             self.remote_lines[channel.name] = self._line(channel)
 
     def become_service(self) -> None:
@@ -144,6 +144,7 @@ class Process:
                             return
 
         terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
+        self._open.push_async_callback(terminal.close)
         self._terminal_lines[TERMINAL] = self._line(terminal, only_chat=chat_id)
         self._only_user = user.id
 
@@ -272,7 +273,6 @@ class Process:
         self._bulletin.put_up(self.channel_health())
 
     def _line(self, channel: Channel[Any], only_chat: str | None = None) -> Line:
-        self._open.push_async_callback(channel.close)
         send_rate = None if only_chat else self._app.settings.send_rate
         return Line(channel, Pacer(channel.limits, send_rate), only_chat)
 

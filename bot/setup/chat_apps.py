@@ -108,12 +108,9 @@ async def _wait_for_pairing(session: Session, app: App, before: set[str]) -> boo
 
     over, loop = asyncio.Event(), asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
-        channels = app.remote_channels()
-        for channel in channels:
-            stack.push_async_callback(channel.close)
         group = await stack.enter_async_context(asyncio.TaskGroup())
         receive = app.intake(dict).receive
-        for job in (watch(), *(channel.listen(receive) for channel in channels)):
+        for job in (watch(), *(channel.listen(receive) for channel in app.remote_channels)):
             stack.callback(group.create_task(job).cancel)
         loop.add_reader(sys.stdin, skip)
         stack.callback(loop.remove_reader, sys.stdin)

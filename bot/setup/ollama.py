@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import httpx
 
 from bot.models.ollama import DEFAULT_URL
+from bot.models.wire import is_remote
 from bot.setup.asking import Rejected
 from bot.text.markdown import reveal, shorten
 
@@ -62,5 +63,5 @@ def _client(url: str, key: str | None, seconds: float) -> httpx.Client:
         base_url=url.rstrip("/").removesuffix("/v1"),
         headers={"Authorization": f"Bearer {key}"} if key else None,
         timeout=seconds,
-        trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),
+        trust_env=is_remote(url),
     )

@@ -8,8 +8,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from bot.app import App
-from bot.heartbeat import alerting, task_list
-from bot.reminders import book
+from bot.chat import people
 from bot.schedule.zones import find_zone
 from bot.setup.asking import Rejected
 from bot.setup.session import Session
@@ -53,11 +52,7 @@ def set_timezone(session: Session, text: str) -> None:
         raise Rejected("That time zone is not known: try one like Europe/Berlin, or a large city.")
 
     def move(tx: Transaction, app: App) -> None:
-        owner = users.owner(tx)
-        owner.timezone = zone
-        book.follow_timezone(tx, owner)
-        task_list.follow_timezone(tx, app.shelf, owner)
-        alerting.rethink_quiet(tx, owner)
+        people.set_timezone(tx, app.shelf, users.owner(tx), zone)
 
     in_app(session, lambda app: app.db.write(move, app))
     session.ask.say(f"Your time zone is {zone}.")

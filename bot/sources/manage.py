@@ -96,6 +96,7 @@ def remove(tx: Transaction, source: Source, *, forget: bool = False) -> None:
             if items.get(tx, source.user_id, row.item_id) is None:
                 tx.delete(row)
     sources.remove(tx, source.id)
+    tx.shred = True
 
 
 def holds_password(address: str) -> bool:

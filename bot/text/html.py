@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from bot.text.decode import BYTE_ORDER_MARKS
-from bot.text.size import storable
+from bot.text.storable import storable
 
 DECLARED = re.compile(
     rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE

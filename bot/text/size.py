@@ -35,11 +35,6 @@ def fair_share(sizes: Sequence[int], total: int) -> int:
     return max(sizes, default=0)
 
 
-def storable(text: str) -> str:
-    """Without the lone surrogates and NULs that databases and APIs refuse."""
-    return text.encode(errors="replace").decode().replace("\0", "")
-
-
 def pieces(text: str, most_tokens: int) -> list[str]:
     """Split a text, losing nothing, at spaces where there are any."""
     data, room, found = text.encode(errors="replace"), int(most_tokens * BYTES_PER_TOKEN), []

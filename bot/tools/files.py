@@ -19,7 +19,7 @@ from pydantic import Field
 from bot.agent.results import SUMMARISE_ABOVE
 from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.documents.shelf import HEARTBEAT, MEMORY, SOUL
-from bot.text.size import storable
+from bot.text.storable import storable
 from bot.tools import grep_process
 from bot.tools.folder import FolderError, confine, read_text, walk
 from bot.tools.process import run_process

@@ -18,7 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from bot.agent.tool import ToolError
-from bot.text.size import storable
+from bot.text.storable import storable
 from bot.tools.mcp_config import STARTING, ServerConfig, Timing
 
 log = logging.getLogger(__name__)

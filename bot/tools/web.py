@@ -7,7 +7,7 @@ from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
 from bot.net.fetch import Fetched, FetchError, fetch
 from bot.net.guard import Guard
 from bot.text.html import article_text, decode_html
-from bot.text.size import storable
+from bot.text.storable import storable
 
 CAP = 50_000
 MOST_BYTES = 2 * 2**20

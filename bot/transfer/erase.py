@@ -33,14 +33,13 @@ async def erase(app: App, user: User) -> list[str]:
         # The folder goes first: left behind, it would pass to the next person of that name.
         _remove_folder(folder)
         tx.delete(users.get(tx, user.id))
+        tx.shred = True
         return allowed
 
     async with AsyncExitStack() as held:
         for work in ("turn", "tick", "compaction"):
             await held.enter_async_context(app.locks.hold(f"{work}-{user.id}"))
-        allowed = await app.db.write(remove)
-    await app.db.shred()
-    return allowed
+        return await app.db.write(remove)
 
 
 def _remove_folder(folder: Path) -> None:

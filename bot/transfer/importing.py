@@ -8,12 +8,12 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from bot.app import App
+from bot.chat import people
 from bot.conversation import summaries
 from bot.conversation.indexing import index_conversations
 from bot.documents import lines
 from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES, SOUL, Shelf
-from bot.heartbeat import alerting, task_list
-from bot.reminders import book
+from bot.heartbeat import task_list
 from bot.sources.intake import Intake
 from bot.sources.readers.calendar import CalendarItem
 from bot.text.decode import NotText
@@ -115,10 +115,7 @@ def _add_profile(tx: Transaction, shelf: Shelf, user: User, profile: Profile) ->
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.quiet = heartbeat.quiet or profile.quiet
     if profile.timezone and not user.timezone:
-        user.timezone = profile.timezone
-        book.follow_timezone(tx, user)
-        task_list.follow_timezone(tx, shelf, user)
-        alerting.rethink_quiet(tx, user)
+        people.set_timezone(tx, shelf, user, profile.timezone)
     for key in set(profile.finished_tasks) - heartbeats.task_states(tx, user.id).keys():
         tx.add(TaskState(user_id=user.id, key=key, active=False, finished=True))
 

@@ -11,7 +11,7 @@ from bot.agent.rounds import Round
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import load
 from bot.schedule.zones import find_zone
-from bot.text.size import storable
+from bot.text.storable import storable
 from storage.history import Kind
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, func, select
 
 from storage.database import Transaction
-from storage.memory import fts5, mentions
+from storage.memory import index, mentions
 from storage.memory.chunks import StoredChunk
 from storage.memory.items import StoredItem
 from storage.memory.mentions import Mention
@@ -134,5 +134,5 @@ def _conditions(tx: Transaction, user_id: int, wanted: Filter) -> list[ColumnEle
     if wanted.until_ms is not None:
         conditions.append(col(StoredChunk.timestamp_ms) <= wanted.until_ms)
     if wanted.terms:
-        conditions.append(col(StoredChunk.row).in_(fts5.having_all(tx, user_id, wanted.terms)))
+        conditions.append(col(StoredChunk.row).in_(index.having_all(tx, user_id, wanted.terms)))
     return conditions

@@ -15,9 +15,6 @@ from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
 
-TOPIC = "points"
-"""Announced when there is something to embed."""
-
 
 class Point(SQLModel, table=True):
     __tablename__ = "memory_points"

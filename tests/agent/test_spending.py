@@ -152,7 +152,9 @@ async def test_the_total_budget_holds_everyone_and_warns_the_owner(rig, model):
     assert "Over 80% of everyone's" in warning.text
 
 
-async def test_background_work_gets_half_and_chat_the_rest(rig, model):
+@pytest.mark.parametrize(("budget", "days"), [("DAY", 1), ("MONTH", 25)])
+async def test_background_work_gets_half_and_chat_the_rest(rig, model, budget, days):
+    await rig.start(**{"TIDINGS_DAY_BUDGET_USD": "40", f"TIDINGS_{budget}_BUDGET_USD": "5"})
     for answer in (costing(2.5, '{"summary": "They talked."}'), edits()):
         await rig.say("hello")
         await rig.say("/new")
@@ -160,6 +162,8 @@ async def test_background_work_gets_half_and_chat_the_rest(rig, model):
         await rig.compact()
 
     assert len(model.requests) == 3
+    rig.clock.advance(days=days - 1)
+    await rig.compact()
     assert await pending_compactions(rig) == 1
     rig.clock.advance(days=1)
     await rig.compact()

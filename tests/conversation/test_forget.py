@@ -1,7 +1,9 @@
 import asyncio
 
+from storage.memory import points
 from tests.conversation.support import edits, meet, memory_file
 from tests.fakes.model import Call, Hang
+from tests.memory.model import CACHE, real_embedder
 from tests.rig import BEN
 from tests.support import eventually
 
@@ -51,6 +53,26 @@ async def test_the_bytes_go_from_everywhere_and_a_later_sync_does_not_bring_them
     assert "first" in model.requests[-1].text
     assert "Keep it safe" in await rig.ask("/search safe")
     assert model.rejected == []
+
+
+async def test_the_vector_goes_too_and_what_is_left_is_embedded_afresh(rig):
+    real_embedder()
+    (rig.home / "models").symlink_to(CACHE)
+    await rig.start(TIDINGS_EMBEDDINGS=None)
+    await rig.say("/start")
+    await rig.news(f"Welcome home. The door code is {SECRET}.")
+    user_id = (await rig.user()).id
+
+    async def vectors():
+        await rig.app.memory.embed_pending(64)
+        return await rig.db.read(lambda tx: [row[-1] for row in points.starting_at(tx, user_id, 0)])
+
+    await rig.app.memory.recall(user_id, "how do I get in?")
+    (before,) = await vectors()
+    await forget(rig, SECRET)
+    (after,) = await vectors()
+    assert before and after and after != before
+    assert not any(before[:64] in path.read_bytes() for path in rig.home.parent.glob("tidings.db*"))
 
 
 async def test_it_shows_the_matches_and_erases_nothing_until_confirmed(rig):

@@ -15,7 +15,7 @@ async def test_only_the_button_uses_a_link_up(rig, tmp_path):
     assert "Signed in as ada" in words(await browser.follow(link))
     assert "has been used" in words(await preview.client.get(link))
 
-    await rig.db.shred()
+    await rig.db.write(setattr, "shred", True)
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("tidings.db*"))
     for secret in (link.rpartition("/")[2], browser.client.cookies["tidings_session"]):
         assert secret.encode() not in stored

@@ -11,6 +11,7 @@ from bot.text.decode import NotText, decode
 from bot.text.fence import fenced
 from bot.text.markdown import code_block, escape
 from bot.text.phrase import ERASED, Phrase
+from bot.text.storable import storable
 from channels.markup.spans import Style, visible
 from channels.markup.split import split
 from channels.slack import formatting as slack
@@ -69,7 +70,7 @@ def test_an_erased_phrase_is_gone_and_other_lines_stay(before, after, words, gap
 
 @for_any(PROSE, st.integers(1, 30), st.integers(size.CUT_MARK_TOKENS, 80))
 def test_a_cut_fits_and_says_what_is_missing(text, times, most):
-    text = size.storable(text * times)
+    text = storable(text * times)
     shown = size.cut(text, most)
     assert size.tokens(shown) <= most
     if shown != text:
@@ -79,8 +80,8 @@ def test_a_cut_fits_and_says_what_is_missing(text, times, most):
 
 @for_any(PROSE, st.integers(2, 20))
 def test_pieces_fit_and_add_up_to_the_text(text, most):
-    found = size.pieces(size.storable(text), most)
-    assert "".join(found) == size.storable(text)
+    found = size.pieces(storable(text), most)
+    assert "".join(found) == storable(text)
     assert all(0 < size.tokens(piece) <= most for piece in found)
 
 

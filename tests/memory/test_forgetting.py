@@ -40,7 +40,6 @@ async def test_no_byte_of_it_stays_on_disk(db, ada, tmp_path):
     await store(db, ada, "xylo.md", "Hello", recipients=("Xylo Graph",), **everywhere)
     assert b"xylo" in on_disk(tmp_path)
     await db.write(forgetting.erase, ada, Phrase("xylo"))
-    await db.shred()
     assert on_disk(tmp_path).count(b"xylo") == 0
     again = await store(db, ada, "xylo.md", "Hello", recipients=("Xylo Graph",), **everywhere)
     assert again.status == "unchanged"
@@ -56,7 +55,6 @@ async def test_no_byte_stays_in_the_slack_of_a_rebalanced_page(db, ada, tmp_path
 
     await db.write(fill)
     await db.write(forgetting.erase, ada, Phrase("xylo"))
-    await db.shred()
     assert on_disk(tmp_path).count(b"xylo") == 0
 
 
@@ -64,7 +62,6 @@ async def test_words_of_an_older_version_leave_the_index_too(db, ada, tmp_path):
     await store(db, ada, "m1", MAIL)
     await store(db, ada, "m1", "Never mind.")
     assert await db.write(forgetting.erase, ada, Phrase("xq4711z")) == 0
-    await db.shred()
     assert on_disk(tmp_path).count(b"xq4711z") == 0
 
 

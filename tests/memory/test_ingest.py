@@ -90,7 +90,7 @@ async def test_removing_a_user_leaves_nothing_of_theirs(db, ada, bob, memory, tm
     await store(db, ada, "m1", "xylograph", author="Zed Quark <zq@example.org>")
     await store(db, bob, "m1", "walrus")
     await db.write(lambda tx: tx.delete(users.get(tx, ada)))
-    await db.shred()
+    await db.write(setattr, "shred", True)
     assert b"xylograph" not in on_disk(tmp_path)
     assert b"quark" not in on_disk(tmp_path)
     assert await memory.search(bob, "walrus")
@@ -122,3 +122,14 @@ async def test_the_roles_in_a_conversation_are_not_people(db, ada, memory):
     turn = Item("1", CONVERSATION, "chat", "I met Grace Hopper.", author="user")
     await db.write(ingest.remember, ada, turn)
     assert [one.entity_id for one in await memory.top_entities(ada)] == ["person:grace hopper"]
+
+
+async def test_the_words_of_a_removed_source_leave_the_index(db, ada, tmp_path):
+    await db.write(ingest.remember, ada, Item("m1", "email", "inbox", "xylograph"))
+
+    def remove(tx):
+        ingest.remove_source(tx, ada, "email", "inbox")
+        tx.shred = True
+
+    await db.write(remove)
+    assert b"xylograph" not in on_disk(tmp_path)

@@ -36,6 +36,13 @@ async def test_the_tool_does_the_arithmetic_in_slacks_zone_for_the_chat_that_ask
     assert "tea" in (await fires_at(rig, "2026-12-08T10:20+08:00", "slack:U1")).text
 
 
+async def test_a_daily_one_follows_the_zone_that_slack_tells_later(rig):
+    await rig.start(TIDINGS_ALLOW="slack:U1")
+    await rig.say("/remind every day at 20:00 tea", "slack:U1")
+    await rig.say("/help", "slack:U1", timezone="Asia/Shanghai")
+    assert "tea" in (await fires_at(rig, "2026-12-07T20:00+08:00", "slack:U1")).text
+
+
 @pytest.mark.parametrize(
     ("zone", "now", "when", "moments"),
     [

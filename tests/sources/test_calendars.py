@@ -99,7 +99,7 @@ async def test_a_forgotten_title_does_not_come_back(
     await publish(WEEKLY.replace("Room 4", "Room 5"))
     found = await db.read(events.of_user, user.id)
     assert {(one.title, one.location) for one in found} == {(ERASED, "Room 5")}
-    await db.shred()
+    await db.write(setattr, "shred", True)
     assert not any(b"Stand-up" in file.read_bytes() for file in tmp_path.glob("tidings.db*"))
 
 

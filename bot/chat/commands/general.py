@@ -1,13 +1,12 @@
 """Commands about the assistant itself and the conversation."""
 
 from bot.agent import usage as spending
-from bot.chat import codes, sign_in
+from bot.chat import codes, people, sign_in
 from bot.chat.commands.invocation import Invocation
 from bot.conversation.closing import stop_turns
-from bot.heartbeat import alerting, task_list
+from bot.heartbeat import alerting
 from bot.heartbeat.status import status as heartbeat_status
 from bot.heartbeat.wording import status_lines
-from bot.reminders import book
 from bot.schedule.schedule import describe_moment
 from bot.schedule.zones import find_zone
 from bot.text.markdown import escape, excerpt, plural
@@ -74,10 +73,7 @@ def timezone(call: Invocation) -> str:
         zone = find_zone(call.argument)
         if zone is None:
             return f"I do not know the zone “{excerpt(call.argument, 60)}”. Try `Europe/Berlin`."
-        user.timezone = zone
-        book.follow_timezone(tx, user)
-        task_list.follow_timezone(tx, call.desk.shelf, user)
-        alerting.rethink_quiet(tx, user)
+        people.set_timezone(tx, call.desk.shelf, user, zone)
     quiet = alerting.quiet_hours(user, heartbeats.of_user(tx, user.id))
     note = f" Alerts wait during {quiet}; change that with /quiet." if quiet else ""
     if call.argument and reminders.coming(tx, user.id):

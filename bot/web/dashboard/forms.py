@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Mapping
 from starlette.formparsers import FormParser, MultiPartException
 from starlette.requests import Request
 
-from bot.text.size import storable
+from bot.text.storable import storable
 
 MOST_FIELDS = 20
 

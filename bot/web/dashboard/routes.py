@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from bot.app import App
 from bot.documents.shelf import LARGEST_BYTES
-from bot.text.size import storable
+from bot.text.storable import storable
 from bot.web.dashboard import signing_in
 from bot.web.dashboard.forms import Refusal, check_csrf, read_form
 from bot.web.dashboard.pages import (

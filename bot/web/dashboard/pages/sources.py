@@ -65,7 +65,6 @@ async def remove(visit: Visit) -> Response:
         return source.name
 
     name = await visit.app.db.write(change)
-    await visit.app.db.shred()
     fate = "are gone from" if forget else "stay in"
     return await visit.done("/sources", f"Removed {name}. Its items {fate} memory.")
 
