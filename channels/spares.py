@@ -27,11 +27,14 @@ class Spares(Generic[Client]):
         client = self._idle.pop() if self._idle else self._create()
         try:
             yield client
-        finally:
-            if self._closed or len(self._idle) >= MOST_KEPT:
-                await self._close(client)
-            else:
-                self._idle.append(client)
+        except BaseException:
+            # A cancelled request can leave its connection open, and marked as in use for ever.
+            await self._close(client)
+            raise
+        if self._closed or len(self._idle) >= MOST_KEPT:
+            await self._close(client)
+        else:
+            self._idle.append(client)
 
     async def close(self) -> None:
         """One that is in use is closed when its request ends."""
