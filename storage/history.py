@@ -91,10 +91,10 @@ def conversation(tx: Transaction, user_id: int) -> Conversation:
 def append_turn(tx: Transaction, rows: Sequence[HistoryRow]) -> Conversation:
     state = conversation(tx, rows[0].user_id)
     turn = state.last_seq + 1
-    for row in rows:
-        state.last_seq += 1
-        row.seq, row.turn = state.last_seq, turn
+    for seq, row in enumerate(rows, start=turn):
+        row.seq, row.turn = seq, turn
     tx.put(*rows)
+    state.last_seq += len(rows)
     return state
 
 

@@ -15,6 +15,7 @@ from hashlib import sha256
 from typing import Any
 
 import procrastinate
+import psycopg
 from procrastinate.exceptions import ConnectorException
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
@@ -118,7 +119,7 @@ async def open_jobs(url: str, db: Database, locks: Locks) -> AsyncIterator[Jobs]
         url, search_path=SCHEMA, synchronous_commit="off", idle_in_transaction_session_timeout=LEASE
     )
     connector = procrastinate.PsycopgConnector(
-        kwargs=connect_with, min_size=1, max_size=1, timeout=5
+        kwargs=connect_with, min_size=1, max_size=1, timeout=5, configure=_autocommit
     )
     queue = procrastinate.App(connector=connector)
     queue.job_manager = ForgivingManager(connector)
@@ -129,6 +130,11 @@ async def open_jobs(url: str, db: Database, locks: Locks) -> AsyncIterator[Jobs]
         raise outage("the job queue cannot be reached") from None
     finally:
         await connector.close_async()
+
+
+async def _autocommit(connection: psycopg.AsyncConnection) -> None:
+    """Each of the queue's steps is one statement, so BEGIN and COMMIT would only add waits."""
+    await connection.set_autocommit(True)
 
 
 def _install(tx: Transaction) -> None:

@@ -58,7 +58,7 @@ class WriterSession:
 
     def refuse_swallowed_error(self) -> None:
         """COMMIT would roll back without a word."""
-        if _info(self.connection_under(())).transaction_status == TransactionStatus.INERROR:
+        if _driver(self.connection_under(())).info.transaction_status == TransactionStatus.INERROR:
             raise PendingRollbackError("A statement failed, and its error was swallowed.")
 
     def acquire(self, claim: Claim) -> bool:
@@ -107,6 +107,7 @@ class WriterSession:
 
     def _run(self, statement: str, name: str, *, then_commit: bool = True) -> Any:
         with self._watched() as connection:
+            _driver(connection).autocommit = then_commit  # One round trip, and not three.
             answer = connection.scalar(text(statement), {"key": key_of(name)})
             if then_commit:
                 connection.commit()
@@ -117,7 +118,7 @@ class WriterSession:
         """SQLAlchemy would reconnect unasked, to a session that holds none of our locks."""
         if self._connection is None:
             self._connection = self._engine.connect()
-            self.pid = _info(self._connection).backend_pid
+            self.pid = _driver(self._connection).info.backend_pid
             self._on_connect()
         connection = self._connection
         try:
@@ -130,8 +131,8 @@ class WriterSession:
             raise
 
 
-def _info(connection: Connection) -> psycopg.ConnectionInfo:
-    return cast(psycopg.Connection, connection.connection.driver_connection).info
+def _driver(connection: Connection) -> psycopg.Connection:
+    return cast(psycopg.Connection, connection.connection.driver_connection)
 
 
 def _tell(lost: Sequence[Claim]) -> None:
