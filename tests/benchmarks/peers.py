@@ -11,6 +11,7 @@ from tests.benchmarks.bots import floor, nanobot, running, tidings
 
 BOTS = tidings, nanobot, floor
 HEALTH = "http://127.0.0.1:8787/healthz"
+STARTS = 10
 PAUSE_SECONDS = 0.35
 """Between one person's turns. Any sooner, and nanobot is still waiting for more of the last."""
 
@@ -44,14 +45,13 @@ async def crowd(bot, people=50, turns=10):
 
 async def throughput():
     """50 users x 10 turns"""
-    rates = {}
-    for bot in BOTS:
-        runs = []
-        for _ in range(1 if bot is nanobot else 3):
-            async with running(bot) as started:
-                runs.append(await crowd(started))
-        rates[bot], line = sorted(runs)[len(runs) // 2]
-        yield f"{bot.__name__}: {line}; runs: {', '.join(f'{rate:.1f}' for rate, _ in runs)}"
+    runs, rates = {bot: [] for bot in BOTS}, {}
+    for bot in BOTS * 3:  # By turns, so that any noise falls on all.
+        async with running(bot) as started:
+            runs[bot].append(await crowd(started))
+    for bot, its in runs.items():
+        rates[bot], line = sorted(its)[1]
+        yield f"{bot.__name__}: {line}; runs: {', '.join(f'{rate:.1f}' for rate, _ in its)}"
     yield f"tidings / nanobot: {rates[tidings] / rates[nanobot]:.1f} (target: at least 5)"
 
 
@@ -77,17 +77,24 @@ async def request():
 
 async def start():
     """Start to first poll, and idle memory 12 s later (target: no more than nanobot)"""
-    for bot in BOTS:
-        defaults = {"TIDINGS_EMBEDDINGS": ""} if bot is tidings else {}
-        seconds = []
-        with tempfile.TemporaryDirectory() as folder:
-            for run in range(6):
-                async with running(bot, Path(folder), **defaults) as started:
-                    seconds.append(started.start_seconds)
-                    await asyncio.sleep(12 if run == 5 else 0)
-                    idle = f"{started.mebibytes():.0f} MiB"
-                    if run == 5 and bot is tidings:
-                        await asyncio.to_thread(httpx.get, HEALTH, trust_env=False, timeout=30)
-                        idle += f" ({started.mebibytes():.0f} MiB once it has served HTTP)"
-        times = f"{median(seconds[1:]):.2f} s ({seconds[0]:.2f} s on an empty folder)"
-        yield f"{bot.__name__}: {times}, {idle}"
+    seconds, idle = {bot: [] for bot in BOTS}, {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for bot in BOTS * STARTS:  # By turns, so that any noise falls on all.
+            (folder := Path(scratch, bot.__name__)).mkdir(exist_ok=True)
+            defaults = {"TIDINGS_EMBEDDINGS": ""} if bot is tidings else {}
+            async with running(bot, folder, **defaults) as started:
+                seconds[bot].append(started.start_seconds)
+                if len(seconds[bot]) == STARTS:
+                    idle[bot] = await _idle_memory(started, serves_http=bot is tidings)
+    for bot, (first, *later) in seconds.items():
+        spread = f"{min(later):.2f} to {max(later):.2f}; {first:.2f} on an empty folder"
+        yield f"{bot.__name__}: {median(later):.2f} s ({spread}), {idle[bot]}"
+
+
+async def _idle_memory(bot, serves_http):
+    await asyncio.sleep(12)
+    idle = f"{bot.mebibytes():.0f} MiB"
+    if serves_http:
+        await asyncio.to_thread(httpx.get, HEALTH, trust_env=False, timeout=30)
+        idle += f" ({bot.mebibytes():.0f} MiB once it has served HTTP)"
+    return idle

@@ -76,15 +76,21 @@ async def soak():
     """Memory over 20,000 turns by 50 users (target: flat after warm-up)"""
     # A small prompt, so that each conversation is trimmed and compacted several times.
     async with running(tidings, TIDINGS_CONTEXT_TOKENS="8000") as bot:
-        sizes, began = [], time.perf_counter()
+        sizes, files, began = [], [], time.perf_counter()
         for _ in range(10):
             await bot.world.crowd(50, 40)
             sizes.append(f"{bot.mebibytes():.1f}")
+            files.append(str(len(list(Path(f"/proc/{bot.pid}/fd").iterdir()))))
         rate = 20_000 / (time.perf_counter() - began)
         compactions = _count(bot, "compactions WHERE finished_at IS NOT NULL")
-        indexed = _count(bot, "memory_items")
+        indexed, ended = _count(bot, "memory_items"), time.perf_counter()
+        while _count(bot, "memory_items") < 40_000:
+            await asyncio.sleep(1)
+        caught_up = f"{time.perf_counter() - ended:.0f} s later, at {bot.mebibytes():.1f} MiB"
     yield f"MiB after each 2,000: {', '.join(sizes)}"
-    yield f"{rate:.1f} turns/s, {compactions} compactions, {indexed:,} of 40,000 messages indexed"
+    yield f"open files: {', '.join(files)}"
+    yield f"{rate:.1f} turns/s, {compactions} compactions"
+    yield f"{indexed:,} of 40,000 messages indexed at the end, and the rest {caught_up}"
 
 
 async def ingest():
