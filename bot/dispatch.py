@@ -5,7 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import Generic, TypeVar
 
@@ -38,6 +38,7 @@ class Dispatcher(Generic[K, J]):
         perform: Callable[[K, J], Awaitable[object]],
         *,
         cancel_stale: bool = False,
+        gives_way: bool = False,
     ) -> None:
         self.topic = topic
         self.hand_over: Callable[[Mapping[K, J]], None] | None = None
@@ -47,6 +48,7 @@ class Dispatcher(Generic[K, J]):
         self._find = find
         self._perform = perform
         self._cancel_stale = cancel_stale
+        self._manner = db.traffic.giving_way if gives_way else nullcontext
         self._running: dict[K, tuple[J, asyncio.Task[None]]] = {}
         self._failures = Counter[K]()
 
@@ -130,7 +132,8 @@ class Dispatcher(Generic[K, J]):
     async def _guarded(self, key: K, job: J) -> None:
         failures = self._failures.pop(key, 0) + 1
         try:
-            await self._perform(key, job)
+            with self._manner():
+                await self._perform(key, job)
         except Exception as error:
             self._failures[key] = failures
             await recover(self._db, error, f"job.failed queue={self.topic}", failures)

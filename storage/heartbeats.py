@@ -117,8 +117,8 @@ def users_with_due_tasks(tx: Transaction) -> Sequence[int]:
     return tx.exec(select(TaskState.user_id).where(col(TaskState.due_at) <= tx.now)).all()
 
 
-def get_tick(tx: Transaction, tick_id: int) -> Tick:
-    return tx.get_one(Tick, tick_id)
+def get_tick(tx: Transaction, user_id: int, tick_id: int) -> Tick | None:
+    return tx.exec(select(Tick).where(Tick.user_id == user_id, Tick.id == tick_id)).first()
 
 
 def recent_ticks(

@@ -106,9 +106,11 @@ class Record:
         heartbeat.total_escalations += self.decision == "escalate"
 
     def _log(self, tx: Transaction, decision: str, reason: str) -> Tick:
-        if self.tick_id is None:
-            self.tick_id = tx.insert(Tick(user_id=self.work.user.id, tick_at=self.tick_at)).id
-        tick = heartbeats.get_tick(tx, self.tick_id)
+        user_id = self.work.user.id
+        # If the write that made the row was rolled back, its id may be someone else's by now.
+        tick = heartbeats.get_tick(tx, user_id, self.tick_id) if self.tick_id else None
+        tick = tick or tx.insert(Tick(user_id=user_id, tick_at=self.tick_at))
+        self.tick_id = tick.id
         tick.decision = self.decision = max(self.decision, decision, key=DECISIONS.index)
         tick.reason = f"{tick.reason} {reason}".strip()
         tick.usd = self.work.tally.usd

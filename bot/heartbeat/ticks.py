@@ -23,7 +23,7 @@ from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.verdict import BadVerdict, Verdict
 from bot.models.protocol import ContextOverflow, ModelError
 from storage import evidence, heartbeats, history, users
-from storage.database import Database, Transaction
+from storage.database import Database, DatabaseOutage, Transaction
 from storage.locks import Locks
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,9 @@ class Ticks:
         self._gate = gate
         self._triage, self._escalation = judges.triage, judges.escalation
         self._look_for_news = look_for_news
-        self.queue = Dispatcher(db, evidence.TOPIC, self._find, self._tick_if_needed)
+        self.queue = Dispatcher(
+            db, evidence.TOPIC, self._find, self._tick_if_needed, gives_way=True
+        )
 
     async def beat(self) -> None:
         """Count the idle users' ticks in one write, and start the others'."""
@@ -116,7 +118,8 @@ class Ticks:
         with suppress(Erased):
             while True:
                 await asyncio.sleep(RULES_EVERY_SECONDS)
-                await self._run_rules(record)
+                with suppress(DatabaseOutage):  # The evidence is still there next time.
+                    await self._run_rules(record)
 
     async def _run_rules(self, record: Record) -> Tasks:
         tasks = await self._db.write(self._announce, record)
