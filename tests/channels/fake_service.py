@@ -10,6 +10,7 @@ from tests.fakes.server import LoopbackServer
 FAULTS = {
     "rate_limit",
     "server_error",
+    "internal_error",
     "hang",
     "drop_after_storing",
     "hang_after_storing",
@@ -165,6 +166,8 @@ class FakeService(LoopbackServer):
                 return self.rate_limited(fault.retry_after)
             case "server_error":
                 return web.Response(status=503, text="<h1>503 Service Unavailable</h1>")
+            case "internal_error":
+                return web.Response(status=500, text="<h1>500 Internal Server Error</h1>")
             case "gateway_error_after_storing":
                 return web.Response(status=504, text="<h1>504 Gateway Time-out</h1>")
             case "bad_formatting" | "thread_gone" | "refuse":

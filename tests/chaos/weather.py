@@ -16,11 +16,14 @@ from tests.heartbeat.support import action, entries, verdict
 SEND_FAULTS = {
     "rate_limit": 0.02,
     "server_error": 0.02,
+    "internal_error": 0.02,
     "drop_after_storing": 0.02,
     "gateway_error_after_storing": 0.01,
     "hang": 0.005,
     "hang_after_storing": 0.005,
 }
+RECEIVE_FAULTS = {"rate_limit": 0.02, "internal_error": 0.03}
+RECEIVING = "getUpdates", "apps.connections.open", "conversations.history"
 MODEL_FAULTS = {"429": 0.04, "500": 0.04, "hang": 0.03, "broken stream": 0.03}
 FILLER = "is one line of a **long** reply, which no platform takes in a single message."
 
@@ -34,7 +37,8 @@ class Weather:
         """The requests that show the service at work."""
 
     def fault(self, place, chances):
-        self.work[place] += 1
+        if place != "receive":  # An idle service polls too.
+            self.work[place] += 1
         weights = [*chances.values(), 1 - sum(chances.values())]
         [kind] = self.random.choices([*chances, None], weights) if self.stormy else [None]
         if kind:
@@ -58,6 +62,12 @@ class Unsteady(Droppable):
     def _take_fault(self, user_id):
         kind = self._weather.fault("send", SEND_FAULTS)
         return kind and Fault(kind, user_id, 1, 1)
+
+    async def _call(self, request):
+        receiving = request.match_info["method"] in RECEIVING
+        if kind := receiving and self._weather.fault("receive", RECEIVE_FAULTS):
+            return await self._answer(request, Fault(kind, None, 1, 1), None, None)
+        return await super()._call(request)
 
     async def _deliver_frame(self, *arguments):
         if kind := self._weather.fault("draft", SEND_FAULTS):
