@@ -112,7 +112,8 @@ class Backend(Protocol):
     def touch(self, tx: Transaction) -> None:
         """Change nothing, in a way that has to reach the disk."""
 
-    def shred(self) -> None: ...
+    def shred(self) -> None:
+        """Do what is left of any write's `shred`. What cannot be done now stays for next time."""
 
     def close(self) -> None: ...
 
@@ -179,6 +180,10 @@ class Database:
             stand_back = urgent and not self.shared  # A server's writer mostly waits for it.
             await self._commits.submit(Write(in_context, committed, stand_back))
         return made[0][1]
+
+    async def finish_shredding(self) -> None:
+        """Any that a kill, a full disk or a long read has put off."""
+        await asyncio.get_running_loop().run_in_executor(self._writer, self._backend.shred)
 
     async def until_written(self) -> None:
         """Before `close`, for the writes whose callers have stopped waiting."""

@@ -21,6 +21,10 @@ STAND_BACK_SECONDS = 0.06
 """The longest that the event loop stands still for a group, which may be waiting for a lock."""
 
 
+class NotBegun(OperationalError):
+    """An outage for one write alone, which has touched nothing."""
+
+
 @dataclass
 class Write:
     change: Callable[[], None]
@@ -105,8 +109,13 @@ class GroupCommit:
         for write in group:
             try:
                 write.change()
+            except NotBegun as error:
+                write.error = error
             except OperationalError:
                 raise  # The database may have rolled back the whole group.
+            except StopIteration as error:  # No future takes one.
+                write.error = RuntimeError("a write raised StopIteration")
+                write.error.__cause__ = error
             except Exception as error:
                 write.error = error
             if time.monotonic() < closes_at and (joining := self._next()):

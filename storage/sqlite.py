@@ -1,7 +1,10 @@
 """SQLite behind `Database`."""
 
+import logging
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,18 @@ from sqlalchemy import Connection, Engine, create_engine, event
 
 from storage.database import Clock, Transaction
 from storage.locks import Locks
+
+log = logging.getLogger(__name__)
+
+SHRED_PATIENCE_SECONDS = 3
+
+
+class Shredding(IntEnum):
+    """What is left to do. Kept in the file's `user_version`, so that it outlasts a kill."""
+
+    DONE = 0
+    LOG = 1
+    FILE = 2
 
 
 class Sqlite:
@@ -20,6 +35,7 @@ class Sqlite:
         # between, whatever the time-out, so the writer takes the lock up front. It keeps to one
         # connection, since a write on another would empty that one's cache of pages.
         self._writing = _engine(url, "BEGIN IMMEDIATE")
+        self._path = self.reading.url.database or ""
         self._group: Connection
 
     def locks(self, folder: Path) -> Locks:
@@ -34,23 +50,46 @@ class Sqlite:
     def writing(self, clock: Clock) -> Iterator[Transaction]:
         with Transaction(self._group, clock()) as tx:
             yield tx
+            if tx.shred:
+                tx.connection().exec_driver_sql(f"PRAGMA user_version = {Shredding.FILE}")
             tx.commit()
 
     def touch(self, tx: Transaction) -> None:
-        tx.connection().exec_driver_sql("PRAGMA user_version = 0")
+        tx.connection().exec_driver_sql("PRAGMA application_id = 0")
 
     def shred(self) -> None:
-        connection = self.reading.raw_connection()
         try:
-            # secure_delete misses the copies left in pages that were split or rebalanced.
-            connection.cursor().execute("VACUUM")
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            connection.close()
+            with closing(sqlite3.connect(self._path, SHRED_PATIENCE_SECONDS)) as connection:
+                _shred(connection)
+        except sqlite3.OperationalError as error:
+            log.warning("shredding.postponed cause=%s", error)
 
     def close(self) -> None:
         self.reading.dispose()
         self._writing.dispose()
+
+
+def _shred(connection: sqlite3.Connection) -> None:
+    (left,) = connection.execute("PRAGMA user_version").fetchone()
+    if left == Shredding.DONE:
+        return
+    (seen,) = connection.execute("PRAGMA data_version").fetchone()
+
+    def advance(stage: Shredding) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+        # Another process may have erased more meanwhile, so after any write of theirs, start over.
+        if connection.execute("PRAGMA data_version").fetchone() == (seen,):
+            connection.execute(f"PRAGMA user_version = {stage}")
+        connection.commit()
+
+    if left == Shredding.FILE:
+        # secure_delete misses the copies left in pages that were split or rebalanced.
+        connection.execute("VACUUM")
+        advance(Shredding.LOG)
+    blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if blocked:
+        raise sqlite3.OperationalError("something is still reading an older state")
+    advance(Shredding.DONE)
 
 
 def _engine(url: str, begin: str) -> Engine:

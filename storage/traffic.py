@@ -3,10 +3,11 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
 LULL_SECONDS = 0.01
 """Longer than the steps between the writes of one turn, the model's apart."""
@@ -14,13 +15,18 @@ LULL_SECONDS = 0.01
 PATIENCE_SECONDS = 0.25
 """With no gap for this long, such work goes ahead all the same."""
 
+SHARE_OF_WAIT = 0.25
+"""It then runs for this share of its wait undisturbed, or traffic could slow it to a crawl."""
+
+T = TypeVar("T")
+
 
 class Traffic:
     def __init__(self, beacon: Path | None) -> None:
         """The time of the file `beacon` tells other processes until when this one is busy."""
         self._beacon = beacon
         self._gives_way = ContextVar("gives_way", default=False)
-        self._found_a_gap = ContextVar("found_a_gap", default=False)
+        self._waited = ContextVar("waited", default=0.0)
         self._urgent = 0
         self._lull_at = 0.0
 
@@ -33,20 +39,22 @@ class Traffic:
         finally:
             self._gives_way.reset(before)
 
-    def is_cut_short(self) -> bool:
-        """Asked between the pieces of a long write: whether to leave the rest for another.
-
-        One that found no gap is never cut short, or unbroken traffic would slow it to a crawl.
-        """
-        return self._gives_way.get() and self._found_a_gap.get() and self._is_busy()
+    def while_free(self, pieces: Iterable[T]) -> Iterator[T]:
+        """Within a write that gives way: its pieces, until one is followed by an urgent write."""
+        safe_until = time.monotonic() + self._waited.get() * SHARE_OF_WAIT
+        for piece in pieces:
+            yield piece
+            if self._gives_way.get() and time.monotonic() >= safe_until and self._is_busy():
+                return
 
     @asynccontextmanager
     async def turn_to_write(self) -> AsyncIterator[bool]:
         """Says whether the write is urgent."""
         if self._gives_way.get():
-            self._found_a_gap.set(await self._lull())
+            self._waited.set(self._waited.get() + await self._lull())
             yield False
-            await self._lull()  # Preparing its next write takes the interpreter from others too.
+            # Preparing its next write takes the interpreter from others too.
+            self._waited.set(await self._lull())
             return
         self._urgent += 1
         self._signal(PATIENCE_SECONDS)
@@ -58,13 +66,13 @@ class Traffic:
                 self._lull_at = time.monotonic() + LULL_SECONDS
                 self._signal(LULL_SECONDS)
 
-    async def _lull(self) -> bool:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while self._is_busy():
-            if time.monotonic() >= deadline:
-                return False
+    async def _lull(self) -> float:
+        """Gives the seconds that it waited."""
+        began, waited = time.monotonic(), 0.0
+        while waited < PATIENCE_SECONDS and self._is_busy():
             await asyncio.sleep(LULL_SECONDS)
-        return True
+            waited = time.monotonic() - began
+        return waited
 
     def _is_busy(self) -> bool:
         if self._urgent or time.monotonic() < self._lull_at:
@@ -81,4 +89,5 @@ class Traffic:
                 try:
                     os.utime(self._beacon, (until, until))
                 except FileNotFoundError:
+                    self._beacon.parent.mkdir(mode=0o700, exist_ok=True)
                     self._beacon.touch()

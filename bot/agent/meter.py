@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextvars import Context
 from dataclasses import replace
 from datetime import date
 
@@ -59,8 +60,10 @@ class Meter:
             raise Stopped(stop)
 
     async def record(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
-        # The money is spent, so not even /stop may keep it out of the ledger.
-        call = await asyncio.shield(self._db.write(self._record, work, purpose, spec, usage))
+        # The money is spent, so neither /stop nor a lost lock may keep it out of the ledger. In a
+        # context of its own, the write counts on no lock and gives way to nothing.
+        write = self._db.write(self._record, work, purpose, spec, usage)
+        call = await asyncio.shield(asyncio.create_task(write, context=Context()))
         work.emit(CostUpdated(purpose, call, work.tally))
 
     def _first_stop(self, progress: Progress) -> Stop | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -39,8 +38,8 @@ class Chore:
     name: str
     every_seconds: float
     run: Callable[[], Awaitable[object]]
-    gives_way: bool = False
-    """It may have much to write, and must not hold up a reply."""
+    overlaps: bool = False
+    """It is started again even while it is still running."""
 
 
 def chat_chores(app: App) -> list[Chore]:
@@ -49,13 +48,15 @@ def chat_chores(app: App) -> list[Chore]:
         Chore("reminders", 0.5, partial(book.fire_due, app.db, app.router)),
         Chore("held alerts", 1, partial(alerting.release_due, app.db)),
         Chore("indexing", 2, partial(index_conversations, app.db)),
+        Chore("shredding", 60, app.db.finish_shredding),
     ]
 
 
 def service_chores(app: App) -> list[Chore]:
     async def embed() -> None:
-        while await app.memory.embed_pending(EMBEDDED_AT_A_TIME):
-            pass
+        with app.db.traffic.giving_way():
+            while await app.memory.embed_pending(EMBEDDED_AT_A_TIME):
+                pass
 
     async def watch_health() -> None:
         servers = app.tool_servers
@@ -63,27 +64,29 @@ def service_chores(app: App) -> list[Chore]:
         await conditions.watch_health(app.db, servers.problems if servers.configured else None)
 
     return [
-        Chore("heartbeat", 1, app.ticks.beat, gives_way=True),
+        Chore("heartbeat", 1, app.ticks.beat),
         Chore(
             "tasks",
             2,
             partial(task_list.notice_edits, app.db, app.shelf, app.settings.users_folder),
         ),
         Chore("health", 5, watch_health),
-        Chore("drops", 1, app.drops.scan),
-        Chore("sources", 1, app.poller.run_due, gives_way=True),
-        Chore("embedding", 10, embed, gives_way=True),
+        Chore("drops", 1, app.drops.scan, overlaps=True),
+        Chore("sources", 1, app.poller.run_due),
+        Chore("embedding", 10, embed),
         Chore("pruning", 600, partial(app.db.write, prune)),
     ]
 
 
 async def run_chores(db: Database, chores: Sequence[Chore]) -> None:
-    """Until cancelled. A chore that is still running when it is next due just goes on."""
-    running: dict[str, asyncio.Task[None]] = {}
+    """Until cancelled."""
+    running: dict[asyncio.Task[None], Chore] = {}
 
     async def start(chore: Chore) -> None:
-        if chore.name not in running or running[chore.name].done():
-            running[chore.name] = asyncio.create_task(_attempt(db, chore))
+        if chore.overlaps or chore not in running.values():
+            task = asyncio.create_task(_attempt(db, chore))
+            running[task] = chore
+            task.add_done_callback(running.pop)
 
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
     for chore in chores:
@@ -96,15 +99,14 @@ async def run_chores(db: Database, chores: Sequence[Chore]) -> None:
         await asyncio.Event().wait()
     finally:
         scheduler.shutdown(wait=False)
-        for task in running.values():
+        for task in running:
             task.cancel()
-        await asyncio.gather(*running.values(), return_exceptions=True)
+        await asyncio.gather(*running, return_exceptions=True)
 
 
 async def _attempt(db: Database, chore: Chore) -> None:
     try:
-        with db.traffic.giving_way() if chore.gives_way else nullcontext():
-            await chore.run()
+        await chore.run()
     except Exception as error:
         await recover(db, error, f"chore.failed name={chore.name}")
 

@@ -17,6 +17,7 @@ from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import PendingRollbackError
 
 from storage.database import DatabaseError, DatabaseOutage, outage
+from storage.group_commit import NotBegun
 
 LOST = "the connection was lost, and a lock with it"
 
@@ -52,8 +53,10 @@ class WriterSession:
 
     def connection_under(self, claims: Sequence[Claim]) -> Connection:
         """Within `transaction`, for a write that counts on these locks."""
-        if self._connection is None or any(claim.lost for claim in claims):
+        if self._connection is None:
             raise outage(LOST)
+        if any(claim.lost for claim in claims):
+            raise NotBegun(None, None, Exception(LOST))
         return self._connection
 
     def refuse_swallowed_error(self) -> None:

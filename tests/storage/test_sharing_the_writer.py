@@ -1,12 +1,14 @@
 import asyncio
 import threading
+from contextvars import copy_context
 
 import pytest
 
 from storage import users
 from storage.database import DatabaseError, DatabaseOutage, outage
-from storage.traffic import Traffic
-from tests.postgres import only_sqlite
+from storage.traffic import LULL_SECONDS, Traffic
+from tests.postgres import only_postgresql, only_sqlite
+from tests.support import eventually
 
 
 async def queued_together(db, *changes, meanwhile=lambda tasks: None):
@@ -93,20 +95,48 @@ async def test_stopping_makes_the_writes_that_wait_and_refuses_later_ones(rig):
         await db.write(add("di"))
 
 
+async def test_a_stray_stop_iteration_fails_one_write_and_hangs_none(db):
+    failed, added = await queued_together(db, lambda _: next(iter(())), add("ada"))
+    assert isinstance(failed, RuntimeError) and added == ("ada",)
+
+
+@only_postgresql
+async def test_a_write_under_a_lost_lock_fails_alone(db, postgres, database_url, tmp_path):
+    contexts = []
+
+    async def hold():
+        async with db.locks(tmp_path).hold("turn-1"):
+            contexts.append(copy_context())
+            await asyncio.Event().wait()
+
+    holding = asyncio.create_task(hold())
+    await eventually(lambda: contexts)
+    postgres.cut_off(database_url)
+    await asyncio.gather(holding, return_exceptions=True)
+
+    innocent = asyncio.create_task(db.write(add("ada")))
+    late = asyncio.create_task(db.write(add("late")), context=contexts[0])
+    with pytest.raises(DatabaseOutage):
+        await late
+    assert await innocent and await names(db) == ["ada"]
+
+
 async def test_a_long_write_is_cut_short_for_another_process(tmp_path, monkeypatch):
     monkeypatch.setattr("storage.traffic.PATIENCE_SECONDS", 600)
-    (beacon := tmp_path / "busy").touch()
-    service, command = Traffic(beacon), Traffic(beacon)
-    with command.giving_way():
-        async with command.turn_to_write():
-            assert not command.is_cut_short()
-            async with service.turn_to_write():
-                assert command.is_cut_short() and not service.is_cut_short()
+    service, command = Traffic(tmp_path / "locks/busy"), Traffic(tmp_path / "locks/busy")
+    async with service.turn_to_write():
+        pass  # Which makes the file.
+    await asyncio.sleep(2 * LULL_SECONDS)
+    async with service.turn_to_write():
+        assert list(service.while_free("abc")) == ["a", "b", "c"]
+        with command.giving_way():
+            assert list(command.while_free("abc")) == ["a"]
 
 
-async def test_a_write_that_found_no_gap_runs_to_its_end():
+async def test_a_write_that_found_no_gap_gets_some_time_to_itself(monkeypatch):
+    monkeypatch.setattr("storage.traffic.SHARE_OF_WAIT", 1000)
     traffic = Traffic(None)
     async with traffic.turn_to_write():
         with traffic.giving_way():
             async with traffic.turn_to_write():
-                assert not traffic.is_cut_short()
+                assert list(traffic.while_free("abc")) == ["a", "b", "c"]
