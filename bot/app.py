@@ -54,7 +54,6 @@ if TYPE_CHECKING:
     from channels.terminal.channel import TerminalChannel
 
 TERMINAL = routing.TERMINAL
-DROP_SETTLING_SECONDS = 0.3
 LONGEST_CATCH_UP = timedelta(days=6)
 """Less than the inbox keeps the keys by which a message is known again."""
 
@@ -239,13 +238,7 @@ class App:
         }
 
     async def _look_for_news(self, user_id: int) -> None:
-        async def take_drops() -> None:
-            # A file is taken once it looks the same twice.
-            await self.drops.scan()
-            await asyncio.sleep(DROP_SETTLING_SECONDS)
-            await self.drops.scan()
-
-        await asyncio.gather(self.poller.poll_user(user_id), take_drops())
+        await asyncio.gather(self.poller.poll_user(user_id), self.drops.scan_user(user_id))
 
     def _model(self, spec: ModelSpec | None, most_tokens: int | None = None) -> SizedModel | None:
         if spec is None:

@@ -50,7 +50,7 @@ class Compactor:
         self._shelf = shelf
         self._meter = meter
         self._model = model
-        self.queue = Dispatcher(db, compactions.TOPIC, _find, self._compact_next)
+        self.queue = Dispatcher(db, compactions.TOPIC, _find, self._compact_next, gives_way=True)
 
     async def _compact_next(self, user_id: int, _: None) -> None:
         async with self._locks.hold(f"compaction-{user_id}"):

@@ -13,7 +13,7 @@ from bot.media.photos import as_jpeg
 from bot.media.speech import Transcriber
 from bot.sources import readers
 from bot.sources.digest import digest
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers.base import Origin, Unreadable, one_line, sorted_out
 from bot.sources.threads import in_thread
 from bot.text.markdown import escape, excerpt, plural
@@ -119,13 +119,13 @@ class Reader:
         items, failures = await in_thread(sorted_out, readers.read(data, origin))
         if not items:
             raise Unreadable(failures[0].cause if failures else "it holds nothing")
-        intake = Intake(self._db, user)
-        await intake.store(items, is_news=lambda _: False)
+        ingestion = Ingestion(self._db, user)
+        await ingestion.store(items, is_news=lambda _: False)
         titled = (
             item.text if item.title == name else f"{item.title}\n{item.text}" for item in items
         )
         text = cut("\n\n".join(titled), SHOWN_TOKENS)
-        missed = len(failures) + len(intake.failures)
+        missed = len(failures) + len(ingestion.failures)
         but = f", but for {plural(missed, 'part')} that could not be read" if missed else ""
         return Enclosure(Kind.FILE, storable(f"{name} (all of it is now in memory{but}):\n{text}"))
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -47,7 +47,7 @@ class Sharing:
         """Everyone's part, until cancelled."""
         # Procrastinate may not notice that the database went away, but a lock's holder is told.
         async with self._app.locks.hold(f"worker-{uuid4()}"), self._jobs() as jobs:
-            jobs.perform_with(self._take)
+            jobs.perform_with(lambda topic, key, job: self._queues[topic].take(key, job))
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._turns.watch_taken())
                 group.create_task(jobs.work([self._turns.topic], SLOTS, grace_seconds))
@@ -72,11 +72,6 @@ class Sharing:
                 await asyncio.sleep(POLL_SECONDS)
         finally:
             await signs.drain(0)
-
-    async def _take(self, topic: str, key: int, job: Any) -> None:
-        queue = self._queues[topic]
-        with nullcontext() if queue is self._turns else self._app.db.traffic.giving_way():
-            await queue.take(key, job)
 
     def _note(self, topic: str, found: Mapping[int, Any]) -> None:
         self._found[topic] = found

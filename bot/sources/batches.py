@@ -9,7 +9,7 @@ from bot.net.guard import Guard
 from bot.sources import agenda
 from bot.sources.contract import Batch, ItemKey, Poll, SourceError, SourceKind
 from bot.sources.digest import digest
-from bot.sources.intake import GROUP_ITEMS, Intake, report_failures
+from bot.sources.ingestion import GROUP_ITEMS, Ingestion, report_failures
 from bot.sources.readers.base import Failure
 from storage import evidence, sources, users
 from storage.database import Database, Transaction
@@ -67,15 +67,15 @@ def cursor_of(tx: Transaction, source_id: int) -> dict[str, str]:
 async def store_batch(db: Database, source: Source, batch: Batch) -> None:
     if batch == Batch():
         return
-    intake = Intake(db, await db.read(_user_of, source))
+    ingestion = Ingestion(db, await db.read(_user_of, source))
     if batch.news:
-        await intake.store(batch.news, lambda _: True, settles=batch.settles)
+        await ingestion.store(batch.news, lambda _: True, settles=batch.settles)
     if batch.backlog:
-        await intake.store(batch.backlog, lambda _: False)
+        await ingestion.store(batch.backlog, lambda _: False)
     for keys, drop in ((batch.removed, _remove), (batch.withdrawn, agenda.withdraw)):
         for start in range(0, len(keys), GROUP_ITEMS):
             await db.write(_drop_each, drop, source.user_id, keys[start : start + GROUP_ITEMS])
-    await db.write(_finish, source, batch, [*batch.failures, *intake.failures])
+    await db.write(_finish, source, batch, [*batch.failures, *ingestion.failures])
 
 
 def _user_of(tx: Transaction, source: Source) -> User:

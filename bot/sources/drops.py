@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.sources.disk import File, walk
-from bot.sources.intake import Intake, report_failures
+from bot.sources.ingestion import Ingestion, report_failures
 from bot.sources.readers.base import Failure
 from bot.sources.threads import in_thread
 from storage import sources, users
@@ -17,6 +17,8 @@ from storage.database import Database, Transaction
 log = logging.getLogger(__name__)
 
 SOURCE_ID = "inbox"
+SETTLING_SECONDS = 0.3
+INBOXES_AT_ONCE = 4
 LISTING_COST = 10
 SCAN_ALLOWANCE = 200
 """How many files a scan may look at in inboxes that show no sign of change."""
@@ -31,6 +33,7 @@ class Inbox:
     """Each file's stamp at the last look."""
 
     done: dict[str, str] = field(default_factory=dict)
+    being_taken: bool = False
 
     @property
     def is_busy(self) -> bool:
@@ -45,15 +48,29 @@ class Drops:
         self._turns: deque[str] = deque()
         self._allowance = 0
         self._scanning = asyncio.Lock()
+        self._slots = asyncio.Semaphore(INBOXES_AT_ONCE)
 
     async def scan(self) -> None:
-        """Take in each file that is new, and that looks as it did at the scan before."""
+        """Take in each file that is new, and that looks as it did at the scan before.
+
+        A scan passes over the inboxes that an earlier one is still taking in.
+        """
         async with self._scanning:
-            for inbox, files in await in_thread(self._settled_files):
-                try:
-                    await self._take(inbox, files)
-                except Exception as error:
-                    log.warning("Cannot store a dropped file yet: %s", type(error).__name__)
+            found = await in_thread(self._settled_files)
+            for inbox, _ in found:
+                inbox.being_taken = True
+        await asyncio.gather(*(self._take(inbox, files) for inbox, files in found))
+
+    async def scan_user(self, user_id: int) -> None:
+        """Both looks, now. What a scan is taking in meanwhile is still stored only once."""
+        inbox = self._inbox_of((await self._db.read(users.get, user_id)).name)
+        await in_thread(_look, inbox)
+        if inbox.seen:
+            await asyncio.sleep(SETTLING_SECONDS)
+            await self._store(inbox, await in_thread(_look, inbox))
+
+    def _inbox_of(self, name: str) -> Inbox:
+        return Inbox(name, str(self._users_folder / name / "inbox"))
 
     def _settled_files(self) -> list[tuple[Inbox, list[File]]]:
         self._follow_users()
@@ -61,7 +78,7 @@ class Drops:
         looks = (
             (inbox, _look(inbox))
             for name, inbox in self._inboxes.items()
-            if _was_touched(inbox) or inbox.is_busy or name in its_turn
+            if not inbox.being_taken and (_was_touched(inbox) or inbox.is_busy or name in its_turn)
         )
         return [(inbox, files) for inbox, files in looks if files]
 
@@ -74,7 +91,7 @@ class Drops:
             del self._inboxes[name]
             self._turns.remove(name)
         for name in names - self._inboxes.keys():
-            self._inboxes[name] = Inbox(name, str(self._users_folder / name / "inbox"))
+            self._inboxes[name] = self._inbox_of(name)
             self._turns.append(name)
 
     def _next_in_turn(self) -> set[str]:
@@ -88,6 +105,15 @@ class Drops:
         return chosen
 
     async def _take(self, inbox: Inbox, files: list[File]) -> None:
+        try:
+            async with self._slots:
+                await self._store(inbox, files)
+        except Exception as error:
+            log.warning("Cannot store a dropped file yet: %s", type(error).__name__)
+        finally:
+            inbox.being_taken = False
+
+    async def _store(self, inbox: Inbox, files: list[File]) -> None:
         user = await self._db.read(users.named, inbox.user_name)
         if user is None:
             inbox.seen = {}
@@ -95,9 +121,9 @@ class Drops:
         inbox.done = await self._db.read(sources.drops, user.id)
         for file in files:
             if inbox.done.get(file.name) != file.stamp:
-                intake = Intake(self._db, user)
-                await intake.store(file.read(SOURCE_ID), lambda _: True)
-                await self._db.write(_finish, user.id, file, intake.failures)
+                ingestion = Ingestion(self._db, user)
+                await ingestion.store(file.read(SOURCE_ID), lambda _: True)
+                await self._db.write(_finish, user.id, file, ingestion.failures)
                 inbox.done[file.name] = file.stamp
 
 

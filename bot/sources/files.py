@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.sources import readers
 from bot.sources.digest import digest
 from bot.sources.disk import File, cause_of_refusal, walk
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers.base import Failure, Reading, cleaned
 from storage.database import Database
 from storage.users import User
@@ -31,14 +31,14 @@ class IngestReport:
 async def ingest_paths(db: Database, user: User, paths: Iterable[Path]) -> IngestReport:
     """Only what is dated within the last two days is news."""
     oldest_news = db.clock() - FRESH
-    intake = Intake(db, user)
+    ingestion = Ingestion(db, user)
     skipped: list[str] = []
-    await intake.store(
+    await ingestion.store(
         _read_all(paths, skipped), lambda item: (item.timestamp or oldest_news) >= oldest_news
     )
-    counts = intake.counts
+    counts = ingestion.counts
     return IngestReport(
-        counts["new"], counts["changed"], counts["unchanged"], skipped, intake.failures
+        counts["new"], counts["changed"], counts["unchanged"], skipped, ingestion.failures
     )
 
 

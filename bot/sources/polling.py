@@ -53,7 +53,7 @@ class Poller:
         self._slots = asyncio.Semaphore(POLLS_AT_ONCE)
         self._rolled_at: datetime | None = None
         self._were_due: set[int] = set()
-        self.queue = Dispatcher(db, "sources", _find, self._poll_if_due)
+        self.queue = Dispatcher(db, "sources", _find, self._poll_if_due, gives_way=True)
 
     async def run_due(self) -> None:
         """Start the polls that are due, and return without waiting for them."""
@@ -63,7 +63,8 @@ class Poller:
             await self._db.write(sources.bring_forward, now)
         if self._rolled_at is None or now >= self._rolled_at + ROLL_EVERY:
             self._rolled_at = now
-            self._start("roll", agenda.roll_forward(self._db))
+            with self._db.traffic.giving_way():
+                self._start("roll", agenda.roll_forward(self._db))
         due = await self._db.read(_find)
         # Waiting for news is done here, wherever the polls run: it is long, and is needed once.
         for source_id in due:

@@ -14,7 +14,7 @@ from bot.conversation.indexing import index_conversations
 from bot.documents import lines
 from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES, SOUL, Shelf
 from bot.heartbeat import task_list
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
 from bot.text.decode import NotText
 from bot.transfer.disk import TransferError, read_text
@@ -83,9 +83,9 @@ async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
     for name, path in new.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
-    intake = Intake(app.db, user)
-    await intake.store((CalendarItem(**dict(item)) for item in new.memory), lambda _: False)
-    outcome.failures += map(str, intake.failures)
+    ingestion = Ingestion(app.db, user)
+    await ingestion.store((CalendarItem(**dict(item)) for item in new.memory), lambda _: False)
+    outcome.failures += map(str, ingestion.failures)
     await index_conversations(app.db)
     return outcome
 

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.app import App
 from bot.heartbeat import status
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers.base import Unreadable
 from bot.sources.readers.json_items import item_from_json
 from bot.web.bearers import bearer_of
@@ -111,9 +111,9 @@ async def _ingest(app: App, user_id: int, body: object) -> JSONResponse:
             items.append(item_from_json(entry))
         except Unreadable as error:
             refused.append({"index": index, "cause": str(error)})
-    intake = Intake(app.db, await app.db.read(users.get, user_id))
-    await intake.store(items, is_news=lambda _: True)
-    counts = {name: intake.counts[name] for name in ("new", "changed", "unchanged")}
+    ingestion = Ingestion(app.db, await app.db.read(users.get, user_id))
+    await ingestion.store(items, is_news=lambda _: True)
+    counts = {name: ingestion.counts[name] for name in ("new", "changed", "unchanged")}
     return JSONResponse(counts | {"refused": refused}, 422 if refused and not items else 200)
 
 

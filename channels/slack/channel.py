@@ -11,11 +11,11 @@ from functools import partial
 
 from channels.drafts import Drafts
 from channels.errands import Errands, best_effort
-from channels.intake import Intake
 from channels.markup.spans import Spans, marked_resent, plain
 from channels.markup.split import split
 from channels.messages import Button, Chat, Inbound, Stored
 from channels.protocol import Health, MaybeSent, Receiver, Refused, SendError, SendLimits
+from channels.reception import Reception
 from channels.slack import draft
 from channels.slack.api import Api, ThreadGone, TokenFault, failure
 from channels.slack.catch_up import CatchUp, Known
@@ -45,13 +45,13 @@ class SlackChannel:
         ping_seconds: float = 15,
     ) -> None:
         self._api = Api(bot_token, api_url, timeout)
-        self._intake = Intake(self.name)
+        self._reception = Reception(self.name)
         self._drafts_in_use: set[str] = set()
         self._catch_up = CatchUp(self._api, known, self._drafts_in_use)
         self._socket = Socket(
             self._api,
             (app_token or "").strip(),
-            self._intake,
+            self._reception,
             ping_seconds,
             self._catch_up.connected,
         )
@@ -68,7 +68,7 @@ class SlackChannel:
                 tasks.create_task(self._stay_in_touch(receive))
                 tasks.create_task(self._catch_up.run(partial(self._take_message, receive)))
         finally:
-            self._intake.stopped()
+            self._reception.stopped()
 
     def split(self, markdown: str) -> list[Spans]:
         return split(markdown, fits)
@@ -100,7 +100,7 @@ class SlackChannel:
 
     def health(self) -> Health:
         # The socket stays up when the bot token is revoked: only a send finds that out.
-        return self._send_fault or self._intake.health
+        return self._send_fault or self._reception.health
 
     async def close(self) -> None:
         await self._errands.finish()
@@ -141,7 +141,7 @@ class SlackChannel:
     async def _store(self, receive: Receiver, heard: Heard) -> Stored:
         chat = Chat(self.name, heard.user_id, heard.thread)
         sender = await self._people.find(heard.user_id)
-        return await self._intake.store(receive, Inbound(heard.key, chat, sender, heard.content))
+        return await self._reception.store(receive, Inbound(heard.key, chat, sender, heard.content))
 
     async def _post(self, chat: Chat, text: str, blocks: list[Block] | None) -> None:
         channel = None

@@ -12,8 +12,8 @@ from typing import Any
 
 import aiohttp
 
-from channels.intake import Backoff, Intake
 from channels.protocol import RateLimited, SendError
+from channels.reception import Backoff, Reception
 from channels.slack.api import Api, TokenFault, failure
 
 Json = dict[str, Any]
@@ -28,14 +28,14 @@ class Socket:
         self,
         api: Api,
         app_token: str,
-        intake: Intake,
+        reception: Reception,
         ping_seconds: float,
         connected: Callable[[], None],
     ) -> None:
         self._connected = connected
         self._api = api
         self._app_token = app_token
-        self._intake = intake
+        self._reception = reception
         self._ping_seconds = ping_seconds
         self._backoff = Backoff()
         self._waiting: asyncio.Queue[tuple[aiohttp.ClientWebSocketResponse, Json]] = asyncio.Queue()
@@ -52,7 +52,7 @@ class Socket:
                 await self._connect(await self._address())
             except Exception as error:
                 fault = error if isinstance(error, SendError) else failure(error)
-                self._intake.down(str(fault))
+                self._reception.down(str(fault))
                 await self._backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
             else:
                 await self._backoff.wait()
@@ -86,7 +86,7 @@ class Socket:
             content: Json = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
             match content:
                 case {"type": "hello"}:
-                    self._intake.up("receiving messages")
+                    self._reception.up("receiving messages")
                     self._connected()
                 case {"type": "disconnect", "reason": "link_disabled"}:
                     raise SendError("Socket Mode is off: turn it on in the Slack app's settings")

@@ -7,8 +7,8 @@ from functools import partial
 from slack_bolt.async_app import AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
-from channels.intake import Backoff
 from channels.protocol import RateLimited, Receiver
+from channels.reception import Backoff
 from channels.slack.api import failure
 from channels.slack.catch_up import Known
 from channels.slack.channel import SlackChannel
@@ -42,7 +42,7 @@ class SlackWebhook(SlackChannel):
         self._catch_up.connected()
         while True:
             await self._prove_token()
-            self._intake.up(f"ready for Slack's requests at {self.path}")
+            self._reception.up(f"ready for Slack's requests at {self.path}")
             await asyncio.sleep(_CHECK_SECONDS)
             self._catch_up.routinely()
 
@@ -54,7 +54,7 @@ class SlackWebhook(SlackChannel):
                 return
             except Exception as error:
                 fault = failure(error)
-            self._intake.down(str(fault))
+            self._reception.down(str(fault))
             await backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
 
 

@@ -21,11 +21,11 @@ from telegram.error import BadRequest, Conflict, InvalidToken
 
 from channels.drafts import Drafts
 from channels.errands import Errands, best_effort
-from channels.intake import Backoff, Intake
 from channels.markup.spans import Spans, marked_resent, plain, visible
 from channels.markup.split import split
 from channels.messages import Button, Chat, Stored
 from channels.protocol import Health, Receiver, Refused, SendLimits
+from channels.reception import Backoff, Reception
 from channels.telegram import draft
 from channels.telegram.files import TelegramFiles
 from channels.telegram.formatting import entities, fits
@@ -69,7 +69,7 @@ class TelegramChannel:
             request=self._wire,
             get_updates_request=self._wire,
         )
-        self._intake = Intake(self.name)
+        self._reception = Reception(self.name)
         self._errands = Errands()
         self._typing_queue, self._typed_at = asyncio.Lock(), 0.0
         self._drafts = Drafts(draft.LIMITS, self._errands)
@@ -90,7 +90,7 @@ class TelegramChannel:
                 # afresh, and an old offset would acknowledge a new message unseen.
                 offset = updates[-1].update_id + 1 if updates else None
         finally:
-            self._intake.stopped()
+            self._reception.stopped()
 
     def split(self, markdown: str) -> list[Spans]:
         return split(markdown, fits)
@@ -119,7 +119,7 @@ class TelegramChannel:
         return self._drafts.showing(draft.TelegramDraft(self._bot, chat), current)
 
     def health(self) -> Health:
-        return self._intake.health
+        return self._reception.health
 
     async def close(self) -> None:
         await self._errands.finish()
@@ -135,14 +135,14 @@ class TelegramChannel:
                     offset, timeout=seconds, allowed_updates=WANTED
                 )
             except Exception as error:
-                self._intake.down(diagnosis(error))
+                self._reception.down(diagnosis(error))
                 if isinstance(error, Conflict) and await self._removed_own_webhook():
                     continue
                 # A quick poll slips in between a rival's polls, and so would prove nothing.
                 seconds = _CONFLICT_POLL_SECONDS if isinstance(error, Conflict) else 0
                 await backoff.wait(error.seconds if isinstance(error, Throttled) else 0)
             else:
-                self._intake.up("receiving messages")
+                self._reception.up("receiving messages")
                 return updates
 
     async def _removed_own_webhook(self) -> bool:
@@ -183,7 +183,7 @@ class TelegramChannel:
 
     async def _take(self, update: Update, receive: Receiver) -> None:
         message = read_update(update)
-        stored = await self._intake.store(receive, message) if message else Stored()
+        stored = await self._reception.store(receive, message) if message else Stored()
         if update.callback_query:
             self._errands.start(_answer_tap(update.callback_query, stored))
 

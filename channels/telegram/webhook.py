@@ -10,8 +10,8 @@ from functools import partial
 from telegram import Update
 from telegram.error import BadRequest
 
-from channels.intake import Backoff
 from channels.protocol import Health, Receiver
+from channels.reception import Backoff
 from channels.telegram.channel import WANTED, WEBHOOK_PATH, TelegramChannel
 from channels.telegram.wire import Throttled, diagnosis, readable
 
@@ -51,19 +51,19 @@ class TelegramWebhook(TelegramChannel):
                 try:
                     health = await self._check()
                 except Exception as error:
-                    self._intake.down(_diagnosis(error))
+                    self._reception.down(_diagnosis(error))
                     await backoff.wait(error.seconds if isinstance(error, Throttled) else 0)
                     continue
                 if health.ok:
-                    self._intake.up(health.detail)
+                    self._reception.up(health.detail)
                     self._offer_menu()
                     backoff.reset()
                     await asyncio.sleep(_CHECK_SECONDS)
                 else:
-                    self._intake.down(health.detail)
+                    self._reception.down(health.detail)
                     await backoff.wait()
         finally:
-            self._intake.stopped()
+            self._reception.stopped()
 
     async def _check(self) -> Health:
         info = await self._bot.get_webhook_info()

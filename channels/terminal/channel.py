@@ -6,10 +6,10 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Protocol, TextIO
 
-from channels.intake import Intake
 from channels.markup.parse import printable
 from channels.messages import Button, Chat, Inbound, Sender, Text
 from channels.protocol import RESENT_MARK, Health, Receiver, SendError, SendLimits
+from channels.reception import Reception
 from channels.terminal.pipe import Pipe
 
 
@@ -41,16 +41,16 @@ class TerminalChannel:
         self._sender = sender
         self._answered = answered
         self._device = _open(stdin, stdout)
-        self._intake = Intake(self.name)
+        self._reception = Reception(self.name)
 
     async def listen(self, receive: Receiver) -> None:
-        self._intake.up("reading input")
+        self._reception.up("reading input")
         try:
             # A terminal that hangs up gives an error where a pipe gives the end of its input.
             with contextlib.suppress(OSError):
                 await self._pass_on_lines(receive)
         finally:
-            self._intake.stopped()
+            self._reception.stopped()
         self.ended.set()
         await asyncio.Event().wait()
 
@@ -76,7 +76,7 @@ class TerminalChannel:
         return contextlib.nullcontext()
 
     def health(self) -> Health:
-        return self._intake.health
+        return self._reception.health
 
     async def close(self) -> None:
         """The streams belong to the caller."""
@@ -90,7 +90,7 @@ class TerminalChannel:
             if answer_due and text != "/stop":
                 await self._answered()
             message = Inbound(uuid.uuid4().hex, self._chat, self._sender, Text(text))
-            await self._intake.store(receive, message)
+            await self._reception.store(receive, message)
             answer_due = not self._device.interactive
         if not self._device.interactive:
             await self._answered()

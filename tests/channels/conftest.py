@@ -1,6 +1,6 @@
 import pytest
 
-from channels.intake import Backoff
+from channels.reception import Backoff
 from tests.channels.rigs import PipeRig, rig_for
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram

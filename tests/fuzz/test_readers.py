@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.memory.item import CONVERSATION
 from bot.sources.changes import added_lines
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
 from bot.transfer import importing
 from tests.fuzz.support import NUMBERS, TIMES, encoded, for_any, is_storable, made_of, nearly
@@ -44,9 +44,9 @@ async def test_each_json_item_is_stored_or_named(rig, entries, as_array):
     for item in items:
         assert item.text.strip() and item.source_kind != CONVERSATION
         assert all(is_storable(field) for field in astuple(item) if isinstance(field, str))
-    intake = Intake(rig.db, await owner(rig))
-    await intake.store(items, lambda _: True)
-    assert intake.failures == [] and intake.counts.total() == len(items)
+    ingestion = Ingestion(rig.db, await owner(rig))
+    await ingestion.store(items, lambda _: True)
+    assert ingestion.failures == [] and ingestion.counts.total() == len(items)
 
 
 @for_any(made_of(*'{}[]":,\\', '"text"', '{"text": "a"}', "[" * 100_000, *NUMBERS))

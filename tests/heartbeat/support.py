@@ -4,7 +4,7 @@ import re
 
 from bot.heartbeat import status
 from bot.sources import manage
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
 from storage import evidence
@@ -78,7 +78,7 @@ async def waiting(rig):
 
 async def add_calendar(rig, ics, *, news=False):
     reading = read(ics.encode(), Origin("work.ics", "work"))
-    await Intake(rig.db, await rig.user()).store(reading, lambda _: news)
+    await Ingestion(rig.db, await rig.user()).store(reading, lambda _: news)
 
 
 async def add_source(rig, kind, name, settings):

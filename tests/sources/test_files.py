@@ -8,9 +8,11 @@ import pytest
 from bot.memory.item import Item
 from bot.sources.drops import Drops
 from bot.sources.files import ingest_paths
-from bot.sources.intake import Intake
+from bot.sources.ingestion import Ingestion
 from storage import events, users
+from storage.memory import chunks
 from tests.sources.samples import Observer, calendar, event
+from tests.support import eventually
 
 
 def write(path, text, at=None):
@@ -138,8 +140,24 @@ async def test_a_store_that_is_cut_short_for_a_reply_loses_and_repeats_nothing(d
         loop.call_soon(waits.set)
         await db.write(lambda _: order.append("reply"))
 
-    arrived, waits, intake = asyncio.Event(), threading.Event(), Intake(db, user)
+    arrived, waits, ingestion = asyncio.Event(), threading.Event(), Ingestion(db, user)
     items = [Item(str(number), "note", "notes", "text") for number in range(1, 6)]
-    await asyncio.gather(intake.store(items, is_news), reply())
+    await asyncio.gather(ingestion.store(items, is_news), reply())
     assert order == ["1", "2", "reply", "3", "4", "5"]
-    assert intake.counts == {"new": 5}
+    assert ingestion.counts == {"new": 5}
+
+
+async def test_a_long_drop_holds_up_nobody_elses(db, drops, inbox, user, tmp_path):
+    other = await db.write(users.create, "Ben")
+    write(inbox / "long.jsonl", "\n".join(json.dumps({"text": f"n{n}"}) for n in range(20_000)))
+    await drops.scan()
+    long = asyncio.create_task(drops.scan())
+    await eventually(lambda: db.read(chunks.count, user.id))
+
+    write(tmp_path / "users/ben/inbox/one.txt", "One")
+    await settle(drops)
+    write(tmp_path / "users/ben/inbox/two.txt", "Two")
+    await drops.scan_user(other.id)
+    assert await db.read(chunks.count, other.id) == 2 and not long.done()
+    long.cancel()
+    await asyncio.wait([long])

@@ -21,7 +21,7 @@ FAILURES_SHOWN = 10
 Group = list[tuple[Item, Expansion | None]]
 
 
-class Intake:
+class Ingestion:
     """Stores one user's items, and keeps count of what became of them."""
 
     def __init__(self, db: Database, user: User) -> None:
@@ -72,13 +72,11 @@ class Intake:
     ) -> list[str]:
         """What became of the first items: of all, unless something more urgent comes up."""
         statuses: list[str] = []
-        for item, expansion in group:
+        for item, expansion in self._db.traffic.while_free(group):
             stored = take_in(tx, self._user.id, item, news=is_news(item), settles=settles)
             if expansion:
                 agenda.fill(tx, self._user.id, stored.item_id, stored.text, expansion)
             statuses.append(stored.status)
-            if self._db.traffic.is_cut_short():
-                break
         return statuses
 
 

@@ -24,7 +24,7 @@ class Backoff:
         self._seconds = min(self._seconds * 2, self.MOST_SECONDS)
 
 
-class Intake:
+class Reception:
     """The receiving side of a channel: its health, and the hand-over of each message."""
 
     def __init__(self, channel: str) -> None:
