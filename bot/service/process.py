@@ -11,7 +11,7 @@ import logging
 import resource
 import socket
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -24,11 +24,11 @@ from bot.dispatch import Dispatcher
 from bot.service.bulletin import Bulletin
 from bot.service.chores import Chore, chat_chores, run_chores, service_chores
 from bot.service.shift import Duty, Shift, cancel
-from bot.web.server import serve
-from channels.messages import Chat, Sender
+from bot.service.terminal_chat import terminal_chat
+from bot.web.server import first_caller, serve
+from channels.messages import Chat
 from channels.protocol import Channel, Health
-from storage import inbox, outbox, users
-from storage.database import DatabaseOutage, Transaction
+from storage.database import DatabaseOutage
 from storage.users import User
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Process:
         async def serve_once_needed() -> None:
             # The web framework takes a tenth of our memory, but a webhook cannot wait for it.
             if not self._app.settings.has_webhooks:
-                await _first_caller(listener)
+                await first_caller(listener)
             await serve(listener, build)
 
         self._open.enter_context(listener)
@@ -132,19 +132,8 @@ class Process:
     async def open_terminal(
         self, user: User, stdin: TextIO, stdout: TextIO, *, ends_process: bool
     ) -> None:
-        app = self._app
-        chat_id = await self._claim_terminal_chat(user)
-        await app.db.write(_attach_terminal, user, chat_id)
-
-        async def answered() -> None:
-            async with aclosing(app.db.changes(outbox.TOPIC)) as changes:
-                async for _ in changes:
-                    with suppress(DatabaseOutage):
-                        if await app.db.read(_all_answered, user.id, chat_id):
-                            return
-
-        terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
-        self._open.push_async_callback(terminal.close)
+        chat = terminal_chat(self._shift, user, stdin, stdout)
+        terminal, chat_id = await self._open.enter_async_context(chat)
         self._terminal_lines[TERMINAL] = self._line(terminal, only_chat=chat_id)
         self._only_user = user.id
 
@@ -246,29 +235,6 @@ class Process:
                 ]
             await self._shift.attend(lines, duties)
 
-    async def _claim_terminal_chat(self, user: User) -> str:
-        """In a task of its own, which claims the chat again if the database loses the claim."""
-        router = self._app.router
-        claimed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-
-        async def claim() -> None:
-            try:
-                async with router.serving_own_chat(TERMINAL, user.id) as chat_id:
-                    claimed.set_result(chat_id)
-                    await asyncio.Event().wait()
-            except Exception as error:
-                if not claimed.done():
-                    claimed.set_exception(error)
-                    return
-            await self._shift.persist("terminal", claim_again)
-
-        async def claim_again() -> None:
-            async with router.serving(f"{TERMINAL}-{claimed.result()}"):
-                await asyncio.Event().wait()
-
-        self._open.push_async_callback(cancel, [asyncio.create_task(claim())])
-        return await claimed
-
     async def _put_up_health(self) -> None:
         self._bulletin.put_up(self.channel_health())
 
@@ -290,25 +256,3 @@ def _allow_many_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MOST_FILES)), hard))
-
-
-async def _first_caller(listener: socket.socket) -> None:
-    """Wait for a connection, and leave it in the queue."""
-    loop, called = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(listener, called.set)
-    try:
-        await called.wait()
-    finally:
-        loop.remove_reader(listener)
-
-
-def _attach_terminal(tx: Transaction, user: User, chat_id: str) -> None:
-    account = users.attach(tx, user, TERMINAL, chat_id)
-    account.approved, account.unreachable = True, False
-
-
-def _all_answered(tx: Transaction, user_id: int, chat_id: str) -> bool:
-    unsent = (row for row in outbox.of_user(tx, user_id) if not row.refusal)
-    chats = [(row.channel, row.chat_id) for row in unsent]
-    chats += [(row.channel, row.chat_id) for row in inbox.waiting(tx, user_id)]
-    return (TERMINAL, chat_id) not in chats

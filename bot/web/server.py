@@ -25,6 +25,16 @@ def listen_on(host: str, port: int) -> socket.socket:
     return listener
 
 
+async def first_caller(listener: socket.socket) -> None:
+    """Wait for a connection, and leave it in the queue."""
+    loop, called = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener, called.set)
+    try:
+        await called.wait()
+    finally:
+        loop.remove_reader(listener)
+
+
 async def serve(listener: socket.socket, build: Callable[[], Any]) -> None:
     """Until cancelled. Connections queue on the socket while the slow imports are done."""
     await asyncio.to_thread(import_module, "bot.web.api")

@@ -1,0 +1,79 @@
+"""One user's chat in this process's terminal."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
+
+from bot.app import TERMINAL
+from bot.service.shift import Shift, cancel
+from channels.messages import Sender
+from storage import inbox, outbox, users
+from storage.database import DatabaseOutage, Transaction
+from storage.users import User
+
+if TYPE_CHECKING:
+    from channels.terminal.channel import TerminalChannel
+
+
+@asynccontextmanager
+async def terminal_chat(
+    shift: Shift, user: User, stdin: TextIO, stdout: TextIO
+) -> AsyncIterator[tuple["TerminalChannel", str]]:
+    """The channel, and the id of its one chat."""
+    app = shift.app
+
+    async def answered() -> None:
+        async with aclosing(app.db.changes(outbox.TOPIC)) as changes:
+            async for _ in changes:
+                with suppress(DatabaseOutage):
+                    if await app.db.read(_all_answered, user.id, chat_id):
+                        return
+
+    async with _claimed(shift, user) as chat_id:
+        await app.db.write(_attach, user, chat_id)
+        terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
+        try:
+            yield terminal, chat_id
+        finally:
+            await terminal.close()
+
+
+@asynccontextmanager
+async def _claimed(shift: Shift, user: User) -> AsyncIterator[str]:
+    """In a task of its own, which claims the chat again if the database loses the claim."""
+    router = shift.app.router
+    claimed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def claim() -> None:
+        try:
+            async with router.serving_own_chat(TERMINAL, user.id) as chat_id:
+                claimed.set_result(chat_id)
+                await asyncio.Event().wait()
+        except Exception as error:
+            if not claimed.done():
+                claimed.set_exception(error)
+                return
+        await shift.persist("terminal", claim_again)
+
+    async def claim_again() -> None:
+        async with router.serving(f"{TERMINAL}-{claimed.result()}"):
+            await asyncio.Event().wait()
+
+    claiming = asyncio.create_task(claim())
+    try:
+        yield await claimed
+    finally:
+        await cancel([claiming])
+
+
+def _attach(tx: Transaction, user: User, chat_id: str) -> None:
+    account = users.attach(tx, user, TERMINAL, chat_id)
+    account.approved, account.unreachable = True, False
+
+
+def _all_answered(tx: Transaction, user_id: int, chat_id: str) -> bool:
+    unsent = (row for row in outbox.of_user(tx, user_id) if not row.refusal)
+    chats = [(row.channel, row.chat_id) for row in unsent]
+    chats += [(row.channel, row.chat_id) for row in inbox.waiting(tx, user_id)]
+    return (TERMINAL, chat_id) not in chats
