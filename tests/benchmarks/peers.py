@@ -32,10 +32,11 @@ async def unhurried(world, turns, pause=PAUSE_SECONDS):
     return seconds
 
 
-async def crowd(bot, people=50, turns=10):
+async def crowd(bot, people=50, turns=10, warm=False):
     """Turns a second, and a line about it. The people are new, but the process is warm."""
-    await bot.world.turn(1)
-    await asyncio.sleep(2)
+    if not warm:
+        await bot.world.turn(1)
+        await asyncio.sleep(2)
     before = bot.cpu_seconds()
     rate, seconds = await bot.world.crowd(people, turns)
     cpu = 1000 * (bot.cpu_seconds() - before) / len(seconds)

@@ -108,9 +108,11 @@ async def ingest():
                 while count() < MAILS:
                     busy += [await _next_of_twenty(bot, turn) for turn in range(20)]
                 took = time.perf_counter() - began
+            unjudged = _count(bot, "evidence")
         yield f"{name}, idle: {milliseconds(idle)}"
         yield f"{name}, ingesting: {milliseconds(busy)}, over {len(busy)} turns in {took:.0f} s"
-        yield f"{name}, ratio of p95: {p95(busy) / p95(idle):.1f}"
+        ratio = p95(busy) / p95(idle)
+        yield f"{name}, ratio of p95: {ratio:.1f}; {unjudged:,} mails were still to be triaged"
 
 
 def _dropped(bot):
@@ -155,9 +157,12 @@ async def embeddings():
     async with running(tidings, TIDINGS_EMBEDDINGS="") as bot:
         (bot.folder / "home/models").symlink_to(CACHE)
         await asyncio.gather(*(_talk(bot, person, 20) for person in range(1, 51)))
-        await eventually(lambda: _count(bot, "memory_points WHERE model != ''"))
-        _, line = await crowd(bot)
-        yield f"{line}; {_count(bot, 'memory_points WHERE length(vector) = 0'):,} left to embed"
+        embedded = "memory_points WHERE model != ''"
+        await eventually(lambda: _count(bot, embedded))
+        before = _count(bot, embedded)
+        _, line = await crowd(bot, warm=True)
+        left = _count(bot, "memory_points WHERE model = ''")
+        yield f"{line}; {_count(bot, embedded) - before:,} embedded meanwhile, {left:,} left"
 
 
 async def _talk(bot, person, turns):
