@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from storage import sources
+from tests.memory.model import CACHE, real_embedder
 
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("*/tidings.db"))
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
@@ -29,11 +30,11 @@ def contents(path, columns=None):
     return columns, rows
 
 
-async def open_sample(rig, sample, tmp_path):
+async def open_sample(rig, sample, tmp_path, **settings):
     """With no working copies, as on a machine that was given only the database."""
     home = tmp_path / "old"
     shutil.copytree(sample, home)
-    await rig.start(TIDINGS_HOME=str(home), TIDINGS_DATABASE_URL=None)
+    await rig.start(TIDINGS_HOME=str(home), TIDINGS_DATABASE_URL=None, **settings)
     rig.fakes["telegram"].open_chat("1")
     return home / "tidings.db"
 
@@ -68,3 +69,17 @@ async def test_the_product_carries_on_where_it_was(rig, model, sample, tmp_path)
     [source] = await rig.db.read(sources.of_user, (await rig.user()).id)
     assert rig.app.vault.open(source.sealed_settings)["address"].startswith("http://127.0.0.1")
     assert any("feed the bees" in message.text for message in await rig.wait(days=1))
+    assert "23:00" in await rig.ask("/quiet")
+    await rig.wait(days=6)
+    assert any("sum up my week" in request.last for request in model.requests)
+
+
+@each_sample
+async def test_its_vectors_still_find_by_meaning(rig, sample, tmp_path):
+    real_embedder()
+    await open_sample(rig, sample, tmp_path, TIDINGS_EMBEDDINGS=None)
+    (tmp_path / "old/models").symlink_to(CACHE)
+    memory, user_id = rig.app.memory, (await rig.user()).id
+    assert await memory.embed_pending(64) == 0
+    (chunk, _), *_ = await memory.recall(user_id, "singing rehearsal")
+    assert "Choir" in chunk.content

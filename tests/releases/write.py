@@ -18,6 +18,10 @@ from bot.sources.kinds import all_kinds
 from storage import tokens
 from tests.fakes.model import Call, Hang
 from tests.fakes.server import LoopbackServer
+from tests.media.conftest import Person
+from tests.media.samples import picture
+from tests.memory.model import CACHE, real_embedder
+from tests.rig import ADA
 from tests.support import eventually
 
 CALENDAR = """BEGIN:VCALENDAR
@@ -44,6 +48,9 @@ class Calendar(LoopbackServer):
 async def test_write_the_sample(rig, model, tmp_path):
     target = Path(__file__).with_name(version("tidings"))
     assert not target.exists(), "this release has its sample"
+    real_embedder()
+    (rig.home / "models").symlink_to(CACHE)
+    await rig.start(TIDINGS_EMBEDDINGS=None)
     await converse(rig, model)
     await connect_sources(rig)
     await leave_work_waiting(rig, model)
@@ -68,7 +75,14 @@ async def converse(rig, model):
     await rig.compact()
     model.script("Café Zürich it is.")
     await rig.say("Let us meet at Café Zürich, 北京路.")
-    for command in ("/remind every weekday at 8 feed the bees", '/watch "honey"', "/link"):
+    await Person(rig, ADA).send_file("hive.jpg", picture(), "My new hive.")
+    for command in (
+        "/remind every weekday at 8 feed the bees",
+        '/watch "honey"',
+        "/watch every Sunday at 18:00, sum up my week",
+        "/quiet 23:00-06:00",
+        "/link",
+    ):
         await rig.say(command)
     await rig.say("hello", "telegram:9")
     await rig.say("AAAA-BBBB-CCCC", "telegram:9")
@@ -90,6 +104,7 @@ async def connect_sources(rig):
 
 async def leave_work_waiting(rig, model):
     await rig.news("The honey fair has moved.")
+    await rig.app.memory.embed_pending(64)
     model.script(Call("glob", {"pattern": "*"}), Hang())
     asked = len(model.requests)
     await rig.receive("which files do I have?")
