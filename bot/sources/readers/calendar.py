@@ -1,6 +1,5 @@
 """iCalendar as items: one for each event, with all its repeats and exceptions."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -17,9 +16,8 @@ from bot.sources.readers.base import (
     one_line,
     tidy,
 )
-from bot.sources.readers.mime import decode_as
+from bot.sources.readers.calendar_text import ENTRIES, mended
 from bot.sources.recurrence import TIMES, WHERE, can_expand, listed, rules_of
-from bot.text.decode import NotText, decode
 from bot.text.html import plain_text
 
 UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
@@ -37,7 +35,7 @@ def read_calendar(data: bytes, origin: Origin) -> Reading:
             raise Unreadable("only Gregorian calendars are supported")
         by_uid = defaultdict(list)
         for part in calendar.subcomponents:
-            if part.name in ("VEVENT", "VTODO", "VJOURNAL"):
+            if part.name in ENTRIES:
                 uid = _text(part, "UID") or digest(_title(part), _text(part, "DTSTART"))
                 by_uid[uid if len(uid) <= 250 else digest(uid)].append(part)
         for uid, parts in by_uid.items():
@@ -51,20 +49,9 @@ def _parse(data: bytes) -> list[Any]:
     from icalendar import Calendar
     from x_wr_timezone import to_standard
 
-    # A line may be folded in the middle of a character, so unfold before decoding.
-    for fold in (b"\r\n ", b"\r\n\t", b"\n ", b"\n\t") if b"\0" not in data else ():
-        data = data.replace(fold, b"")
-    try:
-        text = decode(data)
-    except NotText:
-        text = decode_as(data, None)
-    if "BEGIN:VCALENDAR" not in text[:2000].upper():
-        raise Unreadable("it is not an iCalendar file")
-    if "END:VCALENDAR" not in text[-2000:].upper():
-        raise Unreadable("it is cut short")
-    text = re.sub(r"(?m)^RRULE:\s*\n", "", text.strip())
     # As bytes, since a string might be taken for a file's path.
-    return [to_standard(one) for one in Calendar.from_ical(text.encode(), multiple=True)]
+    text = mended(data).encode()
+    return [to_standard(one) for one in Calendar.from_ical(text, multiple=True)]
 
 
 def _item(uid: str, parts: list[Any], calendar: Any, origin: Origin) -> CalendarItem:
@@ -98,16 +85,23 @@ def _check(part: Any) -> None:
     for name, _ in part.errors:
         if name in TIMES:
             raise Unreadable(f"its {name} is not valid")
-    start = _first(part, "DTSTART")
-    if start is None:
-        if part.name == "VEVENT":
-            raise Unreadable("it has no start")
-    elif "TZID" in start.params and isinstance(start.dt, datetime) and start.dt.tzinfo is None:
-        raise Unreadable(f"its time zone, {one_line(start.params['TZID'])[:60]}, is unknown")
+    if part.name == "VEVENT" and "DTSTART" not in part:
+        raise Unreadable("it has no start")
+    for name in ("DTSTART", "DTEND", "DUE", "RECURRENCE-ID", "RDATE", "EXDATE"):
+        for value in listed(part, name):
+            _check_zone(value)
     for rule in listed(part, "RRULE"):
         a_day = len(rule.get("BYSECOND", [0])) * len(rule.get("BYMINUTE", [0]))
         if rule.get("FREQ", [""])[0] not in UNITS or a_day > 4:
             raise Unreadable("its repeat rule is not valid, or repeats every few minutes")
+
+
+def _check_zone(value: Any) -> None:
+    """icalendar drops a zone that it does not know, which would move the time."""
+    for one in getattr(value, "dts", [value]):
+        when = one.dt[0] if isinstance(one.dt, tuple) else one.dt
+        if "TZID" in value.params and isinstance(when, datetime) and when.tzinfo is None:
+            raise Unreadable(f"its time zone, {one_line(value.params['TZID'])[:60]}, is unknown")
 
 
 def _current(parts: list[Any]) -> list[Any]:
