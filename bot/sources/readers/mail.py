@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from email import message_from_bytes
 from email.message import Message
-from email.utils import parsedate_to_datetime
 from pathlib import PurePosixPath
 
 from bot.memory.item import Item
@@ -22,8 +21,9 @@ from bot.sources.readers.base import (
 )
 from bot.sources.readers.calendar import read_calendar
 from bot.sources.readers.documents import EXTRACTORS
-from bot.sources.readers.mime import addresses, content, decode_as, file_name, header
+from bot.sources.readers.mime import addresses, content, decode_as, file_name, header, sent_at
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
+from bot.text.decode import decode
 from bot.text.html import plain_text
 
 MAX_ATTACHMENT_CHARACTERS = 50_000
@@ -36,25 +36,32 @@ FORWARD = re.compile(r"(?:\[.{0,40}\] ?)?(?:fwd?|wg|tr|rv|enc|转发) ?[:：]", 
 
 
 def read_eml(data: bytes, origin: Origin) -> Reading:
-    yield mail_item(data, origin.source_id, origin.modified_at)
+    data, recoded = _as_ascii_compatible(data)
+    yield mail_item(data, origin.source_id, origin.modified_at, recoded=recoded)
 
 
 def read_mbox(data: bytes, origin: Origin) -> Reading:
+    data, recoded = _as_ascii_compatible(data)
     messages = (raw for raw in MBOX_SEPARATOR.split(data) if raw.strip())
     for number, raw in enumerate(messages, 1):
         try:
             unescaped = re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
-            yield mail_item(unescaped, origin.source_id, origin.modified_at)
+            yield mail_item(unescaped, origin.source_id, origin.modified_at, recoded=recoded)
         except Exception as error:
             yield origin.failure(f"message {number}", cause_of(error))
 
 
-def mail_item(data: bytes, source_id: str, received_at: datetime | None = None) -> Item:
+def mail_item(
+    data: bytes, source_id: str, received_at: datetime | None = None, *, recoded: bool = False
+) -> Item:
+    """`recoded` says that the bytes are UTF-8, whatever charset their labels name."""
     if len(data) > MAX_FILE_BYTES:
         raise Unreadable(f"it is larger than {MAX_FILE_BYTES // MB} MB")
     message = message_from_bytes(_mend_headers(data))
     if not any(name in message for name in ("from", "to", "subject", "date", "content-type")):
         raise Unreadable("it has no mail headers")
+    if recoded:
+        _relabel(message)
     subject, author = header(message, "subject"), ", ".join(addresses(message, "from")[:1])
     text = tidy(_text_of(message))[:MAX_ITEM_CHARACTERS] or subject or "(no text)"
     own_id = next(iter(_ids(message, "message-id")), None)
@@ -64,12 +71,28 @@ def mail_item(data: bytes, source_id: str, received_at: datetime | None = None) 
         source_kind="email",
         source_id=source_id,
         text=text,
-        timestamp=_date(message) or received_at,
+        timestamp=sent_at(message) or received_at,
         title=subject,
         author=author,
         recipients=tuple(addresses(message, "to", "cc")),
         thread=next(iter(_ids(message, "references") + _ids(message, "in-reply-to")), item_id),
     )
+
+
+def _as_ascii_compatible(data: bytes) -> tuple[bytes, bool]:
+    """Windows tools save mail as UTF-16, in which no header is found. True if it was recoded."""
+    return (decode(data).encode(), True) if b"\0" in data[:4] else (data, False)
+
+
+def _relabel(message: Message) -> None:
+    """A part in base64 or the like is plain ASCII, so recoding left its own charset alone."""
+    for part in message.walk():
+        encoding = header(part, "content-transfer-encoding").lower()
+        charset = part.get_content_charset("")
+        if not charset or "base64" in encoding or "quoted" in encoding:
+            continue
+        if charset.startswith(("utf-16", "utf-32")) or not content(part).isascii():
+            part.set_param("charset", "utf-8")
 
 
 def _mend_headers(data: bytes) -> bytes:
@@ -92,15 +115,6 @@ def _ids(message: Message, name: str) -> list[str]:
     value = header(message, name)
     found = re.findall(r"<([^<>]+)>", value) or re.findall(r"^[^\s<>]+$", value)
     return [one if len(one) <= 250 else digest(one) for one in found]
-
-
-def _date(message: Message) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(header(message, "date"))
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-    return moment if 1900 < moment.year < 2200 else None
 
 
 def _text_of(message: Message) -> str:

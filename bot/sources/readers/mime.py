@@ -5,13 +5,19 @@ import codecs
 import quopri
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 from email.message import Message
-from email.utils import getaddresses
+from email.utils import getaddresses, parsedate_to_datetime
 
 from bot.sources.readers.base import one_line
 
 ENCODED_WORD = re.compile(r"=\?([^?\s]+)\?([bq])\?([^?]*)\?=", re.IGNORECASE)
 ENCODED_RUN = re.compile(rf"{ENCODED_WORD.pattern}(?:\s*{ENCODED_WORD.pattern})*", re.IGNORECASE)
+# Surname first, and without the quotes that keep its comma from starting another address.
+NAME_WITH_COMMA = re.compile(
+    r'(^|> ?,|@[^\s,@<>]+,)([^"<>@,;:()\\]+(?:,[^"<>@,;:()\\]+)+)(?=<[^"<>]+>)'
+)
+TWELVE_HOURS = re.compile(r"\b(\d\d?)(:\d\d(?::\d\d)?) ?([AP])\.?M\b\.?")
 # Mailers name a standard, and then write in Windows' superset of it.
 SUPERSETS = {
     "ascii": "utf-8",
@@ -49,10 +55,27 @@ def addresses(message: Message, *names: str) -> list[str]:
     """Each as `Ada Byron <ada@example.org>`, or bare. A garbled header is kept as it is."""
     found = []
     for raw in (value for name in names for value in _raw_headers(message, name)):
-        pairs = [(_decode_words(who), address) for who, address in getaddresses([raw])]
+        quoted = NAME_WITH_COMMA.sub(r'\1"\2"', raw)
+        pairs = [(_decode_words(who), address) for who, address in getaddresses([quoted])]
         good = [f"{who} <{at}>" if who else at for who, at in pairs if "@" in at[1:]]
         found += good or ([_decode_words(raw)] if raw and not raw.endswith(";") else [])
     return list(dict.fromkeys(found))
+
+
+def sent_at(message: Message) -> datetime | None:
+    """In UTC, which is also assumed where no zone is named."""
+    written = header(message, "date").upper()
+    # Python takes "PM" for an unknown zone, and ignores it.
+    written = TWELVE_HOURS.sub(_in_24_hours, written).replace(" AT ", " ")
+    try:
+        if re.match(r"\d{4}-\d\d-\d\d", written):
+            moment = datetime.fromisoformat(re.sub(r" (?=[+-])| (UTC|GMT)$| \(.*", "", written))
+        else:
+            moment = parsedate_to_datetime(written)
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
+    return moment if 1900 < moment.year < 2200 else None
 
 
 def file_name(part: Message) -> str:
@@ -76,6 +99,13 @@ def content(part: Message) -> bytes:
             part.replace_header("content-transfer-encoding", encoding)
     data = part.get_payload(decode=True)
     return data if isinstance(data, bytes) else b""
+
+
+def _in_24_hours(time: re.Match[str]) -> str:
+    hour = int(time[1])
+    if hour <= 12:
+        hour = hour % 12 + (12 if time[3] == "P" else 0)
+    return f"{hour:02}{time[2]}"
 
 
 def _raw_headers(message: Message, name: str) -> list[str]:
