@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from bot.memory.item import Item
 from bot.sources import readers
 from bot.sources.digest import digest
 from bot.sources.disk import File, cause_of_refusal, walk
 from bot.sources.ingestion import Ingestion
-from bot.sources.readers.base import Failure, Reading, cleaned
+from bot.sources.readers.base import Failure, Reading, cleaned, one_line
 from storage.database import Database
 from storage.users import User
 
 SOURCE_ID = "files"
 FRESH = timedelta(hours=48)
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,43 @@ async def ingest_paths(db: Database, user: User, paths: Iterable[Path]) -> Inges
     )
 
 
+class _Claims:
+    """Which file brought each id. Within one run, nothing says which of two files is the newer."""
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[str, str, str], tuple[Path, str, str]] = {}
+
+    def read(self, file: File, shown: str) -> Reading:
+        path = file.path.resolve()
+        for found in file.read(SOURCE_ID, _id(file)):
+            yield found if isinstance(found, Failure) else self._claim(found, path, shown)
+
+    def _claim(self, item: Item, path: Path, shown: str) -> Item | Failure:
+        key, words = (item.source_kind, item.source_id, item.id), digest(item.title, item.text)
+        holder, holder_shown, held_words = self._held.get(key, (path, shown, words))
+        if holder == path:
+            self._held[key] = (path, shown, words)
+        elif held_words != words:
+            fix = "if this is a new version, ingest the files one after the other"
+            if shown.lower().endswith(JSON_SUFFIXES):
+                fix = f'give each file its own "source_id" or, {fix}'
+            name = f"{shown}, id “{one_line(item.id)[:60]}”"
+            cause = f"{holder_shown} has the same id with other text, which is kept: {fix}"
+            return Failure(name, cause, item.id)
+        return item
+
+
 def _read_all(paths: Iterable[Path], skipped: list[str]) -> Reading:
+    claims = _Claims()
     for path in paths:
         try:
             for file in _files_at(path, skipped):
-                yield from [file] if isinstance(file, Failure) else file.read(SOURCE_ID, _id(file))
+                if isinstance(file, Failure):
+                    yield file
+                else:
+                    # As it was typed, since two files may share a name.
+                    shown = path / file.name if path.is_dir() else path
+                    yield from claims.read(file, cleaned(str(shown)))
         except OSError as error:
             yield Failure(cleaned(path.name), cause_of_refusal(error))
 
