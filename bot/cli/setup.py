@@ -44,6 +44,7 @@ def setup(
     logs.configure("ERROR", [])  # Each failure is explained where it happens.
     try:
         session = Session(Asker(scripted=flags != wizard.Flags()), Places(os.environ, Path.cwd()))
+        _check_home(session.places.overrides())
         if session.ask.scripted:
             wizard.follow(session, flags)
         else:
@@ -57,6 +58,16 @@ def setup(
         _end(str(error), 1)
     except DatabaseError as error:
         _end(f"The database cannot be used: {cause_of(error)}. Run `tidings doctor`.", 1)
+
+
+def _check_home(given: dict[str, str]) -> None:
+    """The wizard can mend any other setting, but would save its answers in the wrong folder."""
+    from bot.settings import SettingsError, values
+
+    try:
+        values.folder(given.get("TIDINGS_HOME", ""))
+    except ValueError as error:
+        raise SettingsError(f"TIDINGS_HOME {error}.") from None
 
 
 def _end(line: str, status: int) -> NoReturn:

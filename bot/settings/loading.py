@@ -40,6 +40,10 @@ class SettingsError(Exception):
     """One line that names the setting. It never repeats a secret."""
 
 
+class _Reference(str):
+    """Written as for a shell. It is refused only if used: the file may serve other programs too."""
+
+
 def load(environment: Mapping[str, str], folder: Path) -> Settings:
     given = {name: text.strip() for name, text in environment.items() if text.strip()}
     # Other programs' variables live in the environment too, so only a very near miss counts.
@@ -70,14 +74,17 @@ def read_env_file(path: Path) -> dict[str, str]:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
     except NotText as error:
         raise SettingsError(f"Cannot read {path}: {error}.") from None
-    found = {}
+    found: dict[str, str] = {}
     for entry in parse_stream(io.StringIO(text)):
         if entry.error or (entry.key and entry.value is None):
             written = entry.original.string
             line = entry.original.line + written[: -len(written.lstrip())].count("\n")
             raise SettingsError(f"Line {line} of {path} is not NAME=value.")
-        if entry.key and entry.value and entry.value.strip():
-            found[entry.key] = entry.value.strip()
+        if entry.key and (value := (entry.value or "").strip()):
+            # As in a shell, single quotes keep a $ as it is. `tidings setup` writes them.
+            is_literal = entry.original.string.partition("=")[2].lstrip().startswith("'")
+            is_reference = not is_literal and values.REFERENCE.match(value)
+            found[entry.key] = _Reference(value) if is_reference else value
     _refuse_misspellings(found, likeness=0.85)
     return found
 
@@ -94,6 +101,11 @@ def _refuse_misspellings(given: Mapping[str, str], likeness: float) -> None:
 
 
 def _read(given: Mapping[str, str], name: str, read: Callable[[str], T]) -> T | None:
+    if isinstance(given.get(name), _Reference) and read is not values.folder:
+        raise SettingsError(
+            f"{name} names a $variable, which .env does not expand: write the value itself, "
+            "in single quotes if the $ is part of it."
+        )
     try:
         return read(given[name]) if name in given else None
     except ValueError as error:
@@ -134,7 +146,7 @@ def _model(given: Mapping[str, str], setting: str, main: ModelSpec | None) -> Mo
     price = _read(given, f"{setting}_PRICE", values.price)
     if setting not in given and not (main and (url or key or price)):
         return main
-    provider, _, name = given.get(setting, str(main)).partition(":")
+    provider, _, name = (_read(given, setting, str) or str(main)).partition(":")
     if provider not in get_args(Provider) or not name.strip():
         providers = ", ".join(get_args(Provider))
         raise SettingsError(f"{setting} must be provider:name, with a provider from {providers}.")
@@ -152,7 +164,7 @@ def _model(given: Mapping[str, str], setting: str, main: ModelSpec | None) -> Mo
 
 
 def _transcription(given: Mapping[str, str], main: ModelSpec | None) -> TranscriptionSpec | None:
-    chosen = given.get(TRANSCRIPTION, "local:base")
+    chosen = _read(given, TRANSCRIPTION, str) or "local:base"
     if chosen.lower() == "off":
         return None
     provider, _, name = chosen.partition(":")

@@ -9,30 +9,33 @@ from urllib.parse import urlsplit
 from bot.models.protocol import Price
 
 ACCOUNT = re.compile(r"telegram:\d+|slack:[UW][A-Z0-9]+")
+REFERENCE = re.compile(r"(sqlite:///|local:)?\$(\{[A-Za-z_][^}]*\}|[A-Za-z_]\w*(/|$))", re.ASCII)
+"""The start of a value or a path that a shell would expand. A $ elsewhere may be in a secret."""
+
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def positive(text: str) -> float:
     if not _number(text) > 0:
-        raise ValueError("must be a number above zero")
+        raise ValueError("must be a plain number above zero, such as 5 or 2.50")
     return float(text)
 
 
 def zero_or_more(text: str) -> float:
     if not _number(text) >= 0:
-        raise ValueError("must be a number, or 0 for no limit")
+        raise ValueError("must be a plain number such as 30 or 0.5, or 0 for no limit")
     return float(text)
 
 
 def count(text: str) -> int:
     if not re.fullmatch(r"\d{1,9}", text) or int(text) == 0:
-        raise ValueError("must be a whole number above zero")
+        raise ValueError("must be a whole number above zero, such as 20")
     return int(text)
 
 
 def tokens(text: str) -> int:
-    if count(text) < 1000:
-        raise ValueError("must be at least 1000")
+    if not re.fullmatch(r"\d{1,9}", text) or int(text) < 1000:
+        raise ValueError("must be at least 1000 and in digits only, such as 32000")
     return int(text)
 
 
@@ -73,6 +76,9 @@ def url(text: str) -> str:
 
 
 def folder(text: str) -> Path:
+    # However it is quoted, and in the environment too, which Docker and systemd fill unexpanded.
+    if REFERENCE.match(text):
+        raise ValueError("starts with a $variable, which is not expanded: write a path like ~/tid")
     try:
         return Path(text).expanduser()
     except RuntimeError:

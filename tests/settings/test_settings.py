@@ -7,6 +7,7 @@ import pytest
 from bot.settings import SettingsError, load
 from bot.settings.loading import NAMES
 from bot.settings.schema import Models
+from bot.setup.env_file import EnvFile
 
 EXAMPLE = (Path(__file__).parents[2] / ".env.example").read_text()
 CAPS = [f"TIDINGS_{period}_BUDGET_USD" for period in ("TURN", "DAY", "MONTH", "TOTAL")]
@@ -145,3 +146,55 @@ def test_the_example_lists_every_setting_once_and_with_its_default(read, tmp_pat
     assert read() == defaults
     (tmp_path / ".env").write_text("\n".join(line for line, _ in lines))
     assert replace(read(), models=Models()) == defaults
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("TIDINGS_CONTEXT_TOKENS", "32,000"),
+        ("TIDINGS_DAY_BUDGET_USD", "$5"),
+        ("TIDINGS_DAY_BUDGET_USD", "2,50"),
+        ("TIDINGS_MAX_ROUNDS", "1,000"),
+    ],
+)
+def test_a_bad_number_is_refused_with_an_example_that_works(read, refusal, name, value):
+    for example in refusal(**{name: value}).partition("such as ")[2].rstrip(".").split(" or "):
+        assert example and read(**{name: example})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "TIDINGS_HOME=$HOME/hunter2",
+        "TIDINGS_HOME='${HOME}/hunter2'",
+        "TELEGRAM_BOT_TOKEN=${hunter2}",
+        "TELEGRAM_BOT_TOKEN=${TG:-hunter2}",
+        'export TELEGRAM_BOT_TOKEN = "$hunter2" # mine',
+        "TIDINGS_MODEL=$hunter2",
+        "TIDINGS_DATABASE_URL=sqlite:///$HOME/hunter2.db",
+        "TIDINGS_TRANSCRIPTION_MODEL=local:$HOME/hunter2",
+        "OPENAI_API_KEY=$hunter2\nTIDINGS_MODEL=openai:x",
+    ],
+)
+def test_a_reference_to_a_variable_is_refused(tmp_path, line):
+    (tmp_path / ".env").write_text(f"TIDINGS_HOME=home\n{line}")
+    with pytest.raises(SettingsError, match=r"^[A-Z_]+ .* a \$variable") as raised:
+        load({}, tmp_path)
+    assert str(raised.value).split()[0] in line and "hunter2" not in str(raised.value)
+
+
+def test_a_reference_that_is_not_used_is_let_be(read, tmp_path):
+    (tmp_path / ".env").write_text("OTHER=$A\nOPENAI_API_KEY=$B\nTELEGRAM_BOT_TOKEN=${TG}")
+    assert read(TELEGRAM_BOT_TOKEN="$x").telegram_token == "$x"
+
+
+@pytest.mark.parametrize("key", ["ab$cd", "ab${cd}", "$2b$12$abc", "$ab-cd", "$"])
+def test_a_secret_may_hold_a_dollar(read, tmp_path, key):
+    (tmp_path / ".env").write_text(f"TELEGRAM_BOT_TOKEN={key}")
+    assert read().telegram_token == key
+
+
+@pytest.mark.parametrize("key", ["$abcd", "${ab}", "$ab/c'd\\"])
+def test_what_the_wizard_saves_reads_back(read, tmp_path, key):
+    EnvFile(tmp_path / "home/.env").update({"TELEGRAM_BOT_TOKEN": key})
+    assert read().telegram_token == key
