@@ -1,6 +1,8 @@
 """The console script."""
 
+import inspect
 import os
+from typing import Annotated
 
 import typer
 
@@ -24,7 +26,32 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.callback(invoke_without_command=True)(serve.everything)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"tidings {metadata.version('tidings')}")
+        raise typer.Exit
+    serve.everything(context)
+
+
+def _keep_summaries_whole(group: typer.Typer) -> None:
+    """A summary that Typer makes is cut to one line, and one that it is given is wrapped."""
+    for command in group.registered_commands:
+        text = " ".join((inspect.getdoc(command.callback) or "").split())
+        command.short_help = text.partition(". ")[0].removesuffix(".") + "."
+    for entry in group.registered_groups:
+        assert entry.typer_instance
+        entry.short_help = entry.typer_instance.info.help
+        _keep_summaries_whole(entry.typer_instance)
+
+
 app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(serve.run)
@@ -42,6 +69,7 @@ app.command()(transfer.restore)
 app.add_typer(users.app, name="users")
 app.add_typer(sources.app, name="sources")
 app.add_typer(heartbeat.app, name="heartbeat")
+_keep_summaries_whole(app)
 
 
 def main() -> None:
