@@ -57,7 +57,7 @@ def write(tx: Transaction, home: Path, target: Path) -> Manifest:
         raise TransferError("A backup holds everyone's data, so keep it out of the users' folders.")
     rows = Snapshot(tx)
     manifest = Manifest(format=FORMAT, revision=rows.revision or "", created_at=tx.now)
-    with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
+    with _scratch_beside(target) as scratch:
         draft = Path(scratch, "draft")
         draft.touch(0o600)
         with draft.open("wb") as file:
@@ -70,6 +70,15 @@ def write(tx: Transaction, home: Path, target: Path) -> Manifest:
             os.fsync(file.fileno())
         draft.replace(target)
     return manifest
+
+
+def _scratch_beside(target: Path) -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent)
+    except FileNotFoundError:
+        raise TransferError(f"Cannot write {target}: there is no folder {target.parent}.") from None
+    except OSError as error:
+        raise TransferError(f"Cannot write {target}: {error.strerror}.") from None
 
 
 def _add_tables(archive: ZipFile, manifest: Manifest, rows: Snapshot) -> None:

@@ -165,3 +165,11 @@ async def test_a_backup_of_an_older_version_is_migrated(cli):
 
     checks = {check["part"]: check for check in (await cli.json("doctor"))["checks"]}
     assert (checks["database"]["status"], checks["owner"]["detail"]) == ("ok", "Asia/Tokyo")
+
+
+async def test_a_backup_that_cannot_be_written_names_the_path_given(cli):
+    await cli("users")
+    write(cli.folder, {"file": "x"})
+    missing = await cli("backup", "nope/x.zip", expect=1)
+    assert missing == "Cannot write nope/x.zip: there is no folder nope.\n"
+    assert (await cli("backup", "file/x.zip", expect=1)).startswith("Cannot write file/x.zip: ")
