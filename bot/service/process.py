@@ -132,13 +132,12 @@ class Process:
     async def open_terminal(
         self, user: User, stdin: TextIO, stdout: TextIO, *, ends_process: bool
     ) -> None:
-        chat = terminal_chat(self._shift, user, stdin, stdout)
-        terminal, chat_id = await self._open.enter_async_context(chat)
-        self._terminal_lines[TERMINAL] = self._line(terminal, only_chat=chat_id)
+        chat = await self._open.enter_async_context(terminal_chat(self._shift, user, stdin, stdout))
+        self._terminal_lines[TERMINAL] = self._line(chat.channel, only_chat=chat.id)
         self._only_user = user.id
 
         async def await_end() -> None:
-            await terminal.ended.wait()
+            await chat.ended.wait()
             self._terminal_ended = True
             if ends_process:
                 self.stopping.set()

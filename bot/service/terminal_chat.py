@@ -3,24 +3,29 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING, TextIO
+from dataclasses import dataclass
+from typing import Any, TextIO
 
 from bot.app import TERMINAL
 from bot.service.shift import Shift, cancel
 from channels.messages import Sender
+from channels.protocol import Channel
 from storage import inbox, outbox, users
 from storage.database import DatabaseOutage, Transaction
 from storage.users import User
 
-if TYPE_CHECKING:
-    from channels.terminal.channel import TerminalChannel
+
+@dataclass(frozen=True)
+class TerminalChat:
+    channel: Channel[Any]
+    id: str
+    ended: asyncio.Event
 
 
 @asynccontextmanager
 async def terminal_chat(
     shift: Shift, user: User, stdin: TextIO, stdout: TextIO
-) -> AsyncIterator[tuple["TerminalChannel", str]]:
-    """The channel, and the id of its one chat."""
+) -> AsyncIterator[TerminalChat]:
     app = shift.app
 
     async def answered() -> None:
@@ -34,7 +39,7 @@ async def terminal_chat(
         await app.db.write(_attach, user, chat_id)
         terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
         try:
-            yield terminal, chat_id
+            yield TerminalChat(terminal, chat_id, terminal.ended)
         finally:
             await terminal.close()
 
