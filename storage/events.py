@@ -43,11 +43,6 @@ class Series(SQLModel, table=True):
     filled_at: datetime
 
 
-def of_user(tx: Transaction, user_id: int) -> Sequence[Event]:
-    mine = select(Event).where(Event.user_id == user_id)
-    return tx.exec(mine.order_by(col(Event.starts_at), col(Event.id))).all()
-
-
 def of_item(tx: Transaction, item_id: int) -> Sequence[Event]:
     its = select(Event).where(Event.item_id == item_id)
     return tx.exec(its.order_by(col(Event.starts_at))).all()

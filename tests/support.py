@@ -8,6 +8,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from sqlmodel import select
+
+from storage.events import Event
+from storage.memory.items import StoredItem
 
 
 class FakeClock:
@@ -32,6 +36,16 @@ async def eventually(check, timeout=60):
             return result
         assert time.monotonic() < deadline, f"never came true: {inspect.getsource(check).strip()}"
         await asyncio.sleep(0.01)
+
+
+def events_of(tx, user_id):
+    mine = select(Event).where(Event.user_id == user_id)
+    return tx.exec(mine.order_by(Event.starts_at, Event.id)).all()
+
+
+def items_of(tx, user_id):
+    mine = select(StoredItem).where(StoredItem.user_id == user_id)
+    return tx.exec(mine.order_by(StoredItem.id)).all()
 
 
 def missing(what):

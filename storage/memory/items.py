@@ -1,6 +1,6 @@
 """Remembered items. An item's text is its chunks, laid end to end."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from itertools import groupby
 
@@ -63,11 +63,6 @@ def with_key(tx: Transaction, user_id: int, key: str) -> StoredItem | None:
 def text_of(tx: Transaction, item: StoredItem) -> str:
     pieces = select(StoredChunk.content).where(StoredChunk.item_id == item.id)
     return "".join(tx.exec(pieces.order_by(col(StoredChunk.row))))
-
-
-def every(tx: Transaction, user_id: int) -> Sequence[StoredItem]:
-    mine = select(StoredItem).where(StoredItem.user_id == user_id)
-    return tx.exec(mine.order_by(col(StoredItem.id))).all()
 
 
 def with_texts(tx: Transaction, user_id: int) -> Iterator[tuple[StoredItem, str]]:

@@ -11,6 +11,7 @@ from bot.memory.item import CONVERSATION, Item
 from storage import users
 from storage.memory import items
 from tests.memory.support import on_disk, refs, store
+from tests.support import items_of
 
 LONG = "\n\n".join(f"Paragraph {n}. " + "Some more words here. " * 30 for n in range(6))
 
@@ -81,7 +82,7 @@ async def test_removing_an_item_or_a_source(db, ada, bob, memory):
     await db.write(ingest.remove, ada, "email", "inbox", "m2")
     await db.write(ingest.remove_source, ada, "note", "vault")
     assert refs(await memory.search(ada, "walrus")) == ["m1"]
-    assert len(await db.read(items.every, bob)) == 2
+    assert len(await db.read(items_of, bob)) == 2
     assert (await store(db, ada, "m2", "walrus")).item_id > last.item_id
     assert await db.read(items.get, bob, 1) is None
 

@@ -9,6 +9,7 @@ from bot.sources import readers
 from bot.sources.readers.base import Origin, sorted_out
 from storage import evidence, outbox
 from storage.memory import items
+from tests.support import items_of
 
 
 def read(name, data):
@@ -73,7 +74,7 @@ class Observer:
         )
 
     async def items(self):
-        return await self._db.read(items.every, self._user.id)
+        return await self._db.read(items_of, self._user.id)
 
     async def news(self):
         return [row.text for row in await self._db.read(evidence.of_user, self._user.id)]

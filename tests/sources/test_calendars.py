@@ -8,6 +8,7 @@ from bot.sources.contract import SourceError
 from bot.text.phrase import ERASED, Phrase
 from storage import events, users
 from tests.sources.samples import calendar, event
+from tests.support import events_of
 
 BERLIN = "DTSTART;TZID=Europe/Berlin:20261208T100000"
 WEEKLY = event("w", "Stand-up", BERLIN, "DURATION:PT30M", "RRULE:FREQ=WEEKLY", "LOCATION:Room 4")
@@ -16,7 +17,7 @@ WEEKLY = event("w", "Stand-up", BERLIN, "DURATION:PT30M", "RRULE:FREQ=WEEKLY", "
 @pytest.fixture
 def coming(db, user):
     async def coming():
-        found = await db.read(events.of_user, user.id)
+        found = await db.read(events_of, user.id)
         return [(one.title, f"{one.starts_at:%m-%d %H:%M}") for one in found]
 
     return coming
@@ -41,7 +42,7 @@ async def test_repeats_roll_forward_through_a_clock_change(publish, coming, poll
 
 async def test_one_occurrence_is_moved_and_another_cancelled(publish, coming, seen, db, user):
     await publish(WEEKLY)
-    first = (await db.read(events.of_user, user.id))[0]
+    first = (await db.read(events_of, user.id))[0]
     replaces = "RECURRENCE-ID;TZID=Europe/Berlin:202612{}T100000".format
     await publish(
         event("w", "Stand-up", BERLIN.replace("08T", "22T"), replaces(22), "STATUS:CANCELLED"),
@@ -49,7 +50,7 @@ async def test_one_occurrence_is_moved_and_another_cancelled(publish, coming, se
         event("w", "Stand-up", BERLIN.replace("08T10", "16T14"), replaces(15)),
     )
     assert [at for _, at in await coming()][:3] == ["12-08 09:00", "12-16 13:00", "12-29 09:00"]
-    assert (await db.read(events.of_user, user.id))[0].model_dump() == first.model_dump()
+    assert (await db.read(events_of, user.id))[0].model_dump() == first.model_dump()
     assert await seen.news() == [
         "Moved from Tue 2026-12-15 10:00 Europe/Berlin to Wed 2026-12-16 14:00 Europe/Berlin\n"
         "Cancelled on: Tue 2026-12-22 10:00 Europe/Berlin"
@@ -75,7 +76,7 @@ async def test_days_follow_the_user_s_time_zone(publish, coming, poller, db, use
     await publish(event("d", "Holiday", "DTSTART;VALUE=DATE:20261210"))
     await db.write(lambda tx: setattr(users.get(tx, user.id), "timezone", "Asia/Tokyo"))
     await poller.poll_user(user.id)
-    [day] = await db.read(events.of_user, user.id)
+    [day] = await db.read(events_of, user.id)
     assert await coming() == [("Holiday", "12-09 15:00")]
     assert (day.all_day, day.ends_at - day.starts_at) == (True, timedelta(days=1))
 
@@ -97,7 +98,7 @@ async def test_a_forgotten_title_does_not_come_back(
     await poller.poll_user(user.id)
     assert {title for title, _ in await coming()} == {ERASED}
     await publish(WEEKLY.replace("Room 4", "Room 5"))
-    found = await db.read(events.of_user, user.id)
+    found = await db.read(events_of, user.id)
     assert {(one.title, one.location) for one in found} == {(ERASED, "Room 5")}
     await db.write(setattr, "shred", True)
     assert not any(b"Stand-up" in file.read_bytes() for file in tmp_path.glob("tidings.db*"))
@@ -111,7 +112,7 @@ async def test_an_event_in_two_calendars_comes_once(publish, site, add, db, user
     assert len(await db.read(events.starting, clock.now - hour, clock.now)) == 1
     assert await db.read(events.starting, clock.now, clock.now + hour) == []
     await db.write(manage.remove, second)
-    assert len(await db.read(events.of_user, user.id)) == 1
+    assert len(await db.read(events_of, user.id)) == 1
 
 
 async def test_caldav(radicale, add, poller, user, seen, coming):
@@ -133,3 +134,15 @@ async def test_caldav(radicale, add, poller, user, seen, coming):
     radicale.put("work", "w", calendar(WEEKLY))
     await add("caldav", "home", **{**radicale.settings, "address": f"{radicale.url}ada/home/"})
     assert await coming() == [("Dentist", "12-09 10:00")] * 2
+
+
+async def test_a_caldav_event_that_is_refused_whole_is_not_cancelled(
+    radicale, add, poller, user, seen, coming
+):
+    radicale.make_calendar("home")
+    radicale.put("home", "e1", calendar(event()))
+    await add("caldav", **radicale.settings)
+    lunar = calendar(event()).replace("VERSION:2.0", "VERSION:2.0\r\nCALSCALE:CHINESE")
+    radicale.put("home", "e1", lunar)
+    await poller.poll_user(user.id)
+    assert await coming() == [("Dentist", "12-08 10:00")] and await seen.news() == []

@@ -1,7 +1,7 @@
 import pytest
 
-from storage import events
 from tests.sources.samples import calendar, event, read, read_one, refusal
+from tests.support import events_of
 
 ALARM = "BEGIN:VALARM\r\nTRIGGER:-PT5M\r\nEND:VALARM"
 FOLDED = "DESCRIPTION:Bring the X-r\r\n ays and \r\n the card"
@@ -81,4 +81,4 @@ async def test_a_polled_calendar_that_turns_bad_cancels_nothing(site, add, polle
     for site.body in (CARELESS["spaces at the ends"], calendar(indented(event()))):
         await poller.poll_user(user.id)
         assert await seen.news() == []
-        assert len(await db.read(events.of_user, user.id)) == 2
+        assert len(await db.read(events_of, user.id)) == 2

@@ -9,10 +9,10 @@ from bot.memory.item import Item
 from bot.sources.drops import Drops
 from bot.sources.files import ingest_paths
 from bot.sources.ingestion import Ingestion
-from storage import events, users
+from storage import users
 from storage.memory import chunks
 from tests.sources.samples import Observer, calendar, event
-from tests.support import eventually
+from tests.support import events_of, eventually
 
 
 def write(path, text, at=None):
@@ -122,7 +122,7 @@ async def test_a_drop_belongs_to_the_folder_s_user(db, drops, inbox, seen, tmp_p
     await settle(drops)
     assert await seen.memory() == {}
     assert len(await Observer(db, other).news()) == 1
-    assert [one.title for one in await db.read(events.of_user, other.id)] == ["Dentist"]
+    assert [one.title for one in await db.read(events_of, other.id)] == ["Dentist"]
 
 
 async def test_a_store_that_is_cut_short_for_a_reply_loses_and_repeats_nothing(db, user):

@@ -11,9 +11,8 @@ from bot.heartbeat.tasks.template import DEFAULT
 from bot.text.decode import decode
 from bot.transfer.merging import with_new_lines, with_new_tasks
 from storage import evidence, outbox, users
-from storage.memory import items
 from tests.setup.support import write
-from tests.support import public_data
+from tests.support import items_of, public_data
 
 OPENCLAW = {
     "openclaw.json": '{"token": "sk-their-secret"}',
@@ -55,7 +54,7 @@ async def test_openclaw_is_merged_in_once_and_is_no_news(cli, rig):
     texts = {text for text, _, _ in await tasks(cli, cli.home / "users/owner/HEARTBEAT.md")}
     assert texts > {"Tell me when the landlord writes", "Tell me when a deadline changes"}
     owner = await rig.db.read(users.owner)
-    stored = {item.ref: item for item in await rig.db.read(items.every, owner.id)}
+    stored = {item.ref: item for item in await rig.db.read(items_of, owner.id)}
     assert stored.keys() == {"AGENTS.md", "2026-03-04.md"}
     assert f"{stored['2026-03-04.md'].timestamp:%F}" == "2026-03-04"
     assert not await rig.db.read(evidence.of_user, owner.id)

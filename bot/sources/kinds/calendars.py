@@ -1,5 +1,6 @@
 """Calendars, from an ICS address or a CalDAV server."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping
 from datetime import timedelta
 from typing import Any
@@ -16,6 +17,8 @@ from bot.sources.threads import in_thread
 
 EVENT = "event:"
 """Starts the cursor's entry for each event, which holds a digest of it."""
+
+UID = re.compile(r"^UID:(.+)", re.MULTILINE)
 
 
 class Ics:
@@ -71,7 +74,8 @@ def _read_each(objects: list[str], source_id: str) -> Reading:
         try:
             yield from read_calendar(text.encode(), origin)
         except Exception as error:
-            yield origin.failure("an event", cause_of(error))
+            uid = UID.search(re.sub(r"\r?\n[ \t]", "", text))
+            yield origin.failure("an event", cause_of(error), uid[1].strip() if uid else "")
 
 
 def _caldav_objects(settings: Mapping[str, str], guard: Guard | None) -> list[str]:
