@@ -11,6 +11,9 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from channels.markup.parse import parse
+from channels.markup.render import render
+from channels.markup.spans import plain, trimmed
+from channels.terminal.links import with_whole_links
 
 
 class _Interrupted(Exception):
@@ -44,12 +47,19 @@ class Screen:
                     return
 
     async def show(self, markdown: str, before: str, after: str) -> None:
-        # Addresses are shown, since not every terminal can open a hidden link.
-        document = Markdown("", hyperlinks=False)
-        # Rich's own parser would drop anything that looks like HTML, and join lines.
-        document.parsed = parse(markdown)
         # This takes the prompt off the screen, and puts it back with what was being typed.
         async with in_terminal():
             self._console.print(before, end="")
-            self._console.print(document)
+            self._print(markdown)
             self._console.print(after, style="dim")
+
+    def _print(self, markdown: str) -> None:
+        # Addresses are shown, since not every terminal can open a hidden link.
+        spans = trimmed(render(markdown))
+        if "://" in plain(spans):
+            self._console.print(with_whole_links(spans, self._console.width), soft_wrap=True)
+            return
+        document = Markdown("", hyperlinks=False)
+        # Rich's own parser would drop anything that looks like HTML, and join lines.
+        document.parsed = parse(markdown)
+        self._console.print(document)

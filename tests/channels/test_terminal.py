@@ -67,6 +67,7 @@ async def pipe():
 @pytest.fixture
 async def tty(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
     async with ScreenRig() as rig:
         yield rig
@@ -154,6 +155,18 @@ async def test_a_message_does_not_garble_the_line_being_typed(tty):
         await tty.inbox.holds(1)
     assert tty.inbox.contents == [Text("half a line")]
     assert "\x1b]" not in tty.screen
+
+
+URL = "http://127.0.0.1:8787/sign-in?token=" + "a_b-C" * 30
+
+
+@pytest.mark.parametrize("markdown", ["Go: <{}>", "Go: {}", "- > [Go]({})", "```\nGo {}\n```"])
+async def test_a_link_is_whole_and_shown_once(tty, markdown):
+    async with tty.listening():
+        await tty.reply(markdown.format(URL) + "\n\n" + "Other words wrap. " * 9 + "End.")
+        await eventually(lambda: "End." in tty.screen)
+    assert tty.screen.count(URL) == tty.screen.count("http") == 1
+    assert max(len(line) for line in tty.screen.splitlines() if "wrap" in line) <= 80
 
 
 async def test_ctrl_c_drops_the_line_and_then_ends_the_chat(tty):
