@@ -1,13 +1,12 @@
 """What is decided in code: free, at once, and whatever state the models are in."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from bot.heartbeat import conditions
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.tasks.task import Task
+from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.text.markdown import shorten
 from storage import alerts, events
 from storage.alerts import Announced, Condition
@@ -15,7 +14,6 @@ from storage.database import Transaction
 from storage.events import Event
 from storage.users import User
 
-NOTICE = timedelta(minutes=15)
 OWN_TASK = "Keep the heartbeat working"
 
 
@@ -27,7 +25,7 @@ def match(sighting: Sighting, rules: Sequence[Task]) -> Finding | None:
         seen = {"author": sighting.author, "title": sighting.title, "text": sighting.text}
         if task.rule.matches(source=source, **seen):
             what = "Changed" if sighting.changed else "New"
-            description = f"{what}, matching {task.rule.describe()}: {shorten(sighting.text, 300)}"
+            description = f"{what} item ({task.rule.describe()}): {shorten(sighting.text, 300)}"
             priority = task.priority or "medium"
             return Finding("notify", description, priority, task.text, [sighting], by_rule=True)
     return None

@@ -12,7 +12,7 @@ from bot.heartbeat.sightings import queue_second_looks
 from bot.heartbeat.tasks.editing import add_task, remove_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
-from bot.schedule.schedule import Once, dump, in_new_zone, load
+from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
 from storage import heartbeats, sources, users
 from storage.database import Database, Transaction
 from storage.heartbeats import TaskState
@@ -31,14 +31,23 @@ class Tasks:
         unique = {task.key: task for task in self.listed.tasks if task.active}
         return [task for task in unique.values() if task.kind in kinds]
 
-    def warnings(self, about: Task | None = None) -> list[str]:
+    def warnings(self) -> list[str]:
         """Without those that say a one-off's time has passed, when it has duly run."""
         done = (
             t for t in self.listed.tasks if t.key in self.states and self.states[t.key].finished
         )
-        moot = tuple(f"Line {task.first_line}:" for task in done)
-        start = f"Line {about.first_line}:" if about else ""
-        return [w for w in self.listed.warnings if w.startswith(start) and not w.startswith(moot)]
+        moot = tuple(map(_line_of, done))
+        return [w for w in self.listed.warnings if not w.startswith(moot)]
+
+    def warnings_about(self, task: Task) -> list[str]:
+        """To show beside the task, for someone who may never have opened the file."""
+        line = _line_of(task)
+        own = (w.removeprefix(line) for w in self.warnings() if w.startswith(line))
+        return [warning[:1].upper() + warning[1:] for warning in own]
+
+    def warnings_about_no_task(self) -> list[str]:
+        starts = tuple(map(_line_of, self.listed.tasks))
+        return [w for w in self.listed.warnings if not w.startswith(starts)]
 
 
 def current(tx: Transaction, shelf: Shelf, user: User) -> Tasks:
@@ -58,10 +67,13 @@ def current(tx: Transaction, shelf: Shelf, user: User) -> Tasks:
     fresh = [
         task for task in active.values() if not (task.key in states and states[task.key].active)
     ]
-    for task in fresh:
+    reread = [t for t in active.values() if t.key in states and _is_outdated(states[t.key], t)]
+    for task in (*fresh, *reread):
         state = states.setdefault(task.key, TaskState(user_id=user.id, key=task.key))
         state.active = True
-        if task.kind == "scheduled" and task.schedule and not state.finished:
+        if task.kind != "scheduled":
+            state.schedule, state.due_at = None, None
+        elif task.schedule and not state.finished:
             state.schedule = dump(task.schedule)
             state.due_at = task.schedule.next_after(tx.now, user.zone)
         tx.add(state)
@@ -133,6 +145,21 @@ async def notice_edits(db: Database, shelf: Shelf, users_folder: Path) -> None:
 
     for user_id in await db.read(edited):
         await db.write(take_in, user_id)
+
+
+def _is_outdated(state: TaskState, task: Task) -> bool:
+    """Whether the stored schedule comes from another reading of the same words."""
+    if task.kind != "scheduled" or task.schedule is None:
+        return state.due_at is not None
+    parts = task.schedule.parts if isinstance(task.schedule, Several) else (task.schedule,)
+    # The other kinds count from the moment when they were first read, which must be kept.
+    if all(isinstance(part, Cron) for part in parts):
+        return state.schedule != dump(task.schedule)
+    return state.schedule is None
+
+
+def _line_of(task: Task) -> str:
+    return f"Line {task.first_line}: "
 
 
 def _stamp(path: Path) -> str:

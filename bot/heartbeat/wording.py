@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from bot.heartbeat.tasks.task import Task
+from bot.heartbeat.tasks.task import NOTICE_MINUTES, Task
 from bot.schedule.schedule import Every, Once, describe_moment, load
 from bot.settings.schema import Models
 from bot.text.markdown import plural, shorten
@@ -56,7 +56,7 @@ def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> st
         return f"a rule, free and instant: {task.rule.describe()}"
     return {
         "health": "a free check of your sources and tools",
-        "events": "a free notice 15 minutes before each event",
+        "events": f"a free notice {NOTICE_MINUTES} minutes before each event",
     }.get(task.kind, "the triage model judges each new item")
 
 

@@ -48,9 +48,15 @@ def when(reminder: Reminder, user: User) -> str:
     return f"{schedule.describe(user.zone)}, next {describe_moment(reminder.due_at, user.zone)}"
 
 
+def announcement(reminder: Reminder, user: User) -> str:
+    words = when(reminder, user)
+    # An unusual cron line is worded with a preposition of its own.
+    return f"Reminder set {words}" if words.startswith("at ") else f"Reminder set for {words}"
+
+
 def confirmation(reminder: Reminder, user: User) -> str:
     hint = "" if user.timezone else "\nSet your time zone with /timezone if it is not UTC."
-    return f"Reminder set for {escape(when(reminder, user))}: {escape(reminder.text)}{hint}"
+    return f"{escape(announcement(reminder, user))}: {escape(reminder.text)}{hint}"
 
 
 def follow_timezone(tx: Transaction, user: User) -> None:

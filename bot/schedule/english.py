@@ -180,18 +180,40 @@ def _next_unit(match: Match) -> When:
 )
 def _weekdays(match: Match) -> When:
     lead, names = match["lead"] or "", match["days"]
-    days = {day for word, numbers in DAY_SETS.items() if word in names for day in numbers}
-    for first, last in WEEKDAY_RANGES.findall(names):
-        start, end = WEEKDAY_NUMBERS[first[:3]], WEEKDAY_NUMBERS[(last or first)[:3]]
-        days.update((start + step) % 7 for step in range((end - start) % 7 + 1))
     recurring = lead.startswith("e") or bool(match["plural"] or PLURAL_DAYS.search(names))
     return When(
-        weekdays=(5,) if names == "weekend" and not recurring else tuple(sorted(days)),
+        weekdays=(5,) if names == "weekend" and not recurring else _weekday_numbers(names),
         daypart=match["daypart"],
         recurring=recurring,
         period=Span(14) if match["other"] else None,
         not_today=lead.startswith("next"),
     )
+
+
+def _weekday_numbers(names: str) -> tuple[int, ...]:
+    days = {day for word, numbers in DAY_SETS.items() if word in names for day in numbers}
+    for first, last in WEEKDAY_RANGES.findall(names):
+        start, end = WEEKDAY_NUMBERS[first[:3]], WEEKDAY_NUMBERS[(last or first)[:3]]
+        days.update((start + step) % 7 for step in range((end - start) % 7 + 1))
+    return tuple(sorted(days))
+
+
+def _skipped_days(match: Match) -> When:
+    if match["daypart"]:
+        raise ValueError("I can leave out only whole days, as in “except Sunday”.")
+    return When(skipped=_weekday_numbers(match["days"]))
+
+
+EXCEPT = "(?:except|excluding|but not|apart from|other than)"
+# These are common words, so they count only in "every day but Sunday" and "not on Sundays".
+BUT_OR_NOT = r"(?<=every\sday\s)but|(?:not|never|skip|skipping)(?=(?: on| at)? \w+s\b)"
+SKIPPED_DAYS = Part(
+    pattern(
+        rf"(?:{EXCEPT}|{BUT_OR_NOT})(?: for)?(?: on| at)?(?: the)? "
+        rf"(?P<days>{list_of(WEEKDAY_OR_RANGE)}){AND_DAYPART}{WORD_END}"
+    ),
+    _skipped_days,
+)
 
 
 NTH = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": LAST}

@@ -1,10 +1,10 @@
 """Finding time phrases in text: runs of parts that fit together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.schedule import cjk, english
-from bot.schedule.vocabulary import WEEKDAY, fold, pattern
+from bot.schedule.vocabulary import WEEKDAY, Part, fold, pattern
 from bot.schedule.when import When
 from bot.schedule.zones import find_zone
 
@@ -37,19 +37,20 @@ class Phrase:
     weak: bool
 
 
-def find_phrases(text: str) -> Iterator[Phrase]:
-    """Every time phrase in the text, from left to right."""
+def find_phrases(text: str, *, exceptions: bool = True) -> Iterator[Phrase]:
+    """Every time phrase in the text, from left to right. An exception is "except Sunday"."""
+    parts = (*PARTS, english.SKIPPED_DAYS) if exceptions else PARTS
     folded = fold(text)
     position = 0
     while word := WORD_START.search(folded, position):
-        phrase = _phrase_at(folded, word.start())
+        phrase = _phrase_at(folded, word.start(), parts)
         position = phrase.end if phrase else word.end()
         if phrase and not folded.startswith(POSSESSIVE, phrase.end):
             yield phrase
 
 
-def _phrase_at(text: str, start: int) -> Phrase | None:
-    first = _part_at(text, start)
+def _phrase_at(text: str, start: int, parts: Sequence[Part]) -> Phrase | None:
+    first = _part_at(text, start, parts)
     if first is None:
         return None
     when, end = first
@@ -58,7 +59,7 @@ def _phrase_at(text: str, start: int) -> Phrase | None:
         assert gap is not None
         part = _zone_at(text, end) if when.clocks or when.cron else None
         if part is None:
-            part = _part_at(text, gap.end())
+            part = _part_at(text, gap.end(), parts)
             if part is None or _begins_the_message(text, gap.end(), part[1], when):
                 break
         if (both := when.plus(part[0])) is None:
@@ -75,8 +76,8 @@ def _begins_the_message(text: str, start: int, end: int, so_far: When) -> bool:
     return bool(is_noun_phrase and so_far.names_time and (so_far.names_day or so_far.recurring))
 
 
-def _part_at(text: str, start: int) -> tuple[When, int] | None:
-    matches = [(match, part) for part in PARTS if (match := part.pattern.match(text, start))]
+def _part_at(text: str, start: int, parts: Sequence[Part]) -> tuple[When, int] | None:
+    matches = [(match, part) for part in parts if (match := part.pattern.match(text, start))]
     if not matches:
         return None
     match, part = max(matches, key=lambda found: found[0].end())

@@ -2,6 +2,7 @@
 
 import calendar
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -43,6 +44,8 @@ def resolve(when: When, now: datetime, zone: ZoneInfo) -> Schedule:
     if when.window and not when.interval:
         raise UnclearTime("That is a stretch of time. Give one time, such as “at 9am”.")
     _check_date(when)
+    if when.skipped:
+        when = _without_days(when, when.skipped)
     try:
         local = now.astimezone(_zone_meant(when, now, zone))
         schedule = _recurring(when, local) if when.recurring else _one_off(when, local)
@@ -177,6 +180,16 @@ def _recurring(when: When, now: datetime) -> Schedule:
     if when.period not in (None, DAILY, WEEKLY, MONTHLY, YEARLY):
         return _cycle(when, now)
     return _by_calendar(when)
+
+
+def _without_days(when: When, skipped: tuple[int, ...]) -> When:
+    daily = when.period == DAILY or (when.period is None and (when.interval or when.names_time))
+    if (when.names_day and not when.recurring) or when.nth or not (daily or when.weekdays):
+        raise UnclearTime("I can leave days out of a daily repeat: “every day except Sunday at 8”.")
+    weekdays = tuple(day for day in when.weekdays or range(7) if day not in skipped)
+    if not weekdays:
+        raise UnclearTime("That leaves no day.")
+    return replace(when, weekdays=weekdays, recurring=True)
 
 
 def _at_intervals(when: When, interval: timedelta) -> Schedule:

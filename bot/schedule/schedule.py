@@ -2,6 +2,7 @@
 
 import calendar
 import itertools
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import MAXYEAR, UTC, datetime, timedelta
@@ -17,6 +18,8 @@ MONTHS = (
     *("July", "August", "September", "October", "November", "December"),
 )
 WEEKDAY_SETS = {(0, 1, 2, 3, 4, 5, 6): "day", (0, 1, 2, 3, 4): "weekday"}
+NTH_NAMES = {"#1": "first", "#2": "second", "#3": "third", "#4": "fourth", "L": "last"}
+NTH_WEEKDAY = re.compile(r"([0-7])(#[1-4]|L)")
 UNIT_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -110,7 +113,11 @@ class Cron:
         numbers = [number for number in fields.weekdays if isinstance(number, int)]
         if day == month == "*" and len(numbers) == len(fields.weekdays):
             days = tuple(sorted({(number - 1) % 7 for number in numbers}))
+            if len(days) == 6:
+                return f"every day except {next(WEEKDAYS[d] for d in range(7) if d not in days)}"
             return f"every {WEEKDAY_SETS.get(days) or _listed(WEEKDAYS[each] for each in days)}"
+        if day == month == "*" and (nth := NTH_WEEKDAY.fullmatch(weekday)):
+            return f"every month on the {NTH_NAMES[nth[2]]} {WEEKDAYS[(int(nth[1]) - 1) % 7]}"
         if weekday == month == "*" and day.replace(",", "").isdigit():
             return f"every month on the {_listed(map(_ordinal, sorted(fields.days)))}"
         if weekday == month == "*" and day == "L":

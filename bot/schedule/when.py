@@ -34,6 +34,7 @@ class When:
     keeps_time: bool = False  # "In 3 days" means at this time of day; "tomorrow" does not.
     weeks_ahead: int | None = None  # next week
     weekdays: tuple[int, ...] | None = None  # Monday is 0.
+    skipped: tuple[int, ...] | None = None  # except Sunday
     not_today: bool = False  # next Friday
     nth: int | None = None  # the first Monday of the month
     days: tuple[int, ...] | None = None  # the 1st and 15th
@@ -69,6 +70,8 @@ class When:
 
     def completed_by(self, other: "When") -> "When | None":
         """Like `plus` for phrases that stand apart, where a second day is part of the topic."""
+        if other.skipped and not (self.recurring or other.recurring or other.names_time):
+            return None  # At 5pm, tell Sam any day except Sunday.
         return None if self.names_day and other.names_day else self.plus(other)
 
     def _said(self) -> set[str]:

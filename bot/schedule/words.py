@@ -3,7 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from bot.schedule.english import DURATION, ORDINAL
+from bot.schedule.english import DURATION, EXCEPT, ORDINAL
 from bot.schedule.phrases import Phrase, find_phrases
 from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Schedule
@@ -28,12 +28,14 @@ TIME_WORD = (
 # Words that change the meaning of a time next to them, in ways that no schedule can hold.
 LIMIT = (
     rf"(?:(?:until|till|through|except|excluding|but not|starting|beginning|ending|from)"
-    rf"(?: on| at| from| in)? {TIME_WORD}|for (?:the next )?{DURATION}|{NUMBER} times\b"
+    rf"(?: on| at| from| in)? {TIME_WORD}(?: {MONTH})?"
+    rf"|for (?:the next )?{DURATION}|{NUMBER} times\b"
     r"|during (?:work(?:ing)? hours|business hours|office hours|the (?:day|week))\b)"
 )
 UNREAD_AFTER = pattern(
     rf",? ?(?:{LIMIT}|(?:and|or|then|before|after|by|between|at|on|of)(?: at| on)? {TIME_WORD}"
-    rf"|(?:in|of) {MONTH}|(?:before|after|ago|ish|every|each)\b|at \d|[ap]m\b)|-(?:\d|ish)"
+    rf"|(?:in|of) {MONTH}|(?:before|after|every|each|{EXCEPT})\b(?: \w+(?::\d\d)?)?"
+    r"|(?:ago|ish|[ap]m)\b|at \d+)|-(?:\d+|ish)"
 )
 UNREAD_BEFORE = pattern(
     r"\b(?:before|after|until|till|by|since|from|except|between|last|next|every|each|other|past"
@@ -57,7 +59,7 @@ def parse_when(text: str, now: datetime, zone: ZoneInfo) -> Schedule:
     if phrase is None:
         raise UnclearTime(f"I could not read that as a time. Try {EXAMPLES}.")
     if phrase.start or not CLOSING.fullmatch(text, phrase.end):
-        raise _partly_read(text, phrase)
+        raise _partly_read(text, phrase, text[: phrase.start] or text[phrase.end :])
     return _coming(phrase.when, now, zone)
 
 
@@ -82,7 +84,8 @@ def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]
     _check_edges(text, first, last, inner)
     if any(_belongs_to(when, phrase, folded) for phrase in inner):
         raise UnclearTime(SCATTERED)
-    if when.recurring and (limit := ENDS_WITH_LIMIT.search(_before(folded, end).rstrip())):
+    ending = folded[start:end].rstrip()[-LOOK_BACK:]
+    if when.recurring and (limit := ENDS_WITH_LIMIT.search(ending)):
         raise UnclearTime(f"I cannot limit a repeat with “{limit[0]}”. Leave that out.")
     lead_in = LEAD_IN.match(folded, start, end)
     rest = text[lead_in.end() if lead_in else start : end].strip()
@@ -109,18 +112,18 @@ def _check_edges(text: str, first: Phrase | None, last: Phrase | None, inner: li
     folded = fold(text)
     strong = [phrase for phrase in inner if not phrase.weak and not _is_topic(phrase, folded)]
     if first:
-        number = STRAY_NUMBER.match(folded, first.end)
-        if (
-            UNREAD_AFTER.match(folded, first.end)
-            or (number and not NEEDS_NO_NUMBER.search(_before(folded, first.end)))
-            or (strong and not folded[first.end : strong[0].start].strip())
-        ):
-            raise _partly_read(text, first)
-    if last and (
-        UNREAD_BEFORE.search(_before(folded, last.start))
-        or (strong and not folded[strong[-1].end : last.start].strip())
-    ):
-        raise _partly_read(text, last)
+        unread = UNREAD_AFTER.match(folded, first.end)
+        if not unread and not NEEDS_NO_NUMBER.search(_before(folded, first.end)):
+            unread = STRAY_NUMBER.match(folded, first.end)
+        if unread:
+            raise _partly_read(text, first, text[first.end : unread.end()])
+        if strong and not folded[first.end : strong[0].start].strip():
+            raise _partly_read(text, first, text[first.end : strong[0].end])
+    if last:
+        if unread := UNREAD_BEFORE.search(_before(folded, last.start)):
+            raise _partly_read(text, last, text[last.start - len(unread[0]) : last.start])
+        if strong and not folded[strong[-1].end : last.start].strip():
+            raise _partly_read(text, last, text[strong[-1].start : last.start])
 
 
 def _belongs_to(when: When, phrase: Phrase, folded: str) -> bool:
@@ -140,11 +143,11 @@ def _before(text: str, position: int) -> str:
     return text[max(0, position - LOOK_BACK) : position]
 
 
-def _partly_read(text: str, phrase: Phrase) -> UnclearTime:
-    understood = text[phrase.start : phrase.end]
+def _partly_read(text: str, phrase: Phrase, unread: str) -> UnclearTime:
+    understood, unread = text[phrase.start : phrase.end], unread.strip(" ,")
     return UnclearTime(
         phrase.when.problem
-        or f"I understood “{understood}”, but not the words next to it. Try {EXAMPLES}."
+        or f"I understood “{understood}”, but not “{unread}” next to it. Try {EXAMPLES}."
     )
 
 

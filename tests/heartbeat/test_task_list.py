@@ -6,6 +6,7 @@ import pytest
 
 from bot.memory.item import Item
 from bot.sources.news import take_in
+from storage import heartbeats
 from tests.fakes.model import Call, Fail, Hang
 from tests.heartbeat.support import alert_on, entries, hear, live, logged, state, write_tasks
 from tests.support import eventually
@@ -142,3 +143,33 @@ async def test_a_routine_that_keeps_failing_says_so_once_a_day(rig, model):
     assert len(await live(rig, hours=24, step=180)) == 1
     assert (await state(rig))["last_decision"] == "failed"
     assert len(await live(rig, hours=3, step=180) + await rig.wait(minutes=1)) == 1
+
+
+async def test_a_list_of_senders_is_confirmed_and_matched_as_either(rig):
+    answer = await rig.ask("/watch from:ada@example.org, from:bob@example.org")
+    assert "from “ada@example.org” or from “bob@example.org”" in answer
+    [alert] = await hear(rig, "Lunch?", author="bob@example.org")
+    assert "New item (from “ada@example.org” or from “bob@example.org”): Lunch?" in alert.text
+
+
+async def test_chat_shows_a_warning_beside_its_task_with_no_line_number(rig):
+    for answer in (await rig.ask("/watch subject:card lost"), await rig.ask("/tasks")):
+        assert answer.count('put the phrase in quotes: subject:"card lost"') == 1
+        assert "Line" not in answer
+    await write_tasks(rig, "- Watch the shop\n- Watch the shop\n")
+    assert "HEARTBEAT.md: Line 2: this repeats line 1." in await rig.ask("/tasks")
+
+
+@pytest.mark.parametrize(("day", "runs"), [("Sunday", 1), ("Christmas", 0)])
+async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day, runs):
+    def misread(tx, user_id):
+        for task in heartbeats.task_states(tx, user_id).values():
+            if task.active:
+                task.schedule, task.due_at = "cron 15 9 * * *", tx.now.replace(minute=15)
+
+    await write_tasks(rig, f"- Every day except {day} at 10 brief me\n")
+    await rig.db.write(misread, (await rig.user()).id)
+    model.default = "A calm day."
+    assert await live(rig, minutes=45) == []
+    assert len(await live(rig, minutes=15)) == runs
+    assert not await rig.db.read(heartbeats.users_with_due_tasks)

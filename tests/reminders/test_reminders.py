@@ -119,3 +119,14 @@ async def test_an_unclear_request_sets_nothing(rig):
     for words in ("", "in 20 min", "some day call Sam", "30 February 9am rent"):
         assert "Reminder set" not in await rig.ask(f"/remind {words}")
     assert "no reminders" in await rig.ask("/reminders")
+
+
+@pytest.mark.parametrize(
+    ("when", "start"),
+    [
+        ("last Friday of the month", "Reminder set for every month on the last Friday at 09:00"),
+        ("0 9 1 1,7 *", "Reminder set at 09:00 on"),
+    ],
+)
+async def test_the_confirmation_is_a_sentence(rig, when, start):
+    assert (await rig.ask(f"/remind {when} rent")).startswith(start)

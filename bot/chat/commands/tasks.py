@@ -28,8 +28,7 @@ def watch(call: Invocation) -> str:
         if call.desk.gate.interval
         else "\nThe heartbeat is off, so nothing is checked by itself."
     )
-    warnings = "".join(f"\n{escape(line)}" for line in tasks.warnings(about=task))
-    return f"Watching: {_entry(call, task, tasks)}{warnings}{off}"
+    return f"Watching: {_entry(call, task, tasks)}{off}"
 
 
 def tasks(call: Invocation) -> str:
@@ -43,7 +42,9 @@ def tasks(call: Invocation) -> str:
         return f"Removed: {excerpt(numbered[number].text)}"
     entries = [f"**{number}.** {_entry(call, task, current)}" for number, task in numbered.items()]
     entries += [f"Guidance: {excerpt(line)}" for line in current.listed.guidance]
-    entries += [f"Warning: {escape(line)}" for line in current.warnings()]
+    entries += [
+        f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in current.warnings_about_no_task()
+    ]
     closing = "Add one with /watch, or remove one with `/tasks remove 1`."
     return (
         "\n".join([*entries, "", closing]) if entries else "You have no tasks. Add one with /watch."
@@ -56,4 +57,5 @@ def _entry(call: Invocation, task: Task, tasks: task_list.Tasks) -> str:
         task, call.desk.settings.models, task_list.source_kinds(call.tx, call.user)
     ):
         how += f"; needs {' and '.join(missing)}"
-    return f"{excerpt(task.text, 300)}\n↳ {escape(how)}"
+    warnings = "".join(f"\nWarning: {escape(line)}" for line in tasks.warnings_about(task))
+    return f"{excerpt(task.text, 300)}\n↳ {escape(how)}{warnings}"

@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 
 from bot.heartbeat.tasks import wording
 from bot.heartbeat.tasks.marks import Marks
-from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule
-from bot.heartbeat.tasks.task import Kind, Task
-from bot.heartbeat.tasks.timing import Timing, time_in_task
+from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule, with_phrase_quoted
+from bot.heartbeat.tasks.task import NOTICE, NOTICE_MINUTES, Kind, Task
+from bot.heartbeat.tasks.timing import Timing, time_in_task, time_of_errand
+from bot.schedule.english import DURATION
+from bot.schedule.phrases import find_phrases
 from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Schedule
-from bot.schedule.vocabulary import fold
+from bot.schedule.vocabulary import fold, pattern
 from bot.schedule.when import UnclearTime
 
 SOURCE_WORDS = {
@@ -39,6 +41,8 @@ EVENT_SUBJECTS = wording.word_set("event events meeting meetings appointment app
 EVENT_STATES = wording.word_set("upcoming coming before soon starting starts start ahead next")
 EVENT_WORDS = EVENT_SUBJECTS | EVENT_STATES
 EVENT_WORDS |= wording.word_set("up they minutes min hour hours h within shortly heads-up")
+LENGTH = pattern(rf"\b{DURATION}")
+LEAD_TIME = pattern(rf"\b{DURATION} (?:before(?:hand)?|ahead|early|earlier|in advance|prior)\b")
 
 # Work that has a result even when nothing is new.
 PRODUCES = re.compile(
@@ -54,13 +58,14 @@ NAMES_NEWS = re.compile(
     r"\b(?:new|unread|urgent|any|anything|(?:e-?)?mails?|inbox|messages|replies|alerts|alarms"
     r"|errors|failures|outages|changes|mentions|notifications|requests|warnings)\b|邮件|メール"
 )
+ONLY_TERMS = 'A free rule has terms alone, such as from:bank subject:"payment failed".'
 
 
 def understand(
     text: str, marks: Marks, lines: tuple[int, int], now: datetime, zone: ZoneInfo
 ) -> tuple[Task, list[str]]:
     """The task, and anything that its writer should be told about it."""
-    own, request = time_in_task(text)
+    own, request = time_in_task(text, exceptions=True)
     timing = _timing(marks.timing, own, text)
     schedule, warnings = _schedule(timing, now, zone)
     rule = read_rule(request)
@@ -72,9 +77,22 @@ def understand(
         if any(wording.WATCHES.match(fold(later)) for later in wording.sentences(text)[1:2]):
             warnings.append("all of this runs on its schedule. Give a watch a line of its own.")
     elif kind == "watch" and TYPED_FIELD.search(request):
-        warnings.append("this mixes a filter with other words, so a model has to judge it.")
+        problem = "this mixes a filter with other words, so a model has to judge it."
+        quoted = with_phrase_quoted(request)
+        fix = f"For a free rule, put the phrase in quotes: {quoted}" if quoted else ONLY_TERMS
+        warnings.append(f"{problem} {fix}")
+    elif kind == "events" and (lead := _other_lead_time(request)):
+        warnings.append(
+            f"“{lead}” is not used: the notice always comes {NOTICE_MINUTES} minutes before. "
+            "For another time before one event, use /remind."
+        )
     elif schedule is None and any(map(_has_own_time, wording.sentences(text)[1:])):
         warnings.append("all of this is a watch. Give a scheduled task a line of its own.")
+    elif kind == "watch" and timing is None and (time := time_of_errand(text)):
+        warnings.append(
+            f"this is a watch, so nothing is scheduled for “{time}”. "
+            "Use /remind, or put the time first and a comma after it."
+        )
     needs = {source for source, words in SOURCE_WORDS.items() if words.search(fold(request))}
     task = Task(
         key=_key(text, marks.timing),
@@ -89,6 +107,13 @@ def understand(
         last_line=lines[1],
     )
     return task, warnings if task.active else []
+
+
+def _other_lead_time(request: str) -> str | None:
+    for length in LENGTH.finditer(fold(request)):
+        if not any(phrase.when.delay == NOTICE for phrase in find_phrases(f"in {length[0]}")):
+            return request[length.start() : length.end()]
+    return None
 
 
 def _has_own_time(sentence: str) -> bool:
@@ -109,21 +134,22 @@ def _schedule(
 ) -> tuple[Schedule | None, list[str]]:
     if timing is None:
         return None, []
+    if timing.unread:
+        problem = f"“{timing.unread}” was not understood as part of the time"
+        return None, [f"{problem}, so this is not scheduled. Try “every weekday at 8, …”."]
     try:
         schedule = resolve(timing.when, now, zone)
     except UnclearTime as error:
         return None, [f"“{timing.words}” is not used as a schedule. {error}"]
     if schedule.next_after(now, zone) is None:
         return schedule, [f"{schedule.describe(zone)} has passed."]
-    if timing.partial:
-        return schedule, [f"of its time, only “{timing.words}” was understood."]
     return schedule, []
 
 
 def _kind(request: str, rule: Rule | None) -> Kind:
     if rule:
         return "rule"
-    words = set(wording.words_of(request)) - PLAIN_WORDS
+    words = set(wording.words_of(LEAD_TIME.sub("before", fold(request)))) - PLAIN_WORDS
     if words <= HEALTH_WORDS and words & HEALTH_SUBJECTS and words & HEALTH_STATES:
         return "health"
     if words <= EVENT_WORDS and words & EVENT_SUBJECTS and words & EVENT_STATES:

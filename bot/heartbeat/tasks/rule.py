@@ -8,8 +8,8 @@ FIELDS = {"from": "from", "subject": "subject", "title": "subject", "source": "s
 FIELD = rf"(?:{'|'.join(FIELDS)})"
 QUOTED = r'["“„][^"“”„]{1,300}["”“]|「[^「」]{1,300}」|(?<!\w)[‘\'][^‘’\']{1,300}[’\'](?!\w)'
 TOKEN = re.compile(
-    rf"(?P<minus>-)?(?:(?P<field>{FIELD}): ?)?"
-    rf"(?:(?P<quoted>{QUOTED})|(?P<word>[^\s,]+))",
+    rf"(?P<comma>[,，、])|(?P<minus>-)?(?:(?P<field>{FIELD}): ?)?"
+    rf"(?:(?P<quoted>{QUOTED})|(?P<word>[^\s,，、]+))",
     re.IGNORECASE | re.ASCII,
 )
 # As typed in a search box. With a space, "from: the bank" may well be prose.
@@ -24,6 +24,9 @@ FILLER_WORDS = """
 """
 FILLER = frozenset(FILLER_WORDS.split())
 MOST_WORDS_IN_A_VALUE = 4
+UNQUOTED_PHRASE = re.compile(
+    rf"\b({FIELD}:)(\w+(?: (?!(?:or|and|if|when|unless)\b)\w++(?!:)){{1,3}})", re.IGNORECASE
+)
 
 ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
 PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "’": "'"})
@@ -40,12 +43,13 @@ class Term:
         value = _plain(self.value)
         words = " ?".join(map(re.escape, value.split()))
         # "ann" must not find "Joanna", yet "invoice" should find "invoices".
+        # A source is the exception, so that "mail" finds the kind "email".
         at_word_start = self.field != "source" and re.match("[a-z0-9]", value)
         start = "(?<![a-z0-9])" if at_word_start else ""
         return re.search(start + words, fields[self.field]) is not None
 
     def describe(self) -> str:
-        lead = {"from": "from", "subject": "subject has", "source": "source is", None: "mentions"}
+        lead = {"from": "from", "subject": "subject has", "source": "source has", None: "mentions"}
         return f"{lead[self.field]} “{self.value}”"
 
 
@@ -80,31 +84,58 @@ def read_rule(text: str) -> Rule | None:
     """None unless every word is a term or filler: any other word needs a model to judge it."""
     groups: list[list[Term]] = []
     excluded: list[Term] = []
-    after_or = False
+    group: list[Term] = []  # The one that the last wanted term went into.
+    after_or = after_comma = in_list = may_list = False
     tokens = list(TOKEN.finditer(text.replace("`", "").rstrip(".!。")))[::-1]
     while tokens:
         token = tokens.pop()
         if token[0].lower() in ("or", "|"):
             after_or = bool(groups)
             continue
+        # The "and" of "a, b and c" stands for a comma.
+        if token["comma"] or (token[0] == "and" and (in_list or after_comma)):
+            after_comma = may_list
+            continue
         if _is_filler(token):
+            after_comma = may_list = False
             continue
         field = FIELDS[token["field"].lower()] if token["field"] else None
         if not (field or token["quoted"] or token["minus"]):
-            if not after_or:
+            # "from:alice OR bob" and "from:alice, bob", but not "subject:1,000".
+            if not (after_or or (after_comma and group[-1].field and token[0][0].isalpha())):
                 return None
-            field = groups[-1][-1].field  # from:alice OR bob
+            field = group[-1].field
         term = Term(field, _value(token, tokens))
         if not _plain(term.value) or term.value.startswith(tuple('"“(')):
             return None
+        may_list = not token["minus"]
+        in_list = may_list and after_comma and field == group[-1].field
         if token["minus"]:
             excluded.append(term)
-        elif after_or:
-            groups[-1].append(term)
+        elif after_or or in_list:
+            group.append(term)
+        elif after_comma and any(earlier[0].field == field for earlier in groups):
+            return None  # "from:a subject:x, from:b subject:y" is two rules.
         else:
-            groups.append([term])
-        after_or = False
+            group = _group_for(term, groups)
+            group.append(term)
+        after_or = after_comma = False
     return Rule(tuple(map(tuple, groups)), tuple(excluded)) if groups else None
+
+
+def with_phrase_quoted(text: str) -> str | None:
+    """The filter that `subject:payment failed` was meant to be, if quotes are all that it lacks."""
+    quoted = UNQUOTED_PHRASE.sub(r'\1"\2"', text)
+    return quoted if read_rule(quoted) else None
+
+
+def _group_for(term: Term, groups: list[list[Term]]) -> list[Term]:
+    """An item has one author, so a second sender can only be an alternative."""
+    for group in groups:
+        if all(each.field == "from" for each in (term, *group)):
+            return group
+    groups.append([])
+    return groups[-1]
 
 
 def _is_filler(token: re.Match[str]) -> bool:

@@ -1,6 +1,7 @@
 """What a HEARTBEAT.md comes to."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from bot.heartbeat.tasks.rule import Rule
@@ -9,6 +10,10 @@ from bot.schedule.schedule import Schedule
 
 Priority = Literal["low", "medium", "high"]
 Kind = Literal["watch", "rule", "health", "events", "scheduled"]
+
+NOTICE_MINUTES = 15
+NOTICE = timedelta(minutes=NOTICE_MINUTES)
+"""How early an event is announced. One query finds everyone's, so it is the same for all."""
 
 
 @dataclass(frozen=True)

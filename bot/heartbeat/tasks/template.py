@@ -9,7 +9,9 @@ Write one task per line, in your own words. A task can
 - be a filter:          from:bank subject:"payment failed"
 - have a schedule:      Every weekday at 8, brief me on my day
 Put [paused] before a task to rest it, or [high] to mark it as important.
-Lines under a "Rules" heading guide every task. /tasks shows how each line was understood.
+Lines under a "Rules" heading guide the tasks that a model judges or carries out.
+They do not reach a filter: narrow that with a minus, as in "invoice" -from:shop
+/tasks shows how each line was understood.
 -->
 
 ## Tasks

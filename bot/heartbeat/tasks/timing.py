@@ -6,8 +6,9 @@ from itertools import islice
 
 from bot.heartbeat.tasks import wording
 from bot.heartbeat.tasks.rule import QUOTED, TYPED_FIELD
+from bot.schedule.english import EXCEPT, ORDINAL
 from bot.schedule.phrases import Phrase, find_phrases
-from bot.schedule.vocabulary import fold
+from bot.schedule.vocabulary import MONTH, WEEKDAY, fold
 from bot.schedule.when import Span, When
 from bot.schedule.words import UNREAD_AFTER
 
@@ -19,6 +20,12 @@ ENDING = re.compile(r"[\s)\]]*(?:[.!:;。]|$)")
 SET_APART = re.compile(r"(?:[(\[,|]|\s-)\s*(?:check(?:ed)? )?$")
 DESCRIBES = re.compile(r"\b(?:the|an?|my|our|for|of|about|due|until|by|from|since|before|after) $")
 DAYPART_NAME = re.compile(r"\W*(morning|afternoon|evening|night)s?\b")
+EXCEPT_BEFORE = re.compile(rf"\b{EXCEPT}(?: for| on| at| the)* $")
+# Narrower than for a reminder: "for the next 3 days" or "until noon" may be what to report on.
+LAST_DAY = re.compile(
+    rf"\b(?:until|till|{EXCEPT})(?: on| the| next| public| bank)* "
+    rf"(?:{WEEKDAY}|holidays|{ORDINAL}|(?:\d\w* )?{MONTH}(?: \d\w*)?)(?=[.!)]*$)"
+)
 LONE_DAYPARTS = {"朝": "morning", "夜": "night"}
 
 
@@ -27,14 +34,14 @@ class Timing:
     when: When
     words: str
     firm: bool = True  # False for a heading such as "Friday release", which may be a topic.
-    partial: bool = False  # The time goes on in words that were not understood.
+    unread: str = ""  # Words in which the time goes on, and which were not understood.
 
     def plus(self, inner: "Timing") -> "Timing":
         """A heading's time and a line's: "Mondays" and "at 9" add up, or else the line wins."""
         when = self.when.completed_by(inner.when)
         if when is None:
             return inner
-        return Timing(when, f"{self.words} {inner.words}", partial=self.partial or inner.partial)
+        return Timing(when, f"{self.words} {inner.words}", unread=self.unread or inner.unread)
 
     def repeating(self) -> "Timing":
         """In a standing list, "08:00" means every day and "Monday" every week."""
@@ -53,11 +60,15 @@ class Timing:
         return when.recurring and not (stated and self.firm)
 
 
-def time_in_task(text: str) -> tuple[Timing | None, str]:
-    """A task's own schedule, and its other words."""
-    masked = fold(VERBATIM.sub(lambda match: "_" * len(match[0]), text))
+def time_in_task(text: str, *, exceptions: bool = False) -> tuple[Timing | None, str]:
+    """A task's own schedule, and its other words.
+
+    "Except Sunday" is read only on request: the time words that a title hands down to its tasks
+    are part of their keys, and so must stay as they are.
+    """
+    masked = _masked(text)
     opening = OPENING.match(masked)
-    phrases = _phrases(masked)
+    phrases = _phrases(masked, exceptions=exceptions)
     chosen = []
     start = 0
     if phrases and opening and phrases[0].start <= opening.end() and _opens(phrases[0], masked):
@@ -66,7 +77,22 @@ def time_in_task(text: str) -> tuple[Timing | None, str]:
     chosen += [phrase for phrase in phrases if _schedules(phrase, masked, start)][:1]
     if len(chosen) == 2 and not chosen[0].when.completed_by(chosen[1].when):
         chosen.pop()
-    return _timing(text, chosen), _without(text, chosen)
+    timing = _timing(text, chosen)
+    if timing and not timing.unread:
+        timing = replace(timing, unread=text[_stray_part(timing.when, chosen, phrases, masked)])
+    return timing, _without(text, chosen)
+
+
+def time_of_errand(text: str) -> str | None:
+    """In a task with no schedule, the time at which its writer expects something to be done."""
+    masked = _masked(wording.sentences(text)[0])
+    for phrase in _phrases(masked):
+        rest = _without(masked, [phrase])
+        if DESCRIBES.search(masked[: phrase.start][-20:]) or wording.CONDITION.search(rest):
+            continue
+        if wording.ERRAND.match(rest) and (not phrase.weak or ENDING.match(masked, phrase.end)):
+            return text[phrase.start : phrase.end]
+    return None
 
 
 def time_in_title(title: str) -> tuple[Timing | None, str]:
@@ -101,8 +127,12 @@ def time_in_field(value: str) -> Timing | None:
     return None
 
 
-def _phrases(text: str) -> list[Phrase]:
-    found = islice(find_phrases(text), MOST_PHRASES)
+def _masked(text: str) -> str:
+    return fold(VERBATIM.sub(lambda match: "_" * len(match[0]), text))
+
+
+def _phrases(text: str, *, exceptions: bool = False) -> list[Phrase]:
+    found = islice(find_phrases(text, exceptions=exceptions), MOST_PHRASES)
     return [phrase for phrase in found if phrase.when.interval or not phrase.when.window]
 
 
@@ -138,7 +168,7 @@ def _schedules(phrase: Phrase, text: str, start: int) -> bool:
         return at_end and (checks or set_apart) and (how_often or (checks and when.recurring))
     if wording.WATCHES.match(before):
         return how_often
-    if when.recurring:
+    if when.recurring or when.skipped:
         return set_apart or at_end or wording.asks_anywhere(before)
     if wording.REMINDS.search(before):
         return at_end or before.rstrip().endswith(" me")
@@ -149,10 +179,37 @@ def _schedules(phrase: Phrase, text: str, start: int) -> bool:
 def _timing(text: str, phrases: list[Phrase]) -> Timing | None:
     timing = None
     for phrase in phrases:
-        partial = UNREAD_AFTER.match(fold(text), phrase.end) is not None
-        found = Timing(phrase.when, text[phrase.start : phrase.end], partial=partial)
+        found = Timing(phrase.when, text[phrase.start : phrase.end], unread=_unread(text, phrase))
         timing = timing.plus(found) if timing else found
     return timing
+
+
+def _unread(text: str, phrase: Phrase) -> str:
+    """The words next to a phrase that change its meaning."""
+    if before := EXCEPT_BEFORE.search(fold(text[: phrase.start])):
+        return text[before.start() : phrase.end]
+    after = UNREAD_AFTER.match(fold(text), phrase.end)
+    return text[phrase.end : after.end()].strip(" ,") if after else ""
+
+
+def _stray_part(when: When, chosen: list[Phrase], others: list[Phrase], text: str) -> slice:
+    """Where a piece of the time stands apart from the rest: "Every day brief me at 8 on news"."""
+    sentence = wording.sentences(text)[0]
+    if condition := wording.CONDITION.search(sentence, chosen[-1].end):
+        sentence = sentence[: condition.start()]
+    lacks_hour = not (when.clocks or when.interval or when.cron or when.delay)
+    repeats = when.recurring or not when.names_day
+    for phrase in (phrase for phrase in others if phrase not in chosen):
+        before, inside = text[: phrase.start], phrase.end <= len(sentence)
+        is_hour = phrase.when.clocks and text.startswith("at ", phrase.start)
+        if (inside and lacks_hour and is_hour and " about " not in before) or (
+            repeats and phrase.when.skipped and (inside or before.endswith(". "))
+        ):
+            return slice(phrase.start, phrase.end)
+    limit = LAST_DAY.search(sentence) if repeats else None
+    if limit and not any(phrase.start <= limit.start() < phrase.end for phrase in chosen):
+        return slice(*limit.span())
+    return slice(0)
 
 
 def _without(text: str, phrases: list[Phrase]) -> str:

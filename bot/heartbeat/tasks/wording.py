@@ -62,6 +62,16 @@ WATCHES = re.compile(
     r"|.{0,40}?(?:留意|关注|监控|監視|如果|一旦|たら|れば)"
 )
 CHECKS = re.compile(rf"{POLITE}{CHECK_VERB}\b|.{{0,40}}?{CJK_CHECK}")
+ERRAND_VERB = one_of("""
+    call, phone, ring, text, email, message, contact, reply, meet, visit, see, pay, buy, order,
+    book, renew, cancel, return, submit, file, sign, apply, register, take, bring, put, drop off,
+    water, feed, walk, wash, go, do, make, finish, start, fix, change, move, transfer, back up,
+    pack, thank, congratulate, invite, attend, print, post, tell""")
+# Something to do, as opposed to something to hear of.
+ERRAND = re.compile(
+    rf"{POLITE}(?!{TELL} (?:about|of)\b|.*\bany(?:thing)?\b)"
+    rf"(?:{DO}|{ERRAND_VERB} (?!from |about |with |of ))"
+)
 REMINDS = re.compile(r"\bremind me\b|提醒我|リマインド")
 
 # Rules of conduct

@@ -112,6 +112,11 @@ def test_plain_watches(line):
         ("08:00 send me the news", "scheduled", "every day at 08:00"),
         ("Remind me tomorrow at 9 to call Ola", "scheduled", "Tue 8 Dec 2026 09:00 CET"),
         ("On 1 April, remind me to renew the lease", "scheduled", "Thu 1 Apr 2027 09:00 CEST"),
+        ("On 3 March, call Mum", "scheduled", "Wed 3 Mar 2027 09:00 CET"),
+        ("Every day except Sunday at 8 brief me", "scheduled", "every day except Sunday at 08:00"),
+        ("Every day at 8 brief me except on weekends", "scheduled", "every weekday at 08:00"),
+        ("Every day at 8, not on weekends, brief me", "scheduled", "every weekday at 08:00"),
+        ("Every morning tell me about the call at 3pm", "scheduled", "every day at 08:00"),
         ('Tell me about "every day at 9"', "rule", None),
         ("subject:daily", "rule", None),
         ("Tell me if one of my sources stops working", "health", None),
@@ -149,7 +154,13 @@ def test_a_task_spans_its_steps():
     [
         ("- On 2020-01-01 remind me to file", "has passed"),
         ("- On 03/04 remind me to file", "day/month"),
-        ("- Every day except Sunday remind me to run", "only “Every day”"),
+        ("- Remind me an hour before each meeting", "“an hour” is not used"),
+        ("- Remind me a day before every appointment", "always comes 15 minutes before"),
+        ("- Tell me about upcoming meetings 2 hours before", "“2 hours” is not used"),
+        ("- Call Mum on 3 March", "nothing is scheduled for “on 3 March”. Use /remind"),
+        ("- On 3 March call Mum", "nothing is scheduled"),
+        ("- Send the report on Friday", "nothing is scheduled"),
+        ("- from:bank subject:card lost -from:shop", 'from:bank subject:"card lost" -from:shop'),
         ("- Watch the shop\n- watch the shop", "repeats line 1"),
         ("Watch my mail. Also, every Friday at 4pm give me a summary.", "a line of its own"),
         ("- from:boss if it sounds serious", "a model has to judge"),
@@ -163,6 +174,40 @@ def test_warnings(text, warning):
     found = read(text)
     assert len(found.tasks) == 1
     assert [each for each in found.warnings if warning in each]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "anything about my flight on 3 March",
+        "Tell me about my flight on 3 March",
+        "Send me anything about my flight on 3 March",
+        "Email from Bob on Friday",
+        "Tell me if the party on Friday moves",
+        "Remind me 15 minutes before each meeting",
+        "Every morning at 8 brief me on my calendar for the next 3 days",
+    ],
+)
+def test_what_is_understood_gets_no_warning(line):
+    assert read(f"- {line}").warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "unread"),
+    [
+        ("- Every day except Christmas at 8 brief me", "except Christmas"),
+        ("- Every day until 3 March at 8 brief me", "until 3 March"),
+        ("- Every day at 8 brief me until Friday", "until Friday"),
+        ("- Every day brief me at 8 on the news", "at 8"),
+        ("- Every day at 8 brief me. Skip Sundays.", "Skip Sundays"),
+        ("## Every day except Sunday\n- Send me the news", "except Sunday"),
+        ("## Weekdays except Friday\n- Send me the news", "except Friday"),
+    ],
+)
+def test_a_time_that_is_partly_understood_is_not_scheduled(text, unread):
+    (warning,) = read(text).warnings
+    assert f"“{unread}” was not understood" in warning
+    assert meaning(only_task(text)) == ("watch", None)
 
 
 @pytest.mark.parametrize(

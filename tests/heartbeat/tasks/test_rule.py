@@ -23,6 +23,8 @@ MAIL = {
         ("subject:debit", False),
         ("source:work", True),
         ("source:feed", False),
+        ("source:mai", True),
+        ("source:box", True),
         ("Tell me about “Direct Debit”.", True),
         ("Alert me when anything mentions 'direct debit'", True),
         ("「尽快付款」", True),
@@ -46,6 +48,10 @@ def test_matching(words, matches):
         'Never tell me about "sales"',
         "from:zoe if she sounds cross",
         "-newsletter",
+        "from:a subject:x, from:b subject:y",
+        "subject:1,000",
+        '"Dune", cheap',
+        "from:a -from:b, c",
         "from:",
         '" "',
         'subject:"unclosed',
@@ -59,3 +65,26 @@ def test_describing():
     assert read_rule('from:a OR from:b subject:x -"y z"').describe() == (
         "from “a” or from “b”, and subject has “x”, unless mentions “y z”"
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "same_as"),
+    [
+        ("from:ada@example.org, from:bob@example.org", "from:ada@example.org OR bob@example.org"),
+        ("from:a,b", "from:a OR from:b"),
+        ("from:a and from:b", "from:a OR from:b"),
+        ("from:a subject:x from:b", "from:a OR from:b subject:x"),
+        ("from: Ada, Bob", "from:Ada OR from:Bob"),
+        ('"a", "b"', '"a" OR "b"'),
+        ('"a", "b" and "c"', '"a" OR "b" OR "c"'),
+        ('"a", "b", or "c"', '"a" OR "b" OR "c"'),
+        ("「甲」、「乙」", '"甲" OR "乙"'),
+        ("from:a, from:b, subject:x, y", "from:a OR from:b subject:x OR subject:y"),
+        ('"a" and "b"', '"a" "b"'),
+        ('"a", "b" AND "c"', '"a" OR "b" "c"'),
+        ('Tell me about "a", when it mentions "b"', '"a" "b"'),
+        ('"a", -"b", -"c"', '"a" -"b" -"c"'),
+    ],
+)
+def test_lists_and_several_senders_are_alternatives(words, same_as):
+    assert read_rule(words) == read_rule(same_as) is not None
