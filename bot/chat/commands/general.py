@@ -2,6 +2,7 @@
 
 from bot.agent import usage as spending
 from bot.chat import codes, people, sign_in
+from bot.chat.commands import spelling
 from bot.chat.commands.invocation import Invocation
 from bot.conversation.closing import stop_turns
 from bot.heartbeat import alerting
@@ -20,7 +21,8 @@ ASK_ZONE = "What is your time zone? Tell me like this: `/timezone Berlin`"
 
 
 def start(call: Invocation) -> str:
-    return WELCOME if call.user.timezone else f"{WELCOME}\n\n{ASK_ZONE}"
+    text = WELCOME if call.user.timezone else f"{WELCOME}\n\n{ASK_ZONE}"
+    return spelling.explained(text, call.chat.channel)
 
 
 def status(call: Invocation) -> str:

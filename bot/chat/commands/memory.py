@@ -8,6 +8,7 @@ from bot.delivery.post import approve_or_deny
 from bot.documents.receipts import describe
 from bot.documents.shelf import MEMORY
 from bot.memory import keywords
+from bot.memory.item import CONVERSATION
 from bot.text.markdown import code_block, escape, excerpt, plural
 from bot.text.phrase import Phrase
 from bot.text.snippet import snippet
@@ -40,8 +41,19 @@ def search(call: Invocation) -> str:
     for chunk in keywords.search(call.tx, call.user.id, call.argument, RESULTS_SHOWN):
         source = f"{chunk.source_kind} ({source_name(chunk.source_kind, chunk.source_id)})"
         heading = " · ".join(filter(None, [source, str(chunk.day(call.user.zone)), chunk.title]))
-        entries.append(f"**{excerpt(heading)}**\n{escape(snippet(chunk.content, call.argument))}")
+        is_ours = (chunk.source_kind, chunk.author) == (CONVERSATION, "assistant")
+        text = _as_shown(chunk.content) if is_ours else chunk.content
+        entries.append(f"**{excerpt(heading)}**\n{escape(snippet(text, call.argument))}")
     return "\n\n".join(entries) or "I found nothing."
+
+
+def _as_shown(markdown: str) -> str:
+    """Our replies and alerts are stored as Markdown. Everyone else's text is literal."""
+    # Imported late: most command lines never need the Markdown parser.
+    from channels.markup.render import render
+    from channels.markup.spans import plain
+
+    return plain(render(markdown))
 
 
 def forget(call: Invocation) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.chat.commands import alerts, answers, general, memory, reminders, tasks
+from bot.chat.commands import alerts, answers, general, memory, reminders, spelling, tasks
 from bot.chat.commands.invocation import Invocation
 from bot.text.markdown import escape
 
@@ -31,8 +31,10 @@ def described() -> dict[str, str]:
     return {name: command.help for name, command in COMMANDS.items() if command.help}
 
 
-def _help(_: Invocation) -> str:
-    return "\n".join(f"/{name} – {escape(words)}" for name, words in described().items())
+def _help(call: Invocation) -> str:
+    sign = spelling.sign(call.chat.channel)
+    lines = (f"{sign}{name} – {escape(words)}" for name, words in described().items())
+    return spelling.explained("\n".join(lines), call.chat.channel)
 
 
 COMMANDS: dict[str, Command] = {
