@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from bot.chat import people
 from bot.chat.codes import random_code
+from bot.chat.commands.spelling import explained
 from bot.delivery.post import approve_or_deny, post
 from bot.delivery.routing import Router
 from bot.documents.shelf import NAMES, Shelf
@@ -74,7 +75,8 @@ def let_in(tx: Transaction, shelf: Shelf, stranger: Stranger) -> User:
     _withdraw_request(tx, stranger)
     tx.delete(stranger)
     chat = Chat(account.channel, account.sender_id)
-    post(tx, account.user_id, "You are in. Write to me any time, or see /help.", chat)
+    welcome = explained("You are in. Write to me any time, or see /help.", chat.channel)
+    post(tx, account.user_id, welcome, chat)
     return users.get(tx, account.user_id)
 
 
@@ -123,7 +125,8 @@ def join(tx: Transaction, user: User, channel: str, sender_id: str) -> str:
         _withdraw_request(tx, stranger)
         tx.delete(stranger)
     if user.is_owner:
-        return "You are the owner, with one conversation on all your accounts. See /help."
+        welcome = "You are the owner, with one conversation on all your accounts. See /help."
+        return explained(welcome, channel)
     return f"Linked to {excerpt(user.name)}: this is one conversation on all your accounts."
 
 

@@ -90,9 +90,10 @@ def _watch(tx: Transaction, shelf: Shelf, work: Work, given: Watch) -> str:
         result = "Removed."
     else:
         task, change = task_list.add(tx, shelf, work.user, given.task)
-        result = (
-            f"Added: {understood(task, work.user.zone)}." if task else "That is a task already."
-        )
+        if task is None:
+            return "That is a task already."
+        warnings = task_list.current(tx, shelf, work.user).warnings_about(task)
+        result = " ".join([f"Added: {understood(task, work.user.zone)}.", *warnings])
     if change:
         post_receipt(tx, work.user.id, work.chat, HEARTBEAT, change)
     return result

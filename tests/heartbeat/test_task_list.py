@@ -173,3 +173,9 @@ async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day
     assert await live(rig, minutes=45) == []
     assert len(await live(rig, minutes=15)) == runs
     assert not await rig.db.read(heartbeats.users_with_due_tasks)
+
+
+async def test_the_model_hears_what_was_not_understood_in_a_task_that_it_adds(rig, model):
+    model.script(Call("watch", {"task": "Remind me an hour before each meeting"}))
+    await rig.say("warn me an hour before meetings")
+    assert "an hour" in model.requests[-1].last.partition("before each event.")[2]

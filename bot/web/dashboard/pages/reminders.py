@@ -32,7 +32,7 @@ async def add(visit: Visit) -> Response:
     if not text.strip():
         return await show(visit, Refusal(422, "Say what to remind you of, as well as when."))
     reminder = await db.write(book.add, user, ANYWHERE, schedule, text)
-    return await visit.done("/reminders", f"Reminder set for {book.when(reminder, user)}.")
+    return await visit.done("/reminders", f"{book.announcement(reminder, user)}.")
 
 
 async def cancel(visit: Visit) -> Response:
