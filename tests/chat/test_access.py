@@ -23,7 +23,7 @@ async def owner_code(rig):
 
 
 async def is_in(rig, who):
-    return "/watch" in await rig.ask("/help", who)
+    return "watch –" in await rig.ask("/help", who)
 
 
 @pytest.fixture

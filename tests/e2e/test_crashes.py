@@ -36,7 +36,7 @@ async def test_a_kill_at_each_stage_leaves_every_message_answered(tidings, chats
     with ExitStack() as turn_locks:
         for service, prefix in chats:
             service.say(f"{prefix}1", "/help")
-            await heard(service, f"{prefix}1", "/watch")
+            await heard(service, f"{prefix}1", "watch –")
             account = await db.read(users.account, service.name, f"{prefix}1")
             locks = Locks(tidings.home / "locks")
             assert turn_locks.enter_context(locks.attempt(f"turn-{account.user_id}"))
@@ -105,7 +105,7 @@ async def test_sigterm_finishes_the_turn_and_its_reply_and_nohup_is_respected(
         signal.signal(signal.SIGHUP, usual)
     running.process.send_signal(signal.SIGHUP)
     telegram.say("1", "/help")
-    await heard(telegram, "1", "/watch")
+    await heard(telegram, "1", "watch –")
     assert "stopping" not in running.log
 
     model.script(Hang("Just in time."))

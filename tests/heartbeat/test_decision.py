@@ -172,7 +172,7 @@ async def test_rules_do_not_wait_for_a_hung_model(rig, model):
     await stuck
     alerts = [message.text for message in rig.sent() if "🔔" in message.text]
     assert len(alerts) == 2
-    assert all("matching" in text for text in alerts)
+    assert all("New item (" in text for text in alerts)
 
 
 async def test_over_budget_the_news_waits_for_the_next_day(rig, model):
