@@ -96,9 +96,13 @@ def _engine(url: str, begin: str) -> Engine:
     # Parameters hold people's messages, and errors end up in logs.
     engine = create_engine(url, hide_parameters=True, connect_args={"cached_statements": 512})
     event.listen(engine, "connect", _configure)
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
-    # SQLAlchemy would compile each anew, since no two savepoints have the same name.
-    vars(engine.dialect).update(do_savepoint=_savepoint, do_release_savepoint=_release)
+    vars(engine.dialect).update(
+        # Not the "begin" event: one listener makes every statement look for all the others.
+        do_begin=lambda connection: connection.execute(begin),
+        # SQLAlchemy would compile each anew, since no two savepoints have the same name.
+        do_savepoint=_savepoint,
+        do_release_savepoint=_release,
+    )
     return engine
 
 
