@@ -58,13 +58,16 @@ async def throughput():
 
 async def latency():
     """One user, message to reply, 30 turns"""
-    middle = {}
-    for bot in BOTS:
+    runs, middle = {bot: [] for bot in BOTS}, {}
+    for bot in BOTS * 3:
         async with running(bot) as started:
             await unhurried(started.world, 3)
-            seconds = await unhurried(started.world, 30)
+            runs[bot].append(await unhurried(started.world, 30))
+    for bot, its in runs.items():
+        seconds = sorted(its, key=median)[1]
         middle[bot] = median(seconds)
-        yield f"{bot.__name__}: {milliseconds(seconds)}"
+        each = ", ".join(f"{1000 * median(run):.1f}" for run in its)
+        yield f"{bot.__name__}: {milliseconds(seconds)}; runs: {each}"
     yield f"tidings / nanobot: 1/{middle[nanobot] / middle[tidings]:.1f} (target: at most 1/8)"
 
 
