@@ -1,6 +1,7 @@
 """The dialect: CommonMark with tables and strikethrough, no HTML, and every newline kept."""
 
 import re
+from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -17,9 +18,7 @@ def printable(text: str) -> str:
 
 def parse(markdown: str) -> list[Token]:
     source = printable(re.sub(r"\r\n?", "\n", markdown))
-    options = {"html": False, "maxNesting": MOST_NESTING, "inline_definitions": True}
-    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
-    tokens = parser.parse(source)
+    tokens = _parser().parse(source)
     if any(token.level >= MOST_NESTING - 1 for token in tokens):
         # The parser drops whatever lies deeper.
         return [_verbatim(source)]
@@ -27,6 +26,14 @@ def parse(markdown: str) -> list[Token]:
     for token in tokens:
         _tidy(token)
     return tokens
+
+
+@cache
+def _parser() -> MarkdownIt:
+    options = {"html": False, "maxNesting": MOST_NESTING, "inline_definitions": True}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.parse("a")  # It sorts its rules at first use, which two threads must not do at once.
+    return parser
 
 
 def _keep_what_would_vanish(tokens: list[Token], lines: list[str]) -> list[Token]:
