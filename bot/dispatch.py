@@ -49,6 +49,7 @@ class Dispatcher(Generic[K, J]):
         self._perform = perform
         self._cancel_stale = cancel_stale
         self._manner = db.traffic.giving_way if gives_way else nullcontext
+        self._look = db.read if gives_way else db.glance
         self._running: dict[K, tuple[J, asyncio.Task[None]]] = {}
         self._failures = Counter[K]()
 
@@ -65,7 +66,7 @@ class Dispatcher(Generic[K, J]):
                 await recover(self._db, error, f"dispatch.failed queue={self.topic}")
 
     async def start_ready(self) -> None:
-        self.start(await self._db.read(self._find))
+        self.start(await self._look(self._find))
 
     def start(self, jobs: Mapping[K, J]) -> None:
         if self.hand_over:

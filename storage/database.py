@@ -11,7 +11,7 @@ import asyncio
 import errno
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
 from datetime import datetime
@@ -41,8 +41,6 @@ Row = TypeVar("Row", bound=SQLModel)
 
 POLL_SECONDS = 0.5
 """How soon we notice the writes of another process."""
-
-QUICK_READ_SECONDS = 0.005
 
 
 class Transaction(Session):
@@ -147,14 +145,15 @@ class Database:
     async def read(
         self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def run() -> T:
-            with Transaction(self._backend.reading, self.clock()) as tx:
-                return query(tx, *args, **kwargs)
+        return await asyncio.wrap_future(self._readers.submit(self._ask, query, *args, **kwargs))
 
-        answer = self._readers.submit(run)
-        if not self.shared:  # For the reason that `Write.stand_back` gives.
-            wait([answer], QUICK_READ_SECONDS)
-        return await asyncio.wrap_future(answer)
+    async def glance(
+        self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """A small read, which SQLite answers in less time than the way to a thread and back."""
+        if self.shared:
+            return await self.read(query, *args, **kwargs)
+        return self._ask(query, *args, **kwargs)
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -219,6 +218,12 @@ class Database:
         self._writer.shutdown()
         self._readers.shutdown()
         self._backend.close()
+
+    def _ask(
+        self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with Transaction(self._backend.reading, self.clock()) as tx:
+            return query(tx, *args, **kwargs)
 
     def _open(self, url: str) -> Backend:
         if url.startswith("sqlite:"):

@@ -54,7 +54,7 @@ class Meter:
         self, work: Work, purpose: str, spec: ModelSpec, rounds: Sequence[Round] = ()
     ) -> None:
         """Raises `Stopped`."""
-        progress = await self._db.read(self._progress, work, purpose, spec)
+        progress = await self._db.glance(self._progress, work, purpose, spec)
         if stop := self._first_stop(replace(progress, rounds=len(rounds), repeats=repeats(rounds))):
             log.info("stop user=%d hook=%s threshold=%g", work.user.id, stop.hook, stop.threshold)
             raise Stopped(stop)
