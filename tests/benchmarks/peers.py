@@ -44,12 +44,22 @@ async def crowd(bot, people=50, turns=10, warm=False):
     return rate, f"{rate:.1f} turns/s, {milliseconds(seconds)}, {cost}"
 
 
-async def throughput():
-    """50 users x 10 turns"""
-    runs, rates = {bot: [] for bot in BOTS}, {}
+async def _three_runs(workload):
+    runs = {bot: [] for bot in BOTS}
     for bot in BOTS * 3:  # By turns, so that any noise falls on all.
         async with running(bot) as started:
-            runs[bot].append(await crowd(started))
+            runs[bot].append(await workload(started))
+    return runs
+
+
+async def _one_person(bot):
+    await unhurried(bot.world, 3)
+    return await unhurried(bot.world, 30)
+
+
+async def throughput():
+    """50 users x 10 turns"""
+    runs, rates = await _three_runs(crowd), {}
     for bot, its in runs.items():
         rates[bot], line = sorted(its)[1]
         yield f"{bot.__name__}: {line}; runs: {', '.join(f'{rate:.1f}' for rate, _ in its)}"
@@ -58,11 +68,7 @@ async def throughput():
 
 async def latency():
     """One user, message to reply, 30 turns"""
-    runs, middle = {bot: [] for bot in BOTS}, {}
-    for bot in BOTS * 3:
-        async with running(bot) as started:
-            await unhurried(started.world, 3)
-            runs[bot].append(await unhurried(started.world, 30))
+    runs, middle = await _three_runs(_one_person), {}
     for bot, its in runs.items():
         seconds = sorted(its, key=median)[1]
         middle[bot] = median(seconds)
