@@ -4,7 +4,6 @@ import inspect
 import itertools
 import json
 from collections import deque
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -128,8 +127,7 @@ class FakeModel(LoopbackServer):
         say = self._fill_in(answer, request)
         if request.body.get("stream") and not self.ignores_streams:
             self._hanging += say.pauses.values()
-            with suppress(ConnectionResetError):  # The client was killed meanwhile.
-                return await stream(http, wire, say, request)
+            return await stream(http, wire, say, request)
         return web.json_response(wire.answer(say, request.model))
 
     def _check(self, wire, request):

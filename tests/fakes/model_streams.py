@@ -1,6 +1,7 @@
 """The fake model's answers as streams. Each wire's whole answer is cut up as its servers do."""
 
 import json
+from contextlib import suppress
 from itertools import pairwise
 
 from aiohttp import web
@@ -14,9 +15,15 @@ async def stream(http, wire, say, request):
     whole, is_lines = wire.answer(say, request.model), isinstance(wire, Ollama)
     kind = "application/x-ndjson" if is_lines else "text/event-stream"
     response = web.StreamResponse(headers={"Content-Type": kind})
-    await response.prepare(http)
+    with suppress(ConnectionResetError):  # The client was killed meanwhile.
+        await response.prepare(http)
+        await _write_events(response, EVENTS[type(wire)](whole, say, request.body), say, is_lines)
+    return response
+
+
+async def _write_events(response, events, say, is_lines):
     written, pauses = "", dict(say.pauses)
-    for event, text in EVENTS[type(wire)](whole, say, request.body):
+    for event, text in events:
         data = event if isinstance(event, str) else json.dumps(event)
         name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
         await response.write((f"{data}\n" if is_lines else f"{name}data: {data}\n\n").encode())
@@ -25,7 +32,6 @@ async def stream(http, wire, say, request):
             await pauses.pop(words).released.wait()
         if say.breaks_after and say.breaks_after in written:
             break
-    return response
 
 
 def _pieces(text, say=None):
