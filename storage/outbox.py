@@ -107,6 +107,13 @@ def remove(tx: Transaction, row_id: int) -> None:
     tx.run(_REMOVE, row=row_id)
 
 
+def withdraw(tx: Transaction, user_id: int, command: str) -> None:
+    """Take back the user's waiting messages that have a button for this command."""
+    for row in of_user(tx, user_id):
+        if any(sends == command for _, sends in row.buttons):
+            remove(tx, row.id)
+
+
 def prune(tx: Transaction, before: datetime) -> None:
     refused = col(OutboxRow.refusal).is_not(None)
     tx.exec(delete(OutboxRow).where(refused, col(OutboxRow.ready_at) < before))
