@@ -178,7 +178,8 @@ class App:
 
     @cached_property
     def poller(self) -> Poller:
-        return Poller(self.db, self.locks, self.vault, self.plugins.sources, self.guard)
+        kinds, has_left = self.plugins.sources, self.router.has_left
+        return Poller(self.db, self.locks, self.vault, kinds, self.guard, has_left)
 
     @cached_property
     def drops(self) -> Drops:

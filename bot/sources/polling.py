@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import aclosing
 from datetime import datetime, timedelta
 from typing import Any
@@ -43,7 +43,9 @@ class Poller:
         vault: Vault,
         extra_kinds: Iterable[SourceKind] = (),
         guard: Guard | None = None,
+        has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False,
     ) -> None:
+        self._has_left = has_left
         self._db = db
         self._locks = locks
         self._vault = vault
