@@ -1,0 +1,8 @@
+"""Marks of outside text."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass
