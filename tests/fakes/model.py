@@ -10,12 +10,12 @@ from functools import partial
 from aiohttp import web
 
 from bot.models.protocol import ModelSpec
-from tests.fakes.model_streams import stream
-from tests.fakes.model_types import Call, Fail, Hang, Raw, Rejected, Say
-from tests.fakes.model_wires import Anthropic, ChatCompletions, Ollama, Responses
+from tests.fakes.model_streams import stream, write_endlessly
+from tests.fakes.model_types import Call, Endless, Fail, Hang, Raw, Rejected, Say
+from tests.fakes.model_wires import Anthropic, ChatCompletions, Ollama, Responses, Transcriptions
 from tests.fakes.server import LoopbackServer
 
-__all__ = ["Call", "Fail", "FakeModel", "Hang", "Raw", "Say"]
+__all__ = ["Call", "Endless", "Fail", "FakeModel", "Hang", "Raw", "Say"]
 
 NAMES = {
     "openai": "gpt-6.1-terra",
@@ -30,8 +30,8 @@ class FakeModel(LoopbackServer):
     """Gives the scripted answers in order, then `default`.
 
     An answer is a str, a dict (sent as JSON text), `Say`, `Call`, a list of calls, `Fail`, `Raw`,
-    `Hang`, or a function of the request, sync or async, that returns one of those. A rejected
-    request uses up no answer, and goes to `rejected` instead of `requests`.
+    `Hang`, `Endless`, or a function of the request, sync or async, that returns one of those. A
+    rejected request uses up no answer, and goes to `rejected` instead of `requests`.
     """
 
     key = "sk-fake-model-key"
@@ -97,6 +97,8 @@ class FakeModel(LoopbackServer):
         answer = self._answers.popleft() if self._answers else self.default
         if isinstance(answer, Fail):
             return _failure(wire, answer)
+        if isinstance(answer, Endless):
+            return await write_endlessly(http, Transcriptions(), answer, None, streamed=False)
         return web.json_response(answer if isinstance(answer, dict) else {"text": answer})
 
     async def _list_models(self, _):
@@ -124,11 +126,14 @@ class FakeModel(LoopbackServer):
                     text=answer.body, status=answer.status, content_type=answer.content_type
                 )
             return web.json_response(answer.body, status=answer.status)
+        streamed = request.body.get("stream") and not self.ignores_streams
+        if isinstance(answer, Endless):
+            return await write_endlessly(http, wire, answer, request, streamed)
         say = self._fill_in(answer, request)
-        if request.body.get("stream") and not self.ignores_streams:
+        if streamed:
             self._hanging += say.pauses.values()
             return await stream(http, wire, say, request)
-        return web.json_response(wire.answer(say, request.model))
+        return web.json_response(wire.answer(say, request))
 
     def _check(self, wire, request):
         key = request.headers.get("x-api-key") or request.headers.get("authorization", "")

@@ -64,6 +64,22 @@ class Raw:
 
 
 @dataclass
+class Endless:
+    """An answer that ignores the reply limit, and is written as fast as the client reads."""
+
+    part: str = "text"
+    """What never ends: text, thinking, arguments, an error's message, or a stream's comments."""
+
+    one_line: bool = False
+    """A stream never finishes the event in which that part begins."""
+
+    gzip: bool = False
+    words: str = "and on "
+    sent: int = field(default=0, init=False)
+    """Bytes so far, before compression."""
+
+
+@dataclass
 class Hang:
     """Holds the answer back until `release`."""
 

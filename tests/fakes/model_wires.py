@@ -1,4 +1,4 @@
-"""The four wires of the fake model. Each reads a request and words an answer or an error."""
+"""The wires of the fake model. Each reads a request and words an answer or an error."""
 
 import json
 import re
@@ -57,7 +57,7 @@ class ChatCompletions:
         if any(first == second != "tool" for first, second in pairwise(roles)):
             raise Rejected("Conversation roles must alternate user/assistant/user/assistant/...")
 
-    def answer(self, say, model):
+    def answer(self, say, request):
         message = {"role": "assistant", "content": say.text or None}
         if say.thinking:
             message["reasoning"] = say.thinking
@@ -71,7 +71,7 @@ class ChatCompletions:
             "id": "chatcmpl-1",
             "object": "chat.completion",
             "created": 1_796_634_000,
-            "model": model,
+            "model": request.model,
             "provider": "Fake",
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": {
@@ -102,7 +102,7 @@ class Ollama(ChatCompletions):
                 if not isinstance(call["function"]["arguments"], dict):
                     raise Rejected("Value looks like object, but can't find closing '}' symbol")
 
-    def answer(self, say, model):
+    def answer(self, say, request):
         message = {"role": "assistant", "content": say.text}
         if say.thinking:
             message["thinking"] = say.thinking
@@ -112,7 +112,7 @@ class Ollama(ChatCompletions):
                 for call in say.calls
             ]
         return {
-            "model": model,
+            "model": request.model,
             "message": message,
             "done": True,
             "done_reason": "length" if say.cut_off else "stop",
@@ -122,6 +122,13 @@ class Ollama(ChatCompletions):
 
     def error(self, fail):
         return {"error": fail.message}
+
+
+class Transcriptions:
+    error = ChatCompletions.error
+
+    def answer(self, say, request):
+        return {"text": say.text}
 
 
 class Responses:
@@ -165,7 +172,7 @@ class Responses:
             if unstored and not item.get("encrypted_content"):
                 raise Rejected("Items are not persisted when `store` is set to false.", status=404)
 
-    def answer(self, say, model):
+    def answer(self, say, request):
         output = []
         if say.thinking:
             sealed = f"sealed:{say.thinking}"
@@ -185,7 +192,7 @@ class Responses:
             "id": "resp_1",
             "object": "response",
             "created_at": 1_796_634_000,
-            "model": model,
+            "model": request.model,
             "status": "incomplete" if say.cut_off else "completed",
             "incomplete_details": {"reason": "max_output_tokens"} if say.cut_off else None,
             "output": output,
@@ -248,7 +255,7 @@ class Anthropic:
             if block["type"] == "thinking" and block["signature"] != f"signed:{block['thinking']}":
                 raise Rejected("Invalid `signature` in `thinking` block")
 
-    def answer(self, say, model):
+    def answer(self, say, request):
         content = []
         if say.thinking:
             signature = f"signed:{say.thinking}"
@@ -263,7 +270,7 @@ class Anthropic:
             "id": "msg_1",
             "type": "message",
             "role": "assistant",
-            "model": model,
+            "model": request.model,
             "content": content,
             "stop_reason": "max_tokens" if say.cut_off else "tool_use" if say.calls else "end_turn",
             "stop_sequence": None,
