@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Sequence
 from contextvars import Context
 from dataclasses import replace
@@ -58,6 +59,12 @@ class Meter:
         if stop := self._first_stop(replace(progress, rounds=len(rounds), repeats=repeats(rounds))):
             log.info("stop user=%d hook=%s threshold=%g", work.user.id, stop.hook, stop.threshold)
             raise Stopped(stop)
+
+    async def usd_left(self, work: Work, purpose: str, spec: ModelSpec) -> float:
+        """Until a daily or monthly budget stops this model. Infinite if the model is free."""
+        progress = await self._db.glance(self._progress, work, purpose, spec)
+        lasting = (one for one in self._budgets.standing(progress) if one.hook != "turn_budget")
+        return math.inf if progress.free else min(one.cap - one.spent for one in lasting)
 
     async def record(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
         # The money is spent, so neither /stop nor a lost lock may keep it out of the ledger. In a
