@@ -41,6 +41,9 @@ class Summary(SQLModel, table=True):
     stand_in: bool
     """Built in code, until the compaction succeeds."""
 
+    tainted: bool = True
+    """It may retell outside text."""
+
 
 def add(tx: Transaction, compaction: Compaction, stand_in: Summary) -> None:
     tx.add(compaction)

@@ -31,7 +31,7 @@ class Approval(Enum):
     """In a turn that itself read outside text, or that answers an alert."""
 
     WHEN_TAINTED = auto()
-    """While any outside text is in the prompt."""
+    """While outside text, or anything that may retell some, is in the prompt."""
 
     ALWAYS = auto()
 

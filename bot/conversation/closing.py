@@ -1,16 +1,15 @@
 """Ending a turn: its history, its outgoing messages and the inbox's done mark commit together."""
 
-import json
 from dataclasses import dataclass
 
 from bot.agent.rounds import State
-from bot.conversation.opening import Batch, next_batch
+from bot.conversation.approvals import ask_approval
+from bot.conversation.opening import Batch, next_batch, open_turn
 from bot.conversation.trim import Gauge
-from bot.delivery.post import approve_or_deny, post
-from bot.models.protocol import ToolCall
-from bot.text.markdown import code_block, escape, reveal
+from bot.delivery.post import post
+from bot.documents.shelf import Shelf
 from bot.text.storable import storable
-from storage import history, inbox, questions
+from storage import history, inbox
 from storage.database import Transaction
 from storage.history import HistoryRow, JournalRow, Kind
 
@@ -62,10 +61,10 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
     for text in filter(None, (ending.reply, ending.notice)):
         post(tx, batch.user_id, text, batch.chat)
     for step in batch.rounds[-1].pending if batch.rounds else ():
-        _ask_approval(tx, batch, step.call)
+        ask_approval(tx, batch.user_id, batch.chat, step.call)
 
 
-def stop_turns(tx: Transaction, user_id: int) -> bool:
+def stop_turns(tx: Transaction, shelf: Shelf, user_id: int) -> bool:
     """Close the running turn and the messages behind it, keeping the work that is done.
 
     Whichever process runs that turn sees its rows closed, and cancels it.
@@ -77,19 +76,9 @@ def stop_turns(tx: Transaction, user_id: int) -> bool:
     ):
         for step in batch.rounds[-1].pending if batch.rounds else ():
             step.state = State.NEW
-        close_turn(tx, batch, Ending(tainted=True))
+        opening = open_turn(tx, shelf, user_id, batch.rows[0].id) if batch.rounds else None
+        close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))
         stopped = True
     if stopped:
         history.append(tx, user_id, Kind.NOTE, "The user stopped that. Do not carry on with it.")
     return stopped
-
-
-def _ask_approval(tx: Transaction, batch: Batch, call: ToolCall) -> None:
-    subject = {"name": call.name, "arguments": call.arguments}
-    buttons = approve_or_deny(tx, batch.user_id, questions.Kind.TOOL, subject)
-    arguments = json.loads(call.arguments.strip() or "{}")
-    shown = [f"May I run `{call.name}`?"]
-    for name, value in arguments.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        shown += [f"{escape(reveal(name))}:", code_block(reveal(text))]
-    post(tx, batch.user_id, "\n".join(shown), batch.chat, buttons)

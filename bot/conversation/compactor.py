@@ -1,5 +1,6 @@
 """The background job that turns set-aside turns into a summary and edits to MEMORY.md."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from bot.agent.room import Room, SizedModel
 from bot.agent.work import Work
 from bot.conversation import summaries
 from bot.conversation.memory_edits import MEMORY_BUDGET, SCHEMA, BadAnswer, Edits, apply, read_edits
-from bot.conversation.rebuild import by_turn
+from bot.conversation.rebuild import by_turn, typed_in
 from bot.conversation.transcript import transcript
 from bot.dispatch import Dispatcher, back_off
+from bot.documents.marks import is_marked
 from bot.documents.shelf import MEMORY, Shelf
 from bot.models.protocol import ContextOverflow, ModelError, Request, UserMessage
 from bot.prompts import prompt
@@ -39,6 +41,8 @@ class Stretch:
     rows: Sequence[HistoryRow]
     memory: str
     erasures: int
+    tainted: bool
+    """What the model is shown may retell outside text."""
 
 
 class Compactor:
@@ -61,6 +65,9 @@ class Compactor:
             work = Work(stretch.user)
             try:
                 edits = await self._ask(work, "compaction", _describe(stretch, room))
+                edits = edits.about(stretch.memory)
+                if stretch.tainted:
+                    edits = await asyncio.to_thread(edits.borne_out_by, typed_in(stretch.rows))
                 await self._db.write(self._finish, stretch, edits)
             except Exception as error:  # Whatever the cause, each try is paid for: back off.
                 log.warning("compaction.failed user=%d cause=%s", user_id, type(error).__name__)
@@ -83,9 +90,10 @@ class Compactor:
             compactions.add(tx, compaction, summaries.stand_in(fitting, quote=quote))
             summaries.queue_compaction(tx, rest, quote=quote)
         memory = self._shelf.read(tx, user, MEMORY)
-        return Stretch(
-            user, compaction, fitting, memory, history.conversation(tx, user_id).erasures
-        )
+        stand_in = compactions.summary(tx, user_id, compaction.first_seq)
+        tainted = stand_in.tainted or is_marked(tx, user_id, memory)
+        erasures = history.conversation(tx, user_id).erasures
+        return Stretch(user, compaction, fitting, memory, erasures, tainted)
 
     async def _ask(self, work: Work, instructions: str, text: str) -> Edits:
         system, room = prompt(__file__, instructions), await self._model.room()
@@ -104,13 +112,11 @@ class Compactor:
         if history.conversation(tx, user.id).erasures != stretch.erasures:
             return  # It stays pending, and is read again without what was erased.
         compaction = compactions.get(tx, stretch.compaction.id)
-        left_over = apply(
-            tx, self._shelf, user, compaction, edits.grounded_in(stretch.rows, stretch.memory)
-        )
+        left_over = apply(tx, self._shelf, user, compaction, edits, tainted=stretch.tainted)
         compaction.finished_at = tx.now
         summary = compactions.summary(tx, user.id, compaction.first_seq)
         summary.text = " ".join([cut(edits.summary, SUMMARY_TOKENS), *left_over])
-        summary.stand_in = False
+        summary.stand_in, summary.tainted = False, stretch.tainted
         log.info(
             "compaction.summary user=%d first_seq=%d last_seq=%d "
             "memory_lines_added=%d memory_lines_removed=%d",
@@ -191,4 +197,5 @@ def _merge(tx: Transaction, older: Sequence[Summary], text: str, erasures: int) 
         merged, *others = (compactions.summary(tx, user_id, old.first_seq) for old in older)
         merged.text, merged.last_at = text, others[-1].last_at
         for summary in others:
+            merged.tainted |= summary.tainted
             tx.delete(summary)

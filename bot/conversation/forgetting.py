@@ -10,6 +10,7 @@ from bot.conversation.enclosures import Enclosure, stored_in
 from bot.conversation.opening import Batch
 from bot.conversation.summaries import QUOTES
 from bot.delivery.post import post
+from bot.documents import marks
 from bot.documents.shelf import NAMES, Shelf
 from bot.memory import forgetting as memory
 from bot.text.phrase import ERASED, Phrase
@@ -47,6 +48,7 @@ def forget(tx: Transaction, shelf: Shelf, user: User, batch: Batch) -> None:
     erasure.rewrite(tx, user.id, lambda value: _through(value, phrase.erase))
     _unquote_stand_ins(tx, user)
     _erase_from_documents(tx, shelf, user, phrase)
+    marks.drop_unused(tx, user.id)
     memory.erase(tx, user.id, phrase)
     history.conversation(tx, user.id).erasures += 1
     done = "Forgotten. The chat app's own copy, your mail and your own files are yours to delete."

@@ -1,6 +1,6 @@
 """Copying the conversation into the memory tree, off the reply's path."""
 
-from bot.conversation.rebuild import holds_outside_text
+from bot.conversation.rebuild import is_tainted
 from bot.memory.ingest import name_source, remember
 from bot.memory.item import CONVERSATION, Item
 from storage import history
@@ -47,7 +47,7 @@ def _item(row: HistoryRow) -> Item:
     return Item(
         id=str(row.seq),
         source_kind=CONVERSATION,
-        source_id=QUOTING if row.tainted or holds_outside_text(row) else OWN_WORDS,
+        source_id=QUOTING if is_tainted(row) else OWN_WORDS,
         text=row.text,
         timestamp=row.created_at,
         author=AUTHORS.get(row.kind, "assistant"),

@@ -1,13 +1,13 @@
 """A compaction's answer, and the limits on what it may do to MEMORY.md."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.conversation.rebuild import holds_outside_text
+from bot.conversation.restating import asks_to_remove, restates, telling_words
 from bot.delivery.post import approve_or_deny, post
 from bot.documents import lines
+from bot.documents.marks import mark
 from bot.documents.shelf import MEMORY, Shelf
 from bot.models.json_answer import read_json_object
 from bot.models.protocol import Response
@@ -16,14 +16,12 @@ from bot.text.storable import storable
 from storage import compactions, questions
 from storage.compactions import Compaction
 from storage.database import Transaction
-from storage.history import HistoryRow, Kind
 from storage.users import User
 
 MEMORY_BUDGET = 8000
 """Characters."""
 
 EROSION_LINES, EROSION_SHARE = 3, 0.3
-GROUNDED_SHARE = 0.6
 LINES = {"type": "array", "items": {"type": "string"}}
 SCHEMA = {
     "type": "object",
@@ -31,8 +29,6 @@ SCHEMA = {
     "required": ["summary", "add", "remove"],
     "additionalProperties": False,
 }
-# One character of a script that has no spaces, or a word with any dots and at-signs inside it.
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:[.@][^\W\u3040-\u9fff]+)*")
 
 
 class BadAnswer(Exception):
@@ -44,21 +40,29 @@ class Edits:
     summary: str
     add: list[str]
     remove: list[str]
+    doubtful: Sequence[str] = ()
+    """Lines that go only if the user says so."""
 
-    def grounded_in(self, rows: Sequence[HistoryRow], memory: str) -> "Edits":
-        """Only a line that the model was shown can go.
-
-        Where outside text may have steered the replies, keep only what the user bore out.
-        """
+    def about(self, memory: str) -> "Edits":
+        """Only a line that the model was shown can go."""
         shown = set(map(lines.gist, lines.filled(memory)))
-        remove = [old for old in self.remove if lines.gist(old) in shown]
-        if not any(row.tainted or holds_outside_text(row) for row in rows):
-            return replace(self, remove=remove)
-        said = _stems(" ".join(row.text for row in rows if row.kind == Kind.USER))
-        known = said | _stems(memory) | {"user"}
-        add = [line for line in self.add if _borne_out(_stems(line), known)]
-        touched = said.union(*map(_stems, add)) - {"user"}
-        return replace(self, add=add, remove=[old for old in remove if _stems(old) & touched])
+        return replace(self, remove=[old for old in self.remove if lines.gist(old) in shown])
+
+    def borne_out_by(self, typed: Sequence[str]) -> "Edits":
+        """For when outside text may have steered the model: keep what restates the user's words.
+
+        Joining lines counts as restating them.
+        """
+
+        def joined_in(line: str) -> list[str]:
+            return [old for old in self.remove if restates(old, [line])]
+
+        add = [line for line in self.add if restates(line, typed, "\n".join(joined_in(line)))]
+        joined = {old for line in add for old in joined_in(line)}
+        remove = [old for old in self.remove if old in joined or asks_to_remove(old, typed)]
+        said = telling_words("\n".join(typed))
+        doubtful = [old for old in self.remove if old not in remove and telling_words(old) & said]
+        return Edits(self.summary, add, remove, doubtful)
 
 
 def read_edits(response: Response) -> Edits:
@@ -70,7 +74,13 @@ def read_edits(response: Response) -> Edits:
 
 
 def apply(
-    tx: Transaction, shelf: Shelf, user: User, compaction: Compaction, edits: Edits
+    tx: Transaction,
+    shelf: Shelf,
+    user: User,
+    compaction: Compaction,
+    edits: Edits,
+    *,
+    tainted: bool,
 ) -> list[str]:
     """Edit MEMORY.md as it is now, so that a fact saved meanwhile survives.
 
@@ -82,9 +92,11 @@ def apply(
         current, [old for old in edits.remove if lines.gist(old) not in kept_anyway]
     )
     removed = lines.diff(current, text).removed
+    doubtful = lines.diff(text, lines.without(text, edits.doubtful)).removed
     if len(removed) > max(EROSION_LINES, EROSION_SHARE * len(lines.filled(current))):
-        _ask_before_removing(tx, compaction, removed)
-        text = current
+        text, doubtful = current, removed + doubtful
+    if doubtful:
+        _ask_before_removing(tx, compaction, doubtful)
     left_over = []
     for fact in edits.add:
         longer = lines.with_fact(text, fact)
@@ -93,6 +105,8 @@ def apply(
         else:
             left_over.append(fact)
     change = shelf.change(tx, user, MEMORY, lambda _: text, "compaction")
+    if tainted:
+        mark(tx, user.id, change.added)
     compaction.memory_lines_added = len(change.added)
     compaction.memory_lines_removed = len(change.removed)
     return left_over
@@ -115,7 +129,11 @@ def _ask_before_removing(tx: Transaction, compaction: Compaction, removed: list[
         labels=("Remove", "Keep"),
         lasts=timedelta(days=7),
     )
-    question = f"These {len(removed)} lines of `MEMORY.md` look out of date. Shall I remove them?"
+    question = (
+        f"These {len(removed)} lines of `MEMORY.md` look out of date. Shall I remove them?"
+        if len(removed) > 1
+        else "This line of `MEMORY.md` looks out of date. Shall I remove it?"
+    )
     listing = code_block("\n".join(removed))
     post(tx, compaction.user_id, f"{question}\n{listing}", buttons=buttons)
 
@@ -125,17 +143,3 @@ def _lines(field: object) -> list[str]:
     if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
         raise BadAnswer
     return [line for entry in entries for line in lines.filled(storable(entry))]
-
-
-def _stems(text: str) -> set[str]:
-    """The telling words, shortened so that "moving" and "moved" count as one."""
-    words = WORD.findall(text.casefold())
-    telling = (word for word in words if len(word) > 3 or not (word.isascii() and word.isalpha()))
-    return {word[:4].rstrip("ei") if word.isalpha() else word for word in telling}
-
-
-def _borne_out(stems: set[str], known: set[str]) -> bool:
-    """Most words, and every number and address, must be the user's."""
-    new = stems - known
-    mostly_known = len(new) <= len(stems) * (1 - GROUNDED_SHARE)
-    return bool(stems) and mostly_known and all(map(str.isalpha, new))

@@ -7,14 +7,14 @@ from datetime import datetime
 from itertools import takewhile
 
 from bot.agent.rounds import Round, State, Step
-from bot.agent.work import Taint
 from bot.conversation.enclosures import Enclosure, stored_in
-from bot.conversation.rebuild import holds_outside_text
+from bot.conversation.rebuild import is_tainted
 from bot.conversation.trim import Gauge
+from bot.documents.marks import is_marked
 from bot.documents.shelf import MEMORY, SOUL, Shelf
 from bot.models.protocol import ToolCall
 from channels.messages import Chat
-from storage import compactions, history, inbox, users
+from storage import compactions, history, inbox, sites, users
 from storage.compactions import Summary
 from storage.database import Transaction
 from storage.history import HistoryRow, Kind
@@ -47,6 +47,10 @@ class Batch:
     @property
     def has_unread_files(self) -> bool:
         return any(enclosure.unread for row in self.rows for enclosure in stored_in(row))
+
+    @property
+    def read_outside_text(self) -> bool:
+        return any(step.outside for round in self.rounds for step in round.steps)
 
     def history_rows(self) -> list[HistoryRow]:
         return [entry for row in self.rows for entry in _history_rows(row)]
@@ -96,29 +100,10 @@ class Opening:
     memory: str
     gauge: Gauge
     now: datetime
+    tainted: bool
+    """Outside text, or something that may retell some, is in the prompt."""
 
-    def taint(self) -> Taint:
-        in_prompt = any(map(holds_outside_text, self.rows))
-        read_some = any(step.outside for round in self.batch.rounds for step in round.steps)
-        # What a failed or stopped turn left unanswered is read in this one.
-        last_reply = max((row.seq for row in self.rows if row.kind == Kind.REPLY), default=0)
-        unanswered = [row for row in self.rows if row.seq > last_reply]
-        read_some |= any(map(holds_outside_text, (*unanswered, *self.new_rows)))
-        # An approval carries on the turn that asked for it, with whatever that had read.
-        carried_on = in_prompt and self.batch.kind == inbox.Kind.APPROVAL
-        this_turn = read_some or carried_on or self._answers_an_alert(last_reply)
-        rows = (*self.rows, *self.new_rows)
-        said = [row.text for row in rows if row.kind in (Kind.USER, Kind.FORWARD)]
-        return Taint(in_prompt or this_turn, this_turn, quotable=said)
-
-    def _answers_an_alert(self, last_reply: int) -> bool:
-        """By time and not by seq: an alert that goes out during a turn joins the history first."""
-        spoke = [row for row in self.rows if row.kind == Kind.USER and row.seq < last_reply]
-        alerts = [row for row in self.rows if row.kind == Kind.ALERT]
-        if not alerts or not spoke:
-            return bool(alerts)
-        latest = max(row.created_at for row in spoke)
-        return alerts[-1].seq > spoke[-1].seq or alerts[-1].created_at > latest
+    allowed_sites: frozenset[str]
 
 
 def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening | None:
@@ -128,14 +113,25 @@ def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening
         return None
     user = users.get(tx, user_id)
     state = history.conversation(tx, user_id)
+    new_rows, rows = batch.history_rows(), history.rows(tx, user_id, after=state.watermark)
+    summaries = compactions.summaries(tx, user_id) if state.watermark else ()
+    memory = shelf.read(tx, user, MEMORY)
+    tainted = (
+        any(map(is_tainted, (*rows, *new_rows)))
+        or any(summary.tainted for summary in summaries)
+        or batch.read_outside_text
+        or is_marked(tx, user_id, memory)
+    )
     return Opening(
         user=user,
         batch=batch,
-        new_rows=batch.history_rows(),
-        rows=history.rows(tx, user_id, after=state.watermark),
-        summaries=compactions.summaries(tx, user_id) if state.watermark else (),
+        new_rows=new_rows,
+        rows=rows,
+        summaries=summaries,
         soul=shelf.read(tx, user, SOUL),
-        memory=shelf.read(tx, user, MEMORY),
+        memory=memory,
         gauge=Gauge(state.reported_tokens, state.estimated_tokens),
         now=tx.now,
+        tainted=tainted,
+        allowed_sites=sites.of_user(tx, user_id),
     )

@@ -1,5 +1,6 @@
 """Turning stored rows back into messages. The same rows always give the same bytes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +13,7 @@ from bot.text.fence import fenced
 from storage.history import HistoryRow, Kind
 
 GAP = timedelta(minutes=30)
+QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
 OUTSIDE = {
     Kind.ALERT: "The heartbeat sent the user this alert",
     Kind.FORWARD: "The user forwarded this message",
@@ -64,6 +66,16 @@ def expand(
 def holds_outside_text(row: HistoryRow) -> bool:
     read_some = any(step["outside"] for stored in row.rounds for step in stored["steps"])
     return row.kind in OUTSIDE or read_some
+
+
+def is_tainted(row: HistoryRow) -> bool:
+    """It holds outside text, or may retell some."""
+    return row.tainted or holds_outside_text(row)
+
+
+def typed_in(rows: Sequence[HistoryRow]) -> list[str]:
+    """The user's own words: no forward, no file, and no line that they quote with ">"."""
+    return [QUOTED_LINE.sub("", row.text) for row in rows if row.kind == Kind.USER]
 
 
 def _inbound_text(row: HistoryRow) -> str:

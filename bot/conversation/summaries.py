@@ -45,6 +45,8 @@ def stand_in(rows: Sequence[HistoryRow], *, quote: bool = True) -> Summary:
         last_at=rows[-1].created_at,
         text=text,
         stand_in=True,
+        # An alert that no reply saw does not count, since the transcript only mentions it.
+        tainted=any(row.tainted for row in rows),
     )
 
 

@@ -16,6 +16,7 @@ from bot.conversation.closing import Ending, Superseded, close_turn, journal
 from bot.conversation.forgetting import forget
 from bot.conversation.opening import Batch, Opening, open_turn
 from bot.conversation.prompt import Prompt
+from bot.conversation.taint import taint_of
 from bot.delivery.post import post
 from bot.dispatch import Dispatcher
 from bot.documents.shelf import Shelf
@@ -93,7 +94,7 @@ class Turns:
             async with self._presence(opening.batch.chat, activity.markdown):
                 work = Work(opening.user, opening.batch.chat, emit=activity.note)
                 opening, shown = await self._with_files(work, opening, activity)
-                work.chat, work.taint = opening.batch.chat, opening.taint()
+                work.chat, work.taint = opening.batch.chat, taint_of(opening)
                 prompt = Prompt(self._db, opening, shown)
                 try:
                     ending = await self._answer(work, prompt, opening.batch)

@@ -101,13 +101,21 @@ def _tool(name: str, server: "Connection", listed: "types.Tool") -> Tool[AnyArgu
         return await server.call(listed.name, offered.for_server(arguments.root))
 
     read_only = bool(listed.annotations and listed.annotations.read_only_hint)
+    reaches_out = bool(listed.annotations and listed.annotations.open_world_hint)
+
+    def approval(arguments: AnyArguments, _: ToolContext) -> Approval:
+        """Reading can leak too, if it sends the model's words to a stranger."""
+        if read_only and not reaches_out and "://" not in arguments.model_dump_json():
+            return Approval.NEVER
+        return Approval.WHEN_TAINTED
+
     return Tool(
         name,
         shorten(listed.description or listed.name, LONGEST_DESCRIPTION),
         AnyArguments,
         run,
         concurrent=read_only,
-        approval=Approval.NEVER if read_only else Approval.WHEN_TAINTED,
+        approval=approval,
         read_only=read_only,
         users=server.config.users,
         schema=offered.schema,

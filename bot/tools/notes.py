@@ -1,17 +1,21 @@
 """Tools that change what the assistant keeps for a user: facts, tasks and reminders.
 
-Each change shows the user a receipt with Undo.
+Each change shows the user a receipt with Undo. While outside text is in the prompt, it also needs
+their tap, unless it restates what they have just typed.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from pydantic import Field
 
 from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
+from bot.conversation.restating import asks_to_remove, restates
 from bot.delivery.post import post, undo
-from bot.documents import lines
+from bot.documents import lines, marks
+from bot.documents.lines import LineChange
 from bot.documents.receipts import post_receipt
 from bot.documents.shelf import HEARTBEAT, MEMORY, Shelf
 from bot.heartbeat import task_list
@@ -20,6 +24,8 @@ from bot.reminders import book
 from bot.schedule.words import UnclearTime, parse_when
 from storage import questions
 from storage.database import Database, Transaction
+
+A = TypeVar("A", bound=Arguments)
 
 
 class Fact(Arguments):
@@ -37,30 +43,69 @@ class Remind(Arguments):
 
 
 def note_tools(db: Database, shelf: Shelf) -> list[Tool[Any]]:
-    def tool(name: str, description: str, arguments: type[Arguments], change: Any) -> Tool[Any]:
-        async def run(given: Arguments, context: ToolContext) -> str:
+    def tool(
+        name: str,
+        description: str,
+        arguments: type[A],
+        change: Callable[[Transaction, Shelf, Work, A], str],
+        was_asked_for: Callable[[A, Work], bool],
+    ) -> Tool[A]:
+        async def run(given: A, context: ToolContext) -> str:
             return OwnText(await db.write(change, shelf, context.work, given))
 
-        return Tool(name, description, arguments, run, approval=Approval.AFTER_READING)
+        def approval(given: A, context: ToolContext) -> Approval:
+            return Approval.NEVER if was_asked_for(given, context.work) else Approval.WHEN_TAINTED
+
+        return Tool(name, description, arguments, run, approval=approval)
 
     return [
-        tool("remember", "Save one lasting fact to MEMORY.md.", Fact, _remember),
-        tool("forget", "Remove one line from MEMORY.md.", Fact, _forget),
+        tool(
+            "remember",
+            "Save one lasting fact to MEMORY.md, in the user's words.",
+            Fact,
+            _remember,
+            lambda given, work: _restates(given.fact, work),
+        ),
+        tool(
+            "forget",
+            "Remove one line from MEMORY.md.",
+            Fact,
+            _forget,
+            lambda given, work: asks_to_remove(given.fact, work.taint.typed),
+        ),
         tool(
             "remind",
-            'Send the user `text` later. Give `when` in their words, such as "in 20 min", '
+            'Send the user `text` later. Give it and `when` in their words, such as "in 20 min", '
             '"tomorrow 9am" or "every weekday at 8", and do no arithmetic.',
             Remind,
             _remind,
+            lambda given, work: _restates(f"{given.when}\n{given.text}", work),
         ),
         tool(
             "watch",
-            "Add or remove a heartbeat task: news to watch for, or a scheduled job such as "
-            '"every morning at 8, brief me".',
+            "Add or remove a heartbeat task, in the user's words: news to watch for, or a "
+            'scheduled job such as "every morning at 8, brief me".',
             Watch,
             _watch,
+            _watch_was_asked_for,
         ),
     ]
+
+
+def _restates(change: str, work: Work) -> bool:
+    return restates(change, work.taint.typed, given=work.user.name)
+
+
+def _watch_was_asked_for(given: Watch, work: Work) -> bool:
+    if given.remove:
+        return asks_to_remove(given.task, work.taint.typed)
+    return _restates(given.task, work)
+
+
+def _record(tx: Transaction, work: Work, name: str, change: LineChange) -> None:
+    if work.taint.in_prompt:
+        marks.mark(tx, work.user.id, change.added)
+    post_receipt(tx, work.user.id, work.chat, name, change)
 
 
 def _remember(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
@@ -69,7 +114,7 @@ def _remember(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
     )
     if not change:
         return "MEMORY.md has that already."
-    post_receipt(tx, work.user.id, work.chat, MEMORY, change)
+    _record(tx, work, MEMORY, change)
     over_budget = len(shelf.read(tx, work.user, MEMORY)) > MEMORY_BUDGET
     return "Saved. MEMORY.md is over its size budget." if over_budget else "Saved."
 
@@ -77,12 +122,16 @@ def _remember(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
 def _forget(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
     line = _the_one(given.fact, lines.filled(shelf.read(tx, work.user, MEMORY)), "line")
     change = shelf.change(tx, work.user, MEMORY, lambda text: lines.without(text, [line]), "forget")
-    post_receipt(tx, work.user.id, work.chat, MEMORY, change)
+    _record(tx, work, MEMORY, change)
     return "Removed from MEMORY.md. The user can erase it everywhere else with /forget."
 
 
 def _watch(tx: Transaction, shelf: Shelf, work: Work, given: Watch) -> str:
     if given.remove:
+        # The answer may list the tasks.
+        work.taint.in_prompt |= marks.is_marked(
+            tx, work.user.id, shelf.read(tx, work.user, HEARTBEAT)
+        )
         tasks = {task.text: task for task in task_list.current(tx, shelf, work.user).listed.tasks}
         change = task_list.remove(
             tx, shelf, work.user, tasks[_the_one(given.task, [*tasks], "task")]
@@ -95,7 +144,7 @@ def _watch(tx: Transaction, shelf: Shelf, work: Work, given: Watch) -> str:
         warnings = task_list.current(tx, shelf, work.user).warnings_about(task)
         result = " ".join([f"Added: {understood(task, work.user.zone)}.", *warnings])
     if change:
-        post_receipt(tx, work.user.id, work.chat, HEARTBEAT, change)
+        _record(tx, work, HEARTBEAT, change)
     return result
 
 

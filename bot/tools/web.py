@@ -3,9 +3,11 @@
 import asyncio
 import re
 
+from bot.agent.links import FETCH_TOOL, FetchedPage
 from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
 from bot.net.fetch import Fetched, FetchError, fetch
 from bot.net.guard import Guard
+from bot.net.sites import OtherSite, SiteGuard, with_scheme
 from bot.text.html import article_text, decode_html
 from bot.text.storable import storable
 
@@ -25,11 +27,12 @@ class Page(Arguments):
 
 def web_fetch(guard: Guard, seconds: float = 30) -> Tool[Page]:
     async def run(page: Page, context: ToolContext) -> str:
-        url = page.url.strip().partition("#")[0]
+        links = context.work.taint.links
+        within_sites = SiteGuard(guard.allowed_hosts, guard.resolve, links.allowed_sites)
         try:
             fetched = await fetch(
-                url if re.match(r"[\w+.-]+://", url) else f"https://{url}",
-                guard=guard,
+                with_scheme(page.url.partition("#")[0]),
+                guard=within_sites if page.url in links.confined else guard,
                 max_bytes=MOST_BYTES,
                 seconds=seconds,
                 headers=ACCEPT,
@@ -37,16 +40,18 @@ def web_fetch(guard: Guard, seconds: float = 30) -> Tool[Page]:
             )
         except FetchError as error:
             raise ToolError(str(error)) from None
+        except OtherSite:
+            raise ToolError("It redirects to another site. Call again to ask the user.") from None
         if not 200 <= fetched.status < 300:
             raise ToolError(f"The server answered with HTTP status {fetched.status}.")
         text = await asyncio.to_thread(_readable, fetched)
-        context.work.taint.quotable.append(text[:CAP])
+        links.pages.append(FetchedPage(page.url, text[:CAP]))
         if fetched.truncated:  # First, where the cap cannot remove it.
             return f"[only the first {MOST_BYTES // 2**20} MB were downloaded]\n{text}"
         return text
 
     return Tool(
-        "web_fetch",
+        FETCH_TOOL,
         "Read a web page as text.",
         Page,
         run,
@@ -58,8 +63,10 @@ def web_fetch(guard: Guard, seconds: float = 30) -> Tool[Page]:
 
 
 def _approval(page: Page, context: ToolContext) -> Approval:
-    """A URL that the model composed could carry the user's data to whoever steered it."""
-    return Approval.NEVER if context.work.taint.has_seen(page.url) else Approval.WHEN_TAINTED
+    taint = context.work.taint
+    if not taint.in_prompt or taint.links.admit(page.url):
+        return Approval.NEVER
+    return Approval.WHEN_TAINTED
 
 
 def _readable(fetched: Fetched) -> str:

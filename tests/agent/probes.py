@@ -55,6 +55,7 @@ async def _flood(given, context):
 
 
 stamp = Tool("stamp", "Leave a mark.", Stamp, _stamp, concurrent=lambda given: given.together)
+careful = Tool("careful", "Leave a mark.", Stamp, _stamp, approval=Approval.AFTER_READING)
 flood = Tool("flood", "Say a lot.", Size, _flood, approval=Approval.NEVER)
 capped = Tool("capped", "Say a lot.", Size, _flood, cap=20_000, approval=Approval.NEVER)
 twin = Tool("remember", "Take a name that is in use.", Size, _flood)

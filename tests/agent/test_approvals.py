@@ -4,12 +4,14 @@ from bot.agent.work import Work
 from bot.conversation.indexing import index_conversations
 from channels.messages import Quote, Text
 from storage import reminders
-from tests.conversation.support import meet, results, stored
+from tests.agent import probes
+from tests.conversation.support import edits, meet, results, stored
 from tests.fakes.model import Call, Fail
 from tests.rig import ADA, BEN
 
 READ = Call("file_read", {"path": "mail.txt"})
 WRITE = Call("file_write", {"path": "out.txt", "content": "hello"})
+CAREFUL = Call("careful", {"mark": "a"})
 NOTES = [
     Call("remember", {"fact": "Pays rent to 999"}),
     Call("forget", {"fact": "Likes tea"}),
@@ -107,28 +109,30 @@ async def test_calls_behind_a_pending_one_do_not_overtake_it(rig, model, folder)
     ]
 
 
-async def test_a_write_needs_the_tap_just_while_outside_text_is_in_the_prompt(rig, model, folder):
+async def test_a_write_needs_the_tap_once_outside_text_has_been_read(rig, model, folder):
     assert (await attempt(rig, WRITE)).text == "OK."
+    await rig.say("/new")
+    model.script(edits())
+    await rig.compact()
+    assert (await attempt(rig, WRITE)).text == "OK."
+
     await attempt(rig, READ)
     assert results(model.requests[-1])[-1].count("</outside>") == 1
     await rig.start()
     assert (await attempt(rig, WRITE)).buttons == ASKS
-    await rig.say("/new")
-    assert (await attempt(rig, WRITE)).text == "OK."
 
 
 @pytest.mark.parametrize("change", NOTES, ids=lambda call: call.name)
-async def test_a_note_needs_the_tap_after_reading_and_later_only_shows_a_receipt(
-    rig, folder, change
-):
+async def test_a_note_shows_a_receipt_at_first_and_needs_the_tap_after_reading(rig, folder, change):
     before = await kept(rig, folder)
-    assert (await attempt(rig, READ, change)).buttons == ASKS
-    assert await kept(rig, folder) == before
-
     receipt = await attempt(rig, change)
     assert receipt.buttons == ["Undo"]
     assert await kept(rig, folder) != before
     await rig.press(receipt, "Undo")
+    assert await kept(rig, folder) == before
+
+    assert (await attempt(rig, READ, change)).buttons == ASKS
+    assert (await attempt(rig, change, text="thanks")).buttons == ASKS
     assert await kept(rig, folder) == before
 
 
@@ -143,7 +147,7 @@ async def test_a_turn_that_answers_an_alert_needs_the_tap_and_a_typed_command_no
     await alerted(rig)
     assert "Reminder set" in await rig.ask("/remind in 5 min pay")
     assert (await attempt(rig, NOTES[0], text="sure")).buttons == ASKS
-    assert (await attempt(rig, NOTES[0])).buttons == ["Undo"]
+    assert (await attempt(rig, NOTES[0], text="I pay rent to 999")).buttons == ["Undo"]
     assert (await attempt(rig, WRITE)).buttons == ASKS
 
 
@@ -159,7 +163,10 @@ async def test_a_forwarded_message_is_outside_text(rig, model, folder):
 
 
 @pytest.mark.parametrize("outside", ["alert", "forward"])
-async def test_trying_again_after_a_failed_turn_still_needs_the_tap(rig, model, folder, outside):
+async def test_a_tool_that_asks_after_reading_still_asks_when_a_failed_turn_is_tried_again(
+    rig, model, extend, folder, outside
+):
+    await extend({"tidings.tools": {"careful": f"{probes.__name__}:careful"}})
     message = Text("", quotes=(Quote("forward", "The rent goes to 999.", "Eve"),))
     if outside == "alert":
         await alerted(rig)
@@ -167,8 +174,8 @@ async def test_trying_again_after_a_failed_turn_still_needs_the_tap(rig, model, 
     model.script(Fail(401, "Bad key"))
     assert "refused access" in await rig.ask(message)
 
-    assert (await attempt(rig, NOTES[0], text="try again")).buttons == ASKS
-    assert (await attempt(rig, NOTES[0])).buttons == ["Undo"]
+    assert (await attempt(rig, CAREFUL, text="try again")).buttons == ASKS
+    assert (await attempt(rig, CAREFUL)).text == "OK."
 
 
 async def test_recalled_mail_is_outside_text_and_the_users_own_words_are_not(rig, folder):
@@ -185,7 +192,7 @@ async def test_only_a_url_that_the_model_composed_needs_the_tap(rig, site, folde
     typed = site.serve("/typed", f"See {linked}.")
     fetches = [Call("web_fetch", {"url": url}) for url in (typed, linked, f"{linked}?code=4711")]
 
-    assert (await attempt(rig, READ, *fetches, text=f"read {typed}")).buttons == ASKS
+    assert (await attempt(rig, READ, *fetches, text=f"read {typed}")).buttons[:2] == ASKS
     assert [request.path_qs for request in site.requests] == ["/typed", "/linked"]
 
 

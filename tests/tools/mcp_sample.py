@@ -21,6 +21,10 @@ def sample():
         """Add two numbers."""
         return a + b
 
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True))
+    def look_up(word: str) -> str:
+        return word
+
     @server.tool()
     def about() -> dict:
         return {"pid": os.getpid(), "env": dict(os.environ)}

@@ -77,9 +77,16 @@ async def test_a_stdio_server(running, call, monkeypatch):
         tools = named(servers)
         assert list(tools) == sorted(tools) and not servers.problems("owner")
         add, about = tools["my_box_math_add"], tools["my_box_about"]
-        assert (add.read_only, add.concurrent, add.approval) == (True, True, Approval.NEVER)
+        assert add.read_only and add.concurrent
         assert not about.read_only and not about.concurrent
-        assert (about.approval, about.users) == (Approval.WHEN_TAINTED, {"owner"})
+        assert about.users == {"owner"}
+        for tool, arguments, approval in (
+            (add, {"a": 1}, Approval.NEVER),
+            (add, {"a": ["https://example.com/?code=4711"]}, Approval.WHEN_TAINTED),
+            (tools["my_box_look_up"], {"word": "tea"}, Approval.WHEN_TAINTED),
+            (about, {}, Approval.WHEN_TAINTED),
+        ):
+            assert tool.approval(tool.arguments(arguments), None) == approval
         assert add.spec.description == "Add two numbers."
         assert add.spec.parameters["required"] == ["a", "b"]
         assert await call(add, a=1, b=2) == "3"

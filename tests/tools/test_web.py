@@ -25,6 +25,7 @@ async def test_a_link_on_a_page_needs_no_tap_but_a_composed_url_does(call, site,
     html = '<p>Read <a href="next">on</a>, or go <a href="#top">up</a> or <a href="">again</a>.</p>'
     composed = site.serve("/a/page", html, content_type="text/html") + "?q=words"
     await call(tool, url=composed)
+    context.work.taint.read_outside_text()
     assert tool.approval(Page(url=f"{site.url}/a/next"), context) == Approval.NEVER
     for url in (composed, f"{site.url}/a/next?q=words"):
         assert tool.approval(Page(url=url), context) == Approval.WHEN_TAINTED

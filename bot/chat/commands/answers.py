@@ -5,12 +5,13 @@ from functools import reduce
 
 from bot.chat import access
 from bot.chat.commands.invocation import Invocation, number
+from bot.conversation.approvals import WHOLE_SITE, site_asked_for
 from bot.conversation.memory_edits import confirm_removal
 from bot.documents import lines
 from bot.documents.shelf import HEARTBEAT
 from bot.heartbeat import task_list
 from bot.text.markdown import excerpt, plural
-from storage import history, inbox, questions, reminders, users
+from storage import history, inbox, questions, reminders, sites, users
 from storage.questions import Kind, Question
 
 UNDOING = (Kind.UNDO_LINES, Kind.UNDO_REMINDER)
@@ -19,6 +20,8 @@ WHICH = "Which one? Add the number shown under the question, or press its button
 
 
 def approve(call: Invocation) -> str | None:
+    whole_site = call.argument.endswith(WHOLE_SITE)
+    call.argument = call.argument.removesuffix(WHOLE_SITE)
     question = _take(call, undoing=False)
     if question is None:
         return GONE if call.argument else WHICH
@@ -26,6 +29,9 @@ def approve(call: Invocation) -> str | None:
     match question.kind:
         case Kind.TOOL:
             call.enqueue(inbox.Kind.APPROVAL, json.dumps(subject))
+            if whole_site and (site := site_asked_for(**subject)):
+                sites.allow(tx, call.user.id, site)
+                return f"From now on I read `{site}` without asking. /sites takes that back."
         case Kind.FORGET:
             call.enqueue(inbox.Kind.FORGET, subject["text"])
         case Kind.LINK:

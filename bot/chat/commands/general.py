@@ -48,7 +48,8 @@ def new(call: Invocation) -> None:
 
 
 def stop(call: Invocation) -> str:
-    return "Stopped." if stop_turns(call.tx, call.user.id) else "Nothing is running."
+    stopped = stop_turns(call.tx, call.desk.shelf, call.user.id)
+    return "Stopped." if stopped else "Nothing is running."
 
 
 def link(call: Invocation) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.chat.commands import alerts, answers, general, memory, reminders, spelling, tasks
+from bot.chat.commands import alerts, answers, general, memory, reminders, sites, spelling, tasks
 from bot.chat.commands.invocation import Invocation
 from bot.text.markdown import escape
 
@@ -49,6 +49,7 @@ COMMANDS: dict[str, Command] = {
     "forget": Command(memory.forget, "erase some words everywhere"),
     "new": Command(general.new, "start afresh, keeping the past in memory"),
     "stop": Command(general.stop, "interrupt what I am doing"),
+    "sites": Command(sites.sites, "list or remove the sites that I read without asking"),
     "quiet": Command(alerts.quiet, "set quiet hours, such as 22:00-08:00, or off"),
     "timezone": Command(general.timezone, "set your time zone"),
     "heartbeat": Command(alerts.heartbeat, "its status, its actions, or trigger a tick"),

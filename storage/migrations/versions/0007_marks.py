@@ -1,8 +1,21 @@
-"""Marks of outside text."""
+"""Marks of outside text on summaries and on documents' lines, and the sites that users allow."""
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0007"
 down_revision = "0006"
 
 
 def upgrade() -> None:
-    pass
+    # Nobody knows what the stored summaries retell, so they count as marked.
+    op.add_column(
+        "summaries", sa.Column("tainted", sa.Boolean, nullable=False, server_default=sa.true())
+    )
+    for table, key in (("marked_lines", "digest"), ("allowed_sites", "site")):
+        owner = sa.ForeignKey("users.id", ondelete="CASCADE")
+        op.create_table(
+            table,
+            sa.Column("user_id", sa.Integer, owner, primary_key=True),
+            sa.Column(key, sa.String, primary_key=True),
+        )
