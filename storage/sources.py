@@ -78,9 +78,10 @@ def failing(tx: Transaction) -> Sequence[Source]:
     return tx.exec(broken.order_by(col(Source.id))).all()
 
 
-def due(tx: Transaction) -> Sequence[int]:
-    ids = select(Source.id).where(Source.due_at <= tx.now)
-    return tx.exec(ids.order_by(col(Source.due_at))).all()
+def due(tx: Transaction) -> dict[int, int]:
+    """The user's id by the source's, the longest due first."""
+    ids = select(Source.id, Source.user_id).where(Source.due_at <= tx.now)
+    return dict(tx.exec(ids.order_by(col(Source.due_at))).all())
 
 
 def bring_forward(tx: Transaction, to: datetime, source_id: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-from bot.sources.readers.base import Unreadable
+from bot.sources.unreadable import Unreadable
 
 LONGEST_SIDE = 1280
 MOST_PIXELS = 64_000_000
@@ -10,7 +10,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "GIF")
 
 
 def as_jpeg(data: bytes) -> bytes:
-    """Upright, small, and without metadata such as where it was taken. Blocks."""
+    """Upright, small, and without metadata such as where it was taken."""
     from PIL import Image, ImageOps
 
     try:
@@ -18,12 +18,16 @@ def as_jpeg(data: bytes) -> bytes:
             opened.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
             if opened.width * opened.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
-            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+            # Shrunk first, since each copy of the largest takes 256 MB.
+            picture = opened if opened.mode in ("RGB", "RGBA", "L") else opened.convert("RGBA")
+            picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+            picture = ImageOps.exif_transpose(picture).convert("RGBA")
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise Unreadable(f"it has more than {MOST_PIXELS // 10**6} million pixels") from None
+    except MemoryError:
+        raise
     except Exception:
         raise Unreadable("it is damaged, or not a JPEG, PNG, WebP or GIF") from None
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     # Dark lines on a clear ground would vanish into JPEG's black.
     page = Image.new("RGB", picture.size, "white")
     page.paste(picture, mask=picture)

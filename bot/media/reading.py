@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
 
 from bot.agent.hooks import Stopped
 from bot.agent.work import Work
@@ -11,11 +11,14 @@ from bot.conversation.enclosures import Enclosure, stored_in
 from bot.delivery.post import post
 from bot.media.photos import as_jpeg
 from bot.media.speech import Transcriber
+from bot.memory.item import Item
 from bot.sources import readers
 from bot.sources.digest import digest
 from bot.sources.ingestion import Ingestion
-from bot.sources.readers.base import Origin, Unreadable, one_line, sorted_out
-from bot.sources.threads import in_thread
+from bot.sources.isolation.parser import Parser
+from bot.sources.readers.base import Failure, Origin, one_line
+from bot.sources.reading import read_bytes
+from bot.sources.unreadable import Unreadable
 from bot.text.markdown import escape, excerpt, plural
 from bot.text.size import cut
 from bot.text.storable import storable
@@ -33,6 +36,10 @@ log = logging.getLogger(__name__)
 SOURCE_ID = "attachments"
 SHOWN_TOKENS = 6000
 ALBUM_SECONDS = 1.0
+ENOUGH_TO_SHOW = 20 * SHOWN_TOKENS
+"""In characters."""
+
+FAILURES_SHOWN = 3
 FETCH_PAUSES = (0.5, 2)
 LONGEST_PAUSE = 30
 PHOTO = "A photo. It is shown only while it is recent."
@@ -66,7 +73,8 @@ class Reader:
     async def photo(self, address: str) -> bytes | None:
         channel, _, file_id = address.partition(":")
         with suppress(Unreadable):
-            return await in_thread(as_jpeg, await self._fetch(channel, File("photo", file_id)))
+            data = await self._fetch(channel, File("photo", file_id))
+            return await Parser(address).run(as_jpeg, data, size=len(data))
         return None
 
     async def _read(
@@ -76,7 +84,7 @@ class Reader:
         data = await self._fetch(channel, file)
         if file.kind == "photo":
             address = f"{channel}:{file.id}"
-            photos[address] = await in_thread(as_jpeg, data)
+            photos[address] = await Parser(work.user.id).run(as_jpeg, data, size=len(data))
             return Enclosure(Kind.FILE, PHOTO, photo=address)
         if file.kind == "document":
             return await self._remember(work.user, file, data)
@@ -116,17 +124,26 @@ class Reader:
     async def _remember(self, user: User, file: File, data: bytes) -> Enclosure:
         name = one_line(file.filename)
         origin = Origin(name, SOURCE_ID, f"{digest(data)[:8]}/{name}")
-        items, failures = await in_thread(sorted_out, readers.read(data, origin))
-        if not items:
+        ingestion, texts = Ingestion(self._db, user), list[str]()
+
+        async def noting_the_start() -> AsyncIterator[Item | Failure]:
+            characters = 0
+            async for one in reading:
+                if isinstance(one, Item) and characters < ENOUGH_TO_SHOW:
+                    texts.append(one.text if one.title == name else f"{one.title}\n{one.text}")
+                    characters += len(texts[-1])
+                yield one
+
+        async with aclosing(read_bytes(Parser(user.id), data, origin)) as reading:
+            await ingestion.store(noting_the_start(), is_news=lambda _: False)
+        failures = ingestion.failures
+        if not ingestion.counts:
             raise Unreadable(failures[0].cause if failures else "it holds nothing")
-        ingestion = Ingestion(self._db, user)
-        await ingestion.store(items, is_news=lambda _: False)
-        titled = (
-            item.text if item.title == name else f"{item.title}\n{item.text}" for item in items
+        text = cut("\n\n".join(texts), SHOWN_TOKENS)
+        but = (
+            f", but for {plural(len(failures), 'part')} that could not be read" if failures else ""
         )
-        text = cut("\n\n".join(titled), SHOWN_TOKENS)
-        missed = len(failures) + len(ingestion.failures)
-        but = f", but for {plural(missed, 'part')} that could not be read" if missed else ""
+        but += "".join(f"; {failure}" for failure in failures[:FAILURES_SHOWN])
         return Enclosure(Kind.FILE, storable(f"{name} (all of it is now in memory{but}):\n{text}"))
 
 

@@ -2,31 +2,29 @@
 
 import asyncio
 import logging
-import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from bot.agent.meter import Meter
 from bot.agent.work import Work
-from bot.media import whisper_process
+from bot.media import whisper
+from bot.media.whisper import SETTING
 from bot.models.protocol import ModelSpec, TranscriptionSpec, Usage
 from bot.models.wire import is_remote, token_count, trusted_charge
-from bot.sources.readers.base import Unreadable
+from bot.sources.isolation.parser import Parser
+from bot.sources.isolation.protocol import Limits
+from bot.sources.unreadable import TooHeavy, Unreadable
 
 log = logging.getLogger(__name__)
 
-SETTING = "TIDINGS_TRANSCRIPTION_MODEL"
+WHISPER = Limits(seconds=0, megabytes=0, network=True)
+"""A model takes the memory that it takes, and is downloaded on first use."""
+
 LOCAL_SECONDS = 900
 API_SECONDS = 120
 PURPOSE = "transcription"
 SPOKEN_BYTES_A_SECOND = 15
-NOT_AUDIO = "it is damaged, or not a recording"
-LOCAL_FAULTS = {
-    whisper_process.NOT_AUDIO: NOT_AUDIO,
-    whisper_process.TOO_LONG: f"it is longer than {whisper_process.LONGEST_MINUTES} minutes",
-    whisper_process.NO_MODEL: f"Whisper did not load, so check {SETTING} and the network",
-}
 API_FAULTS = {
     400: f"the transcription service refused it, so check its format and {SETTING}",
     401: f"the transcription service refused access, so check {SETTING}_KEY",
@@ -57,7 +55,7 @@ class Transcriber:
         """Raises `Unreadable` or `Stopped`."""
         spec, meter = self.check(), self._meter
         if spec.url is None:
-            text = await self._locally(spec, data)
+            text = await self._locally(work.user.id, spec, data)
         elif meter is None:
             raise Unreadable("no model is connected to answer it, so set TIDINGS_MODEL")
         else:
@@ -69,25 +67,16 @@ class Transcriber:
             raise Unreadable("I heard no speech in it")
         return text.strip()
 
-    async def _locally(self, spec: TranscriptionSpec, data: bytes) -> str:
-        command = sys.executable, "-P", whisper_process.__file__, spec.name, str(self._cache)
-        pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-        async with self._processor:
-            process = await asyncio.create_subprocess_exec(
-                *command, stdin=pipe, stdout=pipe, stderr=nowhere, start_new_session=True
-            )
-            try:
-                output, _ = await asyncio.wait_for(process.communicate(data), LOCAL_SECONDS)
-            except TimeoutError:
-                raise Unreadable(f"it took too long, so set {SETTING} to a smaller one") from None
-            finally:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                await process.wait()
-        if status := process.returncode:
-            log.warning("transcription.failed status=%d", status)
-            raise Unreadable(LOCAL_FAULTS.get(status, f"Whisper failed, so check {SETTING}"))
-        return output.decode(errors="replace")
+    async def _locally(self, user_id: int, spec: TranscriptionSpec, data: bytes) -> str:
+        await Parser(user_id).run(whisper.check_recording, data, size=len(data))
+        arguments = data, spec.name, str(self._cache)
+        try:
+            async with self._processor, asyncio.timeout(LOCAL_SECONDS):
+                return await Parser(user_id, WHISPER).run(whisper.transcribe, *arguments)
+        except TimeoutError:
+            raise Unreadable(f"it took too long, so set {SETTING} to a smaller one") from None
+        except TooHeavy:
+            raise Unreadable(f"Whisper failed, so check {SETTING}") from None
 
 
 async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[str, Usage]:

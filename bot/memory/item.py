@@ -1,6 +1,6 @@
 """One thing to remember: a mail, an event, a feed entry, a note or a turn of the conversation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 CONVERSATION = "conversation"
@@ -25,3 +25,6 @@ class Item:
     recipients: tuple[str, ...] = ()
     thread: str | None = None
     """Shared by the items of one exchange, such as a mail and its replies."""
+
+    bulk: bool = field(default=False, repr=False, compare=False)
+    """Sent to many, like a newsletter. In a backlog, the heartbeat judges it last. Not stored."""

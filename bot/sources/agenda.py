@@ -1,23 +1,24 @@
 """Keeping the table of coming events in step with the calendar items in memory."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
+from bot.delivery.post import post
 from bot.memory.indexing import as_item
 from bot.memory.ingest import lookup
 from bot.sources.contract import ItemKey
 from bot.sources.digest import digest
+from bot.sources.isolation.parser import Parser
 from bot.sources.news import take_in
 from bot.sources.recurrence import WHERE, Expansion, expand
-from bot.sources.threads import in_thread
+from bot.sources.unreadable import TooHeavy, Unreadable
+from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
-from storage import events
+from storage import events, stale_series, users
 from storage.database import Database, Transaction
 from storage.events import Event, Series
 from storage.memory import items
-from storage.users import User
 
 log = logging.getLogger(__name__)
 
@@ -65,27 +66,31 @@ def withdraw(tx: Transaction, user_id: int, key: ItemKey) -> None:
     events.end_series(tx, known.id)
 
 
-async def roll_forward(db: Database) -> None:
-    """Refill each series daily, and at once when its user changes time zone."""
-    while stale := await db.read(events.stale_series, db.clock() - REFILL_AFTER, SERIES_AT_ONCE):
-        await db.write(_refill, await in_thread(_expand_all, stale, db.clock()))
+async def roll_forward(db: Database, user_id: int) -> None:
+    """Refill each of a user's series daily, and at once when they change time zone."""
+    parser = Parser(user_id)
+    while stale := await db.read(stale_series.of_user, user_id, REFILL_AFTER, SERIES_AT_ONCE):
+        zone = (await db.read(users.get, user_id)).zone
+        for series in stale:
+            outcome: Expansion | TooHeavy
+            try:
+                outcome = await parser.run(expand, series.rules, zone, db.clock())
+            except TooHeavy as error:
+                outcome = error
+            except Unreadable as error:
+                log.warning("Cannot repeat item %d: %s", series.item_id, error)
+                outcome = Expansion(series.rules, zone, [], is_over=False)
+            await db.write(_refill, series, outcome)
 
 
-def _expand_all(stale: Sequence[tuple[Series, User]], now: datetime) -> dict[int, Expansion]:
-    expansions = {}
-    for series, user in stale:
-        try:
-            expansions[series.item_id] = expand(series.rules, user.zone, now)
-        except Exception as error:
-            log.warning("Cannot repeat item %d: %s", series.item_id, type(error).__name__)
-            expansions[series.item_id] = Expansion(series.rules, user.zone, [], is_over=False)
-    return expansions
-
-
-def _refill(tx: Transaction, expansions: dict[int, Expansion]) -> None:
-    for item_id, expansion in expansions.items():
-        series = events.series(tx, item_id)
-        if series is None or series.rules != expansion.rules:
-            continue  # A poll has changed it meanwhile.
-        if item := items.get(tx, series.user_id, item_id):
-            fill(tx, series.user_id, item_id, items.text_of(tx, item), expansion)
+def _refill(tx: Transaction, found: Series, outcome: Expansion | TooHeavy) -> None:
+    series = events.series(tx, found.item_id)
+    item = items.get(tx, found.user_id, found.item_id)
+    if item is None or series is None or series.rules != found.rules:
+        return  # A poll has changed it meanwhile.
+    if isinstance(outcome, Expansion):
+        fill(tx, found.user_id, item.id, items.text_of(tx, item), outcome)
+    else:
+        events.end_series(tx, item.id)
+        title = excerpt(item.title, 60)
+        post(tx, found.user_id, f"I cannot work out later dates for “{title}”: {outcome}.")

@@ -1,6 +1,5 @@
 """Running one poll of one source, and storing what it yields."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 
@@ -43,7 +42,7 @@ async def batches_of(kind: SourceKind, poll: Poll) -> AsyncGenerator[Batch, None
     try:
         async with aclosing(kind.poll(poll)) as batches:
             while True:
-                async with asyncio.timeout(BATCH_SECONDS):
+                async with poll.parser.timeout_apart_from_parsing(BATCH_SECONDS):
                     batch = await anext(batches, None)
                 if batch is None:
                     return
@@ -67,18 +66,19 @@ def cursor_of(tx: Transaction, source_id: int) -> dict[str, str]:
 async def store_batch(db: Database, source: Source, batch: Batch) -> None:
     if batch == Batch():
         return
-    ingestion = Ingestion(db, await db.read(_user_of, source))
+    ingestion = Ingestion(db, await db.read(_user_of, source), lambda tx: _user_of(tx, source))
     if batch.news:
         await ingestion.store(batch.news, lambda _: True, settles=batch.settles)
     if batch.backlog:
         await ingestion.store(batch.backlog, lambda _: False)
     for keys, drop in ((batch.removed, _remove), (batch.withdrawn, agenda.withdraw)):
         for start in range(0, len(keys), GROUP_ITEMS):
-            await db.write(_drop_each, drop, source.user_id, keys[start : start + GROUP_ITEMS])
+            await db.write(_drop_each, drop, source, keys[start : start + GROUP_ITEMS])
     await db.write(_finish, source, batch, [*batch.failures, *ingestion.failures])
 
 
 def _user_of(tx: Transaction, source: Source) -> User:
+    """Every write starts here, since any process may remove the source between two of them."""
     if sources.get(tx, source.id) is None:
         raise SourceRemoved
     return users.get(tx, source.user_id)
@@ -87,11 +87,12 @@ def _user_of(tx: Transaction, source: Source) -> User:
 def _drop_each(
     tx: Transaction,
     drop: Callable[[Transaction, int, ItemKey], None],
-    user_id: int,
+    source: Source,
     keys: Sequence[ItemKey],
 ) -> None:
+    user = _user_of(tx, source)
     for key in keys:
-        drop(tx, user_id, key)
+        drop(tx, user.id, key)
 
 
 def _remove(tx: Transaction, user_id: int, key: ItemKey) -> None:

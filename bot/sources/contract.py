@@ -1,4 +1,4 @@
-"""What a kind of source provides. The built-in kinds use nothing more than this."""
+"""What a kind of source provides."""
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from bot.memory.item import Item
 from bot.net.guard import Guard
+from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import Failure
 
 
@@ -35,6 +36,9 @@ class Poll:
 
     guard: Guard | None = None
     """For a source that was added on the web: connect only to an address that this gives."""
+
+    parser: Parser = field(default_factory=lambda: Parser(None), repr=False, compare=False)
+    """Internal: how the built-in kinds parse, in the turn of the source's user."""
 
 
 @dataclass(frozen=True)

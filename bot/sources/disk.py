@@ -8,14 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.sources import readers
-from bot.sources.readers.base import (
-    MAX_COLLECTION_BYTES,
-    Failure,
-    Origin,
-    Reading,
-    Unreadable,
-    cleaned,
-)
+from bot.sources.readers.base import MAX_COLLECTION_BYTES, Failure, Origin, Reading, cleaned
+from bot.sources.unreadable import Unreadable
 
 HIDDEN = (".", "~$")
 UNFINISHED = (

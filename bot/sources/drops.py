@@ -4,12 +4,16 @@ import asyncio
 import logging
 import os
 from collections import deque
+from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.sources.disk import File, walk
 from bot.sources.ingestion import Ingestion, report_failures
+from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import Failure
+from bot.sources.reading import read_file
 from bot.sources.threads import in_thread
 from storage import sources, users
 from storage.database import Database, Transaction
@@ -18,7 +22,7 @@ log = logging.getLogger(__name__)
 
 SOURCE_ID = "inbox"
 SETTLING_SECONDS = 0.3
-INBOXES_AT_ONCE = 4
+FILES_AT_ONCE = 8
 LISTING_COST = 10
 SCAN_ALLOWANCE = 200
 """How many files a scan may look at in inboxes that show no sign of change."""
@@ -41,14 +45,20 @@ class Inbox:
 
 
 class Drops:
-    def __init__(self, db: Database, users_folder: Path) -> None:
+    def __init__(
+        self,
+        db: Database,
+        users_folder: Path,
+        has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False,
+    ) -> None:
         self._db = db
+        self._has_left = has_left
         self._users_folder = users_folder
         self._inboxes: dict[str, Inbox] = {}
         self._turns: deque[str] = deque()
         self._allowance = 0
         self._scanning = asyncio.Lock()
-        self._slots = asyncio.Semaphore(INBOXES_AT_ONCE)
+        self._slots = asyncio.Semaphore(FILES_AT_ONCE)
 
     async def scan(self) -> None:
         """Take in each file that is new, and that looks as it did at the scan before.
@@ -106,8 +116,7 @@ class Drops:
 
     async def _take(self, inbox: Inbox, files: list[File]) -> None:
         try:
-            async with self._slots:
-                await self._store(inbox, files)
+            await self._store(inbox, files)
         except Exception as error:
             log.warning("Cannot store a dropped file yet: %s", type(error).__name__)
         finally:
@@ -120,11 +129,16 @@ class Drops:
             return
         inbox.done = await self._db.read(sources.drops, user.id)
         for file in files:
-            if inbox.done.get(file.name) != file.stamp:
-                ingestion = Ingestion(self._db, user)
-                await ingestion.store(file.read(SOURCE_ID), lambda _: True)
-                await self._db.write(_finish, user.id, file, ingestion.failures)
-                inbox.done[file.name] = file.stamp
+            if inbox.done.get(file.name) == file.stamp:
+                continue
+            if await self._db.read(self._has_left, user.id):
+                inbox.seen = {}  # Its files wait, and are found at the inbox's next turn.
+                return
+            ingestion = Ingestion(self._db, user)
+            async with self._slots, aclosing(read_file(Parser(user.id), file, SOURCE_ID)) as found:
+                await ingestion.store(found, lambda _: True)
+            await self._db.write(_finish, user.id, file, ingestion.failures)
+            inbox.done[file.name] = file.stamp
 
 
 def _was_touched(inbox: Inbox) -> bool:

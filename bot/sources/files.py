@@ -1,6 +1,7 @@
 """Adding files and folders to memory, once."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -10,7 +11,10 @@ from bot.sources import readers
 from bot.sources.digest import digest
 from bot.sources.disk import File, cause_of_refusal, walk
 from bot.sources.ingestion import Ingestion
-from bot.sources.readers.base import Failure, Reading, cleaned, one_line
+from bot.sources.isolation.parser import Parser
+from bot.sources.readers.base import Failure, cleaned, one_line
+from bot.sources.reading import Stream, read_file
+from bot.sources.threads import in_thread
 from storage.database import Database
 from storage.users import User
 
@@ -35,9 +39,8 @@ async def ingest_paths(db: Database, user: User, paths: Iterable[Path]) -> Inges
     oldest_news = db.clock() - FRESH
     ingestion = Ingestion(db, user)
     skipped: list[str] = []
-    await ingestion.store(
-        _read_all(paths, skipped), lambda item: (item.timestamp or oldest_news) >= oldest_news
-    )
+    async with aclosing(_read_all(Parser(user.id), paths, skipped)) as reading:
+        await ingestion.store(reading, lambda item: (item.timestamp or oldest_news) >= oldest_news)
     counts = ingestion.counts
     return IngestReport(
         counts["new"], counts["changed"], counts["unchanged"], skipped, ingestion.failures
@@ -50,12 +53,7 @@ class _Claims:
     def __init__(self) -> None:
         self._held: dict[tuple[str, str, str], tuple[Path, str, str]] = {}
 
-    def read(self, file: File, shown: str) -> Reading:
-        path = file.path.resolve()
-        for found in file.read(SOURCE_ID, _id(file)):
-            yield found if isinstance(found, Failure) else self._claim(found, path, shown)
-
-    def _claim(self, item: Item, path: Path, shown: str) -> Item | Failure:
+    def claim(self, item: Item, path: Path, shown: str) -> Item | Failure:
         key, words = (item.source_kind, item.source_id, item.id), digest(item.title, item.text)
         holder, holder_shown, held_words = self._held.get(key, (path, shown, words))
         if holder == path:
@@ -70,17 +68,28 @@ class _Claims:
         return item
 
 
-def _read_all(paths: Iterable[Path], skipped: list[str]) -> Reading:
+async def _read_all(parser: Parser, paths: Iterable[Path], skipped: list[str]) -> Stream:
     claims = _Claims()
+    for found in await in_thread(lambda: [*_files(paths, skipped)]):
+        if isinstance(found, Failure):
+            yield found
+            continue
+        file, shown = found
+        path = file.path.resolve()
+        async with aclosing(read_file(parser, file, SOURCE_ID, _id(file))) as reading:
+            async for one in reading:
+                yield one if isinstance(one, Failure) else claims.claim(one, path, shown)
+
+
+def _files(paths: Iterable[Path], skipped: list[str]) -> Iterator[tuple[File, str] | Failure]:
+    """Each with its path as it was typed, since two files may share a name."""
     for path in paths:
         try:
             for file in _files_at(path, skipped):
                 if isinstance(file, Failure):
                     yield file
                 else:
-                    # As it was typed, since two files may share a name.
-                    shown = path / file.name if path.is_dir() else path
-                    yield from claims.read(file, cleaned(str(shown)))
+                    yield file, cleaned(str(path / file.name if path.is_dir() else path))
         except OSError as error:
             yield Failure(cleaned(path.name), cause_of_refusal(error))
 

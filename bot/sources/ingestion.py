@@ -1,21 +1,23 @@
 """Storing many items, in small transactions that give way to chat."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 
 from bot.delivery.post import post
 from bot.memory.item import Item
 from bot.sources import agenda
+from bot.sources.isolation.parser import Parser
 from bot.sources.news import take_in
-from bot.sources.readers.base import Failure, cause_of, one_line
+from bot.sources.readers.base import Failure, one_line
 from bot.sources.readers.calendar import CalendarItem
 from bot.sources.recurrence import Expansion, expand
-from bot.sources.threads import in_thread
+from bot.sources.unreadable import Unreadable
 from storage.database import Database, Transaction
 from storage.users import User
 
 GROUP_ITEMS = 25
 GROUP_CHARACTERS = 50_000
+GROUP_OCCURRENCES = 500
 FAILURES_SHOWN = 10
 
 Group = list[tuple[Item, Expansion | None]]
@@ -24,53 +26,65 @@ Group = list[tuple[Item, Expansion | None]]
 class Ingestion:
     """Stores one user's items, and keeps count of what became of them."""
 
-    def __init__(self, db: Database, user: User) -> None:
+    def __init__(
+        self, db: Database, user: User, check: Callable[[Transaction], object] = lambda _: None
+    ) -> None:
+        """`check` starts each write, and raises if the items are no longer wanted."""
         self._db = db
         self._user = user
+        self._check = check
+        self._parser = Parser(user.id)
         self.counts: Counter[str] = Counter()
         self.failures: list[Failure] = []
 
     async def store(
         self,
-        reading: Iterable[Item | Failure],
+        reading: Iterable[Item | Failure] | AsyncIterable[Item | Failure],
         is_news: Callable[[Item], bool],
         *,
         settles: bool = False,
     ) -> None:
-        """`reading` is run off the event loop, so it may be a reader that has yet to parse."""
-        remaining = iter(reading)
+        remaining = aiter(reading if isinstance(reading, AsyncIterable) else _each(reading))
         with self._db.traffic.giving_way():
-            while group := await in_thread(self._next_group, remaining):
+            while group := await self._next_group(remaining):
                 while group:
                     statuses = await self._db.write(self._write, group, is_news, settles)
                     self.counts.update(statuses)
                     del group[: len(statuses)]
 
-    def _next_group(self, remaining: Iterator[Item | Failure]) -> Group:
+    async def _next_group(self, remaining: AsyncIterator[Item | Failure]) -> Group:
         group: Group = []
-        size = 0
-        for found in remaining:
+        size = occurrences = 0
+        async for found in remaining:
             if isinstance(found, Failure):
                 self.failures.append(found)
                 continue
-            try:
-                group.append((found, self._expand(found)))
-            except Exception as error:
-                self.failures.append(Failure(f"event “{found.title[:60]}”", cause_of(error)))
+            expansion = None
+            if isinstance(found, CalendarItem) and found.rules:
+                expansion = await self._expand(found)
+                if expansion is None:
+                    continue
+                occurrences += len(expansion.occurrences)
+            group.append((found, expansion))
             size += len(found.text)
-            if len(group) == GROUP_ITEMS or (group and size >= GROUP_CHARACTERS):
+            is_large = size >= GROUP_CHARACTERS or occurrences >= GROUP_OCCURRENCES
+            if len(group) == GROUP_ITEMS or is_large:
                 break
         return group
 
-    def _expand(self, item: Item) -> Expansion | None:
-        if isinstance(item, CalendarItem) and item.rules:
-            return expand(item.rules, self._user.zone, self._db.clock())
-        return None
+    async def _expand(self, item: CalendarItem) -> Expansion | None:
+        try:
+            return await self._parser.run(expand, item.rules, self._user.zone, self._db.clock())
+        except Unreadable as error:
+            name = ", ".join(filter(None, [item.file_name, f"event “{item.title[:60]}”"]))
+            self.failures.append(Failure(name, str(error)))
+            return None
 
     def _write(
         self, tx: Transaction, group: Group, is_news: Callable[[Item], bool], settles: bool
     ) -> list[str]:
         """What became of the first items: of all, unless something more urgent comes up."""
+        self._check(tx)
         statuses: list[str] = []
         for item, expansion in self._db.traffic.while_free(group):
             stored = take_in(tx, self._user.id, item, news=is_news(item), settles=settles)
@@ -78,6 +92,11 @@ class Ingestion:
                 agenda.fill(tx, self._user.id, stored.item_id, stored.text, expansion)
             statuses.append(stored.status)
         return statuses
+
+
+async def _each(reading: Iterable[Item | Failure]) -> AsyncIterator[Item | Failure]:
+    for found in reading:
+        yield found
 
 
 def report_failures(tx: Transaction, user_id: int, place: str, failures: Sequence[Failure]) -> None:

@@ -11,6 +11,7 @@ from bot.net.guard import Guard
 from bot.settings.schema import Models
 from bot.sources.batches import GUARDED, batches_of, guard_for, lock_name, store_batch
 from bot.sources.contract import Batch, Poll, SourceError, SourceKind
+from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import kind_of
 from bot.sources.vault import Vault
 from storage import events, evidence, sources
@@ -23,9 +24,10 @@ NAME = re.compile(r"\w[\w .-]{0,39}")
 
 
 async def _first_batch(
-    db: Database, kind: SourceKind, settings: Mapping[str, str], source_id: str, guard: Guard | None
+    db: Database, kind: SourceKind, settings: Mapping[str, str], source: Source, guard: Guard | None
 ) -> Batch:
-    poll = Poll(source_id, settings, {}, db.clock(), guard_for(settings, guard))
+    guard, parser = guard_for(settings, guard), Parser(source.user_id)
+    poll = Poll(source.source_id, settings, {}, db.clock(), guard, parser)
     async with aclosing(batches_of(kind, poll)) as batches:
         return await anext(batches, Batch())
 
@@ -59,7 +61,7 @@ async def add(
         created_at=db.clock(),
         due_at=db.clock(),
     )
-    first = await _first_batch(db, kind, settings, source.source_id, guard)
+    first = await _first_batch(db, kind, settings, source, guard)
     await db.write(_insert, source)
     async with locks.hold(lock_name(source.id)):
         if not await db.read(sources.cursor, source.id):  # Or the service was quicker.
@@ -77,7 +79,7 @@ async def problem_of(
     """Try a source afresh, storing nothing. One that has mended need not sit out its back-off."""
     try:
         settings = vault.open(source.sealed_settings)
-        await _first_batch(db, kind_of(source.kind, kinds), settings, source.source_id, guard)
+        await _first_batch(db, kind_of(source.kind, kinds), settings, source, guard)
     except SourceError as error:
         return str(error)
     if source.problem:

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from collections import defaultdict, deque
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import aclosing
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from bot.dispatch import Dispatcher, back_off
@@ -19,10 +21,11 @@ from bot.sources.batches import (
     store_batch,
 )
 from bot.sources.contract import Poll, SourceError, SourceKind, Waits
+from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import all_kinds, kind_of
 from bot.sources.readers.base import one_line
 from bot.sources.vault import Vault
-from storage import sources
+from storage import sources, stale_series
 from storage.database import Database, Transaction
 from storage.locks import Locks
 from storage.sources import Source
@@ -33,6 +36,9 @@ FIRST_RETRY = timedelta(seconds=30)
 LONGEST_RETRY = timedelta(hours=1)
 ROLL_EVERY = timedelta(minutes=1)
 POLLS_AT_ONCE = 32
+POLLS_FOR_ONE_USER = 4
+WAITS_CHECKED = 20
+"""At each look, this many of those who wait for news are checked for having left."""
 
 
 class Poller:
@@ -53,9 +59,13 @@ class Poller:
         self._kinds = all_kinds(extra_kinds)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(POLLS_AT_ONCE)
+        self._own_slots = defaultdict[int, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(POLLS_FOR_ONE_USER)
+        )
+        self._waiting: deque[Source] = deque()
         self._rolled_at: datetime | None = None
         self._were_due: set[int] = set()
-        self.queue = Dispatcher(db, "sources", _find, self._poll_if_due, gives_way=True)
+        self.queue = Dispatcher(db, "sources", self._find, self._poll_if_due, gives_way=True)
 
     async def run_due(self) -> None:
         """Start the polls that are due, and return without waiting for them."""
@@ -63,11 +73,12 @@ class Poller:
         if self._rolled_at is None:
             # Catch up on the downtime, and see whether what was broken has been mended.
             await self._db.write(sources.bring_forward, now)
-        if self._rolled_at is None or now >= self._rolled_at + ROLL_EVERY:
+        if self._rolled_at is None or abs(now - self._rolled_at) >= ROLL_EVERY:
             self._rolled_at = now
             with self._db.traffic.giving_way():
-                self._start("roll", agenda.roll_forward(self._db))
-        due = await self._db.read(_find)
+                self._start("roll", self._roll_forward())
+        await self._stop_waiting_for_the_absent()
+        due = await self._db.read(self._find)
         # Waiting for news is done here, wherever the polls run: it is long, and is needed once.
         for source_id in due:
             if waiting := self._tasks.get(f"wait {source_id}"):
@@ -82,7 +93,7 @@ class Poller:
         """Poll all of a user's sources now. What went wrong is in their health, and not raised."""
         mine = await self._db.read(sources.of_user, user_id)
         await asyncio.gather(*(self._poll_now(source.id) for source in mine))
-        await agenda.roll_forward(self._db)
+        await agenda.roll_forward(self._db, user_id)
 
     async def close(self) -> None:
         """Stop everything. A later `run_due` starts afresh."""
@@ -105,56 +116,86 @@ class Poller:
         if not task.cancelled() and (error := task.exception()):
             log.error("Sources: %s failed with %s", task.get_name(), type(error).__name__)
 
+    def _find(self, tx: Transaction) -> dict[int, None]:
+        """The sources of someone who has left stay due, and so are polled when they return."""
+        due = sources.due(tx)
+        absent = {user_id for user_id in set(due.values()) if self._has_left(tx, user_id)}
+        return {source_id: None for source_id, user_id in due.items() if user_id not in absent}
+
+    async def _is_absent(self, source: Source) -> bool:
+        return await self._db.read(self._has_left, source.user_id)
+
+    async def _stop_waiting_for_the_absent(self) -> None:
+        checked = list(islice(self._waiting, WAITS_CHECKED))
+        self._waiting.rotate(-len(checked))
+        for source in checked:
+            if await self._is_absent(source) and (task := self._tasks.get(f"wait {source.id}")):
+                task.cancel()
+                await self._db.write(sources.bring_forward, self._db.clock(), source.id)
+
+    async def _roll_forward(self) -> None:
+        """Each user by themselves, so that one heavy series holds up no other agenda."""
+        for user_id in await self._db.read(stale_series.users_with_any, agenda.REFILL_AFTER):
+            self._start(f"roll {user_id}", agenda.roll_forward(self._db, user_id))
+
     async def _poll_if_due(self, source_id: int, _: None) -> None:
-        async with self._locks.hold(lock_name(source_id)), self._slots:
+        if not (found := await self._db.read(sources.get, source_id)):
+            return
+        own_slots = self._own_slots[found.user_id]
+        async with self._locks.hold(lock_name(source_id)), own_slots, self._slots:
             source = await self._db.read(sources.get, source_id)
             if source and source.due_at <= self._db.clock():  # Another process may have polled it.
-                kind, problem = self._kinds.get(source.kind), await self._poll(source)
-                await self._db.write(_record, source_id, problem, kind.every if kind else None)
+                kind = self._kinds.get(source.kind)
+                await self._poll_and_record(source, kind.every if kind else None)
 
     async def _poll_now(self, source_id: int) -> None:
         async with self._locks.hold(lock_name(source_id)):
             if source := await self._db.read(sources.get, source_id):
-                await self._db.write(_record, source_id, await self._poll(source), None)
+                await self._poll_and_record(source, None)
 
-    async def _poll(self, source: Source) -> str | None:
-        """Gives the problem, if there was one."""
+    async def _poll_and_record(self, source: Source, every: timedelta | None) -> None:
+        if await self._is_absent(source):
+            return
+        problem = None
         try:
             kind = kind_of(source.kind, self._kinds)
             async with aclosing(batches_of(kind, await self._prepare(source))) as batches:
                 async for batch in batches:
                     await store_batch(self._db, source, batch)
+                    if await self._is_absent(source):
+                        return
         except SourceRemoved:
-            return None
+            return
         except SourceError as error:
-            return one_line(error)[:300] or "It failed without saying why."
+            problem = one_line(error)[:300] or "It failed without saying why."
         except Exception as error:
-            return f"Its items could not be stored ({type(error).__name__}): run tidings doctor."
-        return None
+            problem = f"Its items could not be stored ({type(error).__name__}): run tidings doctor."
+        await self._db.write(_record, source.id, problem, every)
 
     async def _prepare(self, source: Source) -> Poll:
         settings = await asyncio.to_thread(self._vault.open, source.sealed_settings)
         cursor = await self._db.read(cursor_of, source.id)
-        guard = guard_for(settings, self._guard)
-        return Poll(source.source_id, settings, cursor, self._db.clock(), guard)
+        guard, parser = guard_for(settings, self._guard), Parser(source.user_id)
+        return Poll(source.source_id, settings, cursor, self._db.clock(), guard, parser)
 
     async def _wait(self, source_id: int) -> None:
         source = await self._db.read(sources.get, source_id)
         kind = self._kinds.get(source.kind) if source else None
         if source is None or source.problem or not isinstance(kind, Waits):
             return
+        if await self._is_absent(source):
+            return
         delay = timedelta()
+        self._waiting.append(source)
         try:
             # The next poll ends the wait. The limit is for a source that has been removed.
             async with asyncio.timeout(2 * kind.every.total_seconds()):
                 await kind.wait(await self._prepare(source))
         except Exception:
             delay = FIRST_RETRY  # That poll will find the cause, if it lasts.
+        finally:
+            self._waiting.remove(source)
         await self._db.write(sources.bring_forward, self._db.clock() + delay, source.id)
-
-
-def _find(tx: Transaction) -> dict[int, None]:
-    return dict.fromkeys(sources.due(tx))
 
 
 def _record(tx: Transaction, source_id: int, problem: str | None, every: timedelta | None) -> None:

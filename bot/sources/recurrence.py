@@ -11,9 +11,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from bot.sources.digest import digest
+from bot.sources.unreadable import Unreadable
 
 AHEAD = timedelta(days=60)
 BEHIND = timedelta(days=2)
+MOST_OCCURRENCES = 6_000
+"""Four an hour, for as far as the agenda reaches."""
+
 TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
 WHERE = "Where: "
 
@@ -77,6 +81,8 @@ def expand(rules: str, zone: ZoneInfo, now: datetime) -> Expansion:
     start, end = (now - BEHIND).astimezone(zone), (now + AHEAD).astimezone(zone)
     found = (_occurrence(event, zone) for event in query.between(start, end) if _is_on(event))
     occurrences = list({one.key: one for one in found}.values())
+    if len(occurrences) > MOST_OCCURRENCES:
+        raise Unreadable(f"it occurs more than {MOST_OCCURRENCES:,} times in two months")
     # Proving that a rule has run out can take as long as following it for ever.
     goes_on = occurrences or "RRULE:" in rules.rpartition("END:VTIMEZONE")[2]
     is_over = not goes_on and not query.between(end, end + timedelta(days=36_500))

@@ -1,6 +1,9 @@
 """Text files as people really save them."""
 
 import codecs
+import io
+from collections.abc import Callable, Iterable, Iterator
+from typing import TextIO
 
 BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
@@ -17,14 +20,23 @@ class NotText(ValueError):
 
 def decode(data: bytes) -> str:
     """Decode a file, with every kind of line ending turned into a newline."""
+    return "".join(_pieces(data, lambda file: [file.read()]))
+
+
+def decode_lines(data: bytes) -> Iterator[str]:
+    """The same, a line at a time."""
+    return _pieces(data, iter)
+
+
+def _pieces(data: bytes, split: Callable[[TextIO], Iterable[str]]) -> Iterator[str]:
     encoding = _encoding_of(data)
     try:
-        text = data.decode(encoding)
+        for piece in split(io.TextIOWrapper(io.BytesIO(data), encoding)):
+            if "\0" in piece:
+                raise NotText("it holds NUL bytes, so it is not text")
+            yield piece
     except UnicodeDecodeError:
         raise NotText(f"it is not valid {encoding.upper()} text: save it as UTF-8") from None
-    if "\0" in text:
-        raise NotText("it holds NUL bytes, so it is not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _encoding_of(data: bytes) -> str:

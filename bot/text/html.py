@@ -1,4 +1,4 @@
-"""Web pages and HTML mail as text. All of it blocks, so call it from a thread."""
+"""Web pages and HTML mail as text. A page can take any time, so call this in a child process."""
 
 import codecs
 import re

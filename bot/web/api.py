@@ -1,6 +1,5 @@
 """The routes. The API needs a user's bearer token, and shows only that user's data."""
 
-import json
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,9 +9,11 @@ from fastapi.responses import JSONResponse, Response
 
 from bot.app import App
 from bot.heartbeat import status
+from bot.memory.item import Item
 from bot.sources.ingestion import Ingestion
-from bot.sources.readers.base import Unreadable
-from bot.sources.readers.json_items import item_from_json
+from bot.sources.isolation.parser import Parser
+from bot.sources.readers.json_items import items_from_request
+from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.web.bearers import bearer_of
 from bot.web.dashboard import routes as dashboard
 from bot.web.mcp_route import McpRoute
@@ -74,7 +75,7 @@ def build(
 
     @api.post("/api/ingest")
     async def ingest(user_id: Annotated[int, caller], request: Request) -> JSONResponse:
-        return await _ingest(app, user_id, await _json_body(request))
+        return await _ingest(app, user_id, await _body(request))
 
     return api
 
@@ -101,23 +102,24 @@ async def _unavailable(_: Request, __: Exception) -> Response:
     return JSONResponse({"detail": "The database cannot be used just now: try again."}, 503)
 
 
-async def _ingest(app: App, user_id: int, body: object) -> JSONResponse:
-    entries = body if isinstance(body, list) else [body]
-    if len(entries) > MOST_ITEMS:
+async def _ingest(app: App, user_id: int, body: bytes) -> JSONResponse:
+    try:
+        entries = await Parser(user_id).run(items_from_request, body, MOST_ITEMS, size=len(body))
+    except TooHeavy as error:
+        raise HTTPException(413, f"The body is refused: {error}.") from None
+    except Unreadable:
+        raise HTTPException(400, "The body must be JSON: one item, or a list of items.") from None
+    if entries is None:
         raise HTTPException(413, f"Send at most {MOST_ITEMS} items at a time.")
-    items, refused = [], []
-    for index, entry in enumerate(entries):
-        try:
-            items.append(item_from_json(entry))
-        except Unreadable as error:
-            refused.append({"index": index, "cause": str(error)})
+    items = [one for one in entries if isinstance(one, Item)]
+    refused = [{"index": n, "cause": one} for n, one in enumerate(entries) if isinstance(one, str)]
     ingestion = Ingestion(app.db, await app.db.read(users.get, user_id))
     await ingestion.store(items, is_news=lambda _: True)
     counts = {name: ingestion.counts[name] for name in ("new", "changed", "unchanged")}
     return JSONResponse(counts | {"refused": refused}, 422 if refused and not items else 200)
 
 
-async def _json_body(request: Request) -> object:
+async def _body(request: Request) -> bytes:
     too_large = HTTPException(413, f"The body may have {LARGEST_BODY // 2**20} MB at most.")
     if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
         raise too_large
@@ -126,7 +128,4 @@ async def _json_body(request: Request) -> object:
         body += piece
         if len(body) > LARGEST_BODY:
             raise too_large
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise HTTPException(400, "The body must be JSON: one item, or a list of items.") from None
+    return bytes(body)

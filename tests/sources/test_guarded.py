@@ -12,15 +12,12 @@ from bot.sources.polling import Poller
 from storage import sources
 from tests.fakes.server import LoopbackServer
 from tests.sources.samples import calendar, event
+from tests.sources.website import to_loopback
 
 
 def listing(*hosts):
     """Only this guard can resolve these names, so a second look-up would fail the test."""
-
-    async def resolve(host, port):
-        return ["127.0.0.1"]
-
-    return Guard(frozenset(hosts), resolve)
+    return Guard(frozenset(hosts), to_loopback)
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ from email.message import EmailMessage
 
 import pytest
 
-from bot.sources.readers.base import MAX_FILE_BYTES, Unreadable
+from bot.sources.readers.base import MAX_FILE_BYTES
 from bot.sources.readers.json_items import item_from_json
+from bot.sources.unreadable import Unreadable
 from tests.servers import mail
 from tests.sources.samples import calendar, event, pdf, read, read_one, refusal, zip_bomb
 

@@ -27,3 +27,8 @@ class Site(LoopbackServer):
         return web.Response(
             text=self.body, status=self.status, headers=headers, content_type=self.content_type
         )
+
+
+async def to_loopback(host, port):
+    """A guard's resolver. It has a name, so that it can be sent to a child process."""
+    return ["127.0.0.1"]

@@ -2,18 +2,23 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from bot.net.fetch import FetchError, fetch
-from bot.sources.contract import Poll, SourceError
+from bot.sources.contract import Batch, Poll, SourceError
 from bot.sources.digest import digest
-from bot.sources.kinds.trouble import fetch_trouble, status_trouble
+from bot.sources.kinds.trouble import fetch_trouble, status_trouble, unreadable
 from bot.sources.readers.base import MAX_FILE_BYTES
+from bot.sources.unreadable import TooHeavy, Unreadable
+from bot.text.decode import NotText
 
 SECONDS = 60
 BODY = "body"
 """The cursor's digest of the last download, for servers that ignore conditional requests."""
+
+TOO_HEAVY = "too-heavy"
+"""The cursor's digest of a download that passed a parser's limit, a space, and the cause."""
 
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
@@ -25,7 +30,25 @@ class Download:
     cursor: dict[str, str | None]
 
 
-async def download(poll: Poll) -> Download | None:
+async def read_if_changed(
+    poll: Poll, read: Callable[[Download], Awaitable[Batch]]
+) -> AsyncGenerator[Batch, None]:
+    if not (got := await _download(poll)):
+        return
+    refused, _, cause = poll.cursor.get(TOO_HEAVY, "").partition(" ")
+    if refused == got.cursor[BODY]:
+        raise unreadable(TooHeavy(cause))
+    try:
+        batch = await read(got)
+    except (Unreadable, NotText) as error:
+        # A source that is being added has no cursor, and any batch would pass its test.
+        if isinstance(error, TooHeavy) and poll.cursor:
+            yield Batch(cursor={TOO_HEAVY: f"{got.cursor[BODY]} {error}"})
+        raise unreadable(error) from None
+    yield batch
+
+
+async def _download(poll: Poll) -> Download | None:
     url = web_address(poll.settings)
     headers = {ask: poll.cursor[name] for name, ask in CONDITIONS.items() if name in poll.cursor}
     if "username" in poll.settings:

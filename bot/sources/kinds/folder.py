@@ -1,7 +1,9 @@
 """A folder of notes and documents, mirrored in memory."""
 
 import json
-from collections.abc import AsyncGenerator, Iterator, Mapping
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +13,10 @@ from bot.sources import readers
 from bot.sources.contract import Batch, ItemKey, Poll, SourceError
 from bot.sources.digest import digest
 from bot.sources.disk import File, cause_of_refusal, walk
-from bot.sources.readers.base import MB, NO_TEXT, Failure, sorted_out
+from bot.sources.readers.base import MB, NO_TEXT, Failure
+from bot.sources.reading import collect, read_file
 from bot.sources.threads import in_thread
+from bot.sources.unreadable import TooHeavy
 
 BEGUN = "/"
 """Every other cursor key is a file's name, which this cannot be."""
@@ -22,6 +26,7 @@ TOO_MANY_TO_VANISH = 10
 
 FILES_AT_ONCE = 50
 BYTES_AT_ONCE = 5 * MB
+SECONDS_AT_ONCE = 5
 
 Key = tuple[str, str, str]
 
@@ -47,19 +52,36 @@ class Folder:
     every = timedelta(seconds=20)
 
     async def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
-        batches = _batches(poll)
-        while batch := await in_thread(next, batches, None):
+        known, batch, pending, gone, closed = await in_thread(_survey, poll)
+        if batch:
             yield batch
+        moved = {known[name].content for name in gone}
+        while pending:
+            yield await _read_some(pending, poll, known, moved)
+        # Last, so that a mail or an event in a file that was only moved never leaves memory.
+        lost = [key for name in gone for key in known.pop(name).items]
+        yield Batch(removed=_unheld(lost, known), cursor=dict.fromkeys(gone), failures=closed)
 
 
-def _batches(poll: Poll) -> Iterator[Batch]:
+class Survey(NamedTuple):
+    known: dict[str, Known]
+    first_batch: Batch | None
+    """For a new source: it marks every file as backlog."""
+
+    to_read: deque[File]
+    gone: list[str]
+    closed: list[Failure]
+
+
+def _survey(poll: Poll) -> Survey:
     known = {name: Known.parse(it) for name, it in poll.cursor.items() if name != BEGUN}
     files, closed = _list(
         Path(poll.settings["address"]), expect_files=len(known) >= TOO_MANY_TO_VANISH
     )
+    first = None
     if BEGUN not in poll.cursor:
         known = {file.name: Known(file.stamp) for file in files}
-        yield Batch(cursor={BEGUN: "", **{name: json.dumps(it) for name, it in known.items()}})
+        first = Batch(cursor={BEGUN: "", **{name: json.dumps(it) for name, it in known.items()}})
 
     changed = [file for file in files if known.get(file.name, Known("")).stamp != file.stamp]
     backlog = [file for file in files if known.get(file.name) == Known(file.stamp)]
@@ -67,13 +89,7 @@ def _batches(poll: Poll) -> Iterator[Batch]:
     # What lies in a subfolder that cannot be listed is not thereby deleted.
     unseen = tuple(f"{failure.name}/" for failure in closed)
     gone = [name for name in known if name not in present and not name.startswith(unseen)]
-    moved = {known[name].content for name in gone}
-
-    for group in _groups(changed + backlog):
-        yield _read(group, poll.source_id, known, moved)
-    # Last, so that a mail or an event in a file that was only moved never leaves memory.
-    lost = [key for name in gone for key in known.pop(name).items]
-    yield Batch(removed=_unheld(lost, known), cursor=dict.fromkeys(gone), failures=closed)
+    return Survey(known, first, deque(changed + backlog), gone, closed)
 
 
 def _list(folder: Path, *, expect_files: bool) -> tuple[list[File], list[Failure]]:
@@ -89,28 +105,23 @@ def _list(folder: Path, *, expect_files: bool) -> tuple[list[File], list[Failure
     return files, [one for one in found if isinstance(one, Failure)]
 
 
-def _groups(files: list[File]) -> Iterator[list[File]]:
-    group: list[File] = []
-    for file in files:
-        group.append(file)
-        if len(group) == FILES_AT_ONCE or sum(one.size for one in group) > BYTES_AT_ONCE:
-            yield group
-            group = []
-    if group:
-        yield group
-
-
-def _read(
-    files: list[File], source_id: str, known: dict[str, Known], moved: set[str | None]
+async def _read_some(
+    pending: deque[File], poll: Poll, known: dict[str, Known], moved: set[str | None]
 ) -> Batch:
-    """Also brings `known` up to date."""
+    """Takes a batch's worth from `pending`, and brings `known` up to date."""
+    files: list[File] = []
     news: list[Item] = []
     backlog: list[Item] = []
     failures: list[Failure] = []
     lost: list[Key] = []
-    for file in files:
+    ends_at = time.monotonic() + SECONDS_AT_ONCE
+    while pending and len(files) < FILES_AT_ONCE and time.monotonic() < ends_at:
+        files.append(file := pending.popleft())
         before = known.get(file.name, Known(""))
-        items, failed = sorted_out(file.read(source_id))
+        try:
+            items, failed = await collect(read_file(poll.parser, file, poll.source_id))
+        except TooHeavy as error:
+            items, failed = [], [Failure(file.name, f"{error}: split it")]
         content = digest(*(item.text for item in items))
         is_old = before == Known(file.stamp) or (not before.stamp and content in moved)
         (backlog if is_old else news).extend(items)
@@ -121,6 +132,8 @@ def _read(
             failures += [failure for failure in failed if failure.cause != NO_TEXT]
         lost += before.items
         known[file.name] = Known(file.stamp, content, tuple(sorted(set(keys))))
+        if sum(one.size for one in files) > BYTES_AT_ONCE:
+            break
     cursor = {file.name: json.dumps(known[file.name]) for file in files}
     return Batch(news, backlog, cursor, failures, _unheld(lost, known), settles=True)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
@@ -14,14 +15,16 @@ from bot.net.guard import NOT_PUBLIC, Refused
 from bot.sources.contract import Batch, Poll, SourceError
 from bot.sources.kinds.mailbox import Envelope, Mailbox
 from bot.sources.kinds.trouble import connection_trouble
-from bot.sources.readers.base import MB, Failure, cause_of
+from bot.sources.readers.base import MB, Failure
 from bot.sources.readers.mail import mail_item
 from bot.sources.threads import in_thread
+from bot.sources.unreadable import Unreadable
 
 INBOX = "INBOX"
 BACKLOG = timedelta(days=90)
 MAILS_AT_ONCE = 20
 BYTES_AT_ONCE = 10 * MB
+SECONDS_AT_ONCE = 5
 WITHOUT_IDLE_SECONDS = 60
 LATE_DELIVERY = timedelta(hours=48)
 
@@ -44,6 +47,16 @@ class Position:
     """The server gave out new UIDs, so this backlog may hold news."""
 
 
+@dataclass(frozen=True)
+class Download:
+    """Some mails of one folder, and the cursor once they are stored."""
+
+    folder: str
+    mails: list[tuple[Envelope, bytes]]
+    news_from: float | None
+    cursor: dict[str, str]
+
+
 class Imap:
     name = "imap"
     source_kind = "email"
@@ -51,9 +64,10 @@ class Imap:
 
     async def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         async with _logged_in(poll) as mailbox:
-            batches = Sync(mailbox, poll).batches()
-            while batch := await in_thread(next, batches, None):
-                yield batch
+            downloads = Sync(mailbox, poll).downloads()
+            while download := await in_thread(next, downloads, None):
+                async for batch in _parsed(download, poll):
+                    yield batch
 
     async def wait(self, poll: Poll) -> None:
         position = Position(**json.loads(poll.cursor[INBOX]))
@@ -93,7 +107,7 @@ class Sync:
         self._poll = poll
         self._positions = {name: Position(**json.loads(it)) for name, it in poll.cursor.items()}
 
-    def batches(self) -> Iterator[Batch]:
+    def downloads(self) -> Iterator[Download]:
         folders = [INBOX, *filter(None, [self._mailbox.sent_folder()])]
         for folder in folders:
             yield from self._new_mail(folder)
@@ -102,7 +116,7 @@ class Sync:
                 yield self._some_backlog(folder)
                 yield from self._new_mail(INBOX)
 
-    def _new_mail(self, folder: str) -> Iterator[Batch]:
+    def _new_mail(self, folder: str) -> Iterator[Download]:
         validity, position = self._mailbox.examine(folder), self._positions.get(folder)
         if position is None or position.validity != validity:
             last = self._mailbox.last()
@@ -110,16 +124,16 @@ class Sync:
             began = position.began if position else began
             position = Position(validity, top, top, began, renumbered=position is not None)
             self._positions[folder] = position
-            yield self._batch(folder, [], None)
+            yield self._download(folder, [], None)
         # Old mail that is moved back into the inbox gets a new UID, but is no news.
         news_from = position.began - LATE_DELIVERY.total_seconds()
         uids = self._mailbox.uids_above(position.top)
         while uids:
             envelopes, position.top = self._next_few(uids)
             uids = [uid for uid in uids if uid > position.top]
-            yield self._batch(folder, envelopes, news_from)
+            yield self._download(folder, envelopes, news_from)
 
-    def _some_backlog(self, folder: str) -> Batch:
+    def _some_backlog(self, folder: str) -> Download:
         position = self._positions[folder]
         if self._mailbox.examine(folder) != position.validity:
             raise SourceError("The mailbox was rebuilt while being read: it will be read again.")
@@ -127,7 +141,7 @@ class Sync:
         uids = [uid for uid in reversed(recent) if uid <= position.backlog]
         envelopes, reached = self._next_few(uids) if uids else ([], 1)
         position.backlog = reached - 1
-        return self._batch(folder, envelopes, position.began if position.renumbered else None)
+        return self._download(folder, envelopes, position.began if position.renumbered else None)
 
     def _next_few(self, uids: list[int]) -> tuple[list[Envelope], int]:
         """A batch's worth from the front, and the last UID that this deals with."""
@@ -139,27 +153,41 @@ class Sync:
                 return envelopes[:count], envelope.uid
         return envelopes, asked[-1]
 
-    def _batch(self, folder: str, envelopes: list[Envelope], news_from: float | None) -> Batch:
-        news: list[Item] = []
-        backlog: list[Item] = []
-        failures = []
-        for envelope in envelopes:
-            data = self._mailbox.message(envelope)
-            if data is None:
-                continue  # Deleted since it was listed.
-            try:
-                item = mail_item(data, self._poll.source_id, envelope.arrived_at)
-            except Exception as error:
-                name = f"{folder} mail {envelope.uid} of {envelope.arrived_at:%Y-%m-%d %H:%M}"
-                failures.append(Failure(name, cause_of(error)))
-                continue
-            is_late = news_from is not None and envelope.arrived_at.timestamp() >= news_from
-            if folder == INBOX:
-                (news if is_late else backlog).append(item)
-            elif not (is_late and _is_to_self(item)):
-                backlog.append(item)
+    def _download(
+        self, folder: str, envelopes: list[Envelope], news_from: float | None
+    ) -> Download:
+        fetched = ((envelope, self._mailbox.message(envelope)) for envelope in envelopes)
+        # One that is missing has been deleted since it was listed.
+        mails = [(envelope, data) for envelope, data in fetched if data is not None]
         cursor = {folder: json.dumps(asdict(self._positions[folder]))}
-        return Batch(news, backlog, cursor, failures)
+        return Download(folder, mails, news_from, cursor)
+
+
+async def _parsed(download: Download, poll: Poll) -> AsyncIterator[Batch]:
+    folder, news_from = download.folder, download.news_from
+    news: list[Item] = []
+    backlog: list[Item] = []
+    failures: list[Failure] = []
+    began = time.monotonic()
+    for envelope, data in download.mails:
+        if time.monotonic() > began + SECONDS_AT_ONCE:  # What is read waits for no more heavy mail.
+            yield Batch(news, backlog, failures=failures)
+            news, backlog, failures, began = [], [], [], time.monotonic()
+        arrived_at = envelope.arrived_at
+        try:
+            item = await poll.parser.run(
+                mail_item, data, poll.source_id, arrived_at, size=len(data)
+            )
+        except Unreadable as error:
+            name = f"{folder} mail {envelope.uid} of {arrived_at:%Y-%m-%d %H:%M}"
+            failures.append(Failure(name, str(error)))
+            continue
+        is_late = news_from is not None and arrived_at.timestamp() >= news_from
+        if folder == INBOX:
+            (news if is_late else backlog).append(item)
+        elif not (is_late and _is_to_self(item)):
+            backlog.append(item)
+    yield Batch(news, backlog, download.cursor, failures)
 
 
 def _is_to_self(item: Item) -> bool:

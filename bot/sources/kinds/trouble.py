@@ -5,7 +5,7 @@ import ssl
 
 from bot.net.fetch import FetchError
 from bot.sources.contract import SourceError
-from bot.sources.readers.base import cause_of
+from bot.sources.unreadable import cause_of
 
 
 def connection_trouble(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Bytes and a name in, items out. Readers block, so call them off the event loop."""
+"""Bytes and a name in, items out. `bot.sources.reading` runs readers in a child process."""
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -10,14 +10,13 @@ from bot.sources.readers.base import (
     Failure,
     Origin,
     Reading,
-    Unreadable,
-    cause_of,
 )
 from bot.sources.readers.calendar import read_calendar
 from bot.sources.readers.documents import EXTRACTORS, read_document
 from bot.sources.readers.feeds import read_feed
 from bot.sources.readers.json_items import read_json, read_json_lines
 from bot.sources.readers.mail import read_eml, read_mbox
+from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.decode import NotText
 
 READERS: dict[str, Callable[[bytes, Origin], Reading]] = {

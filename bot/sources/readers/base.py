@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 
 from bot.memory.item import Item
+from bot.sources.unreadable import Unreadable
 
 MB = 2**20
 MAX_FILE_BYTES = 25 * MB
@@ -18,10 +19,6 @@ MAX_ITEM_CHARACTERS = 1_000_000
 NO_TEXT = "it holds no text"
 
 UNWANTED = re.compile(r"[\0\ud800-\udfff\ufeff]|\x1b\[[\d;]{0,20}m")
-
-
-class Unreadable(ValueError):
-    """The message names the cause, and reads well after a file's name."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +74,6 @@ def check_length(text: str) -> str:
     if len(text) > MAX_ITEM_CHARACTERS:
         raise Unreadable(f"it has more than {MAX_ITEM_CHARACTERS:,} characters of text: split it")
     return text
-
-
-def cause_of(error: Exception) -> str:
-    """Parsers raise all sorts on damaged input, with messages that may quote it."""
-    if isinstance(error, Unreadable):
-        return str(error)
-    return f"it is damaged, or not what its name says ({type(error).__name__})"
 
 
 def sorted_out(reading: Reading) -> tuple[list[Item], list[Failure]]:

@@ -1,23 +1,17 @@
 """iCalendar as items: one for each event, with all its repeats and exceptions."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from bot.memory.item import Item
 from bot.sources.digest import digest
-from bot.sources.readers.base import (
-    Origin,
-    Reading,
-    Unreadable,
-    cause_of,
-    check_length,
-    one_line,
-    tidy,
-)
+from bot.sources.isolation.parts import limited
+from bot.sources.readers.base import Origin, Reading, check_length, one_line, tidy
 from bot.sources.readers.calendar_text import ENTRIES, mended
 from bot.sources.recurrence import TIMES, WHERE, can_expand, listed, rules_of
+from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.html import plain_text
 
 UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
@@ -27,6 +21,9 @@ UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month",
 class CalendarItem(Item):
     rules: str = ""
     """What `recurrence.expand` needs. Empty for a to-do or a journal entry."""
+
+    file_name: str = field(default="", repr=False, compare=False)
+    """To name it by, if its repeats cannot be worked out."""
 
 
 def read_calendar(data: bytes, origin: Origin) -> Reading:
@@ -40,7 +37,9 @@ def read_calendar(data: bytes, origin: Origin) -> Reading:
                 by_uid[uid if len(uid) <= 250 else digest(uid)].append(part)
         for uid, parts in by_uid.items():
             try:
-                yield _item(uid, parts, calendar, origin)
+                with limited():
+                    item = _item(uid, parts, calendar, origin)
+                yield item
             except Exception as error:
                 yield origin.failure(f"event “{_title(parts[0])[:60]}”", cause_of(error), uid)
 
@@ -78,6 +77,7 @@ def _item(uid: str, parts: list[Any], calendar: Any, origin: Origin) -> Calendar
         recipients=tuple(_people(main, "ATTENDEE")),
         thread=uid,
         rules=rules,
+        file_name=origin.name,
     )
 
 

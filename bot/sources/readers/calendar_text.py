@@ -8,8 +8,8 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from bot.sources.readers.base import Unreadable
 from bot.sources.readers.mime import decode_as
+from bot.sources.unreadable import Unreadable
 from bot.text.decode import NotText, decode
 
 ENTRIES = ("VEVENT", "VTODO", "VJOURNAL")

@@ -15,11 +15,11 @@ from bot.sources.readers.base import (
     NO_TEXT,
     Origin,
     Reading,
-    Unreadable,
     check_length,
     one_line,
     tidy,
 )
+from bot.sources.unreadable import Unreadable
 from bot.text.decode import decode
 from bot.text.html import decode_html, plain_text
 

@@ -12,15 +12,9 @@ from typing import Any
 
 from bot.memory.item import Item
 from bot.sources.digest import digest
-from bot.sources.readers.base import (
-    Origin,
-    Reading,
-    Unreadable,
-    cause_of,
-    check_length,
-    one_line,
-    tidy,
-)
+from bot.sources.isolation.parts import limited
+from bot.sources.readers.base import Origin, Reading, check_length, one_line, tidy
+from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.decode import decode
 from bot.text.html import plain_text
 
@@ -46,7 +40,8 @@ def read_feed(data: bytes, origin: Origin, content_type: str = "") -> Reading:
     taken: set[str] = set()
     for number, raw in enumerate(feed["items" if is_json else "entries"], 1):
         try:
-            entry = _json_entry(raw, feed) if is_json else _xml_entry(raw, feed["feed"])
+            with limited():
+                entry = _json_entry(raw, feed) if is_json else _xml_entry(raw, feed["feed"])
             yield _item(entry, origin, taken)
         except Exception as error:
             yield origin.failure(f"entry {number}", cause_of(error))

@@ -6,15 +6,10 @@ from typing import Any
 
 from bot.memory.item import CONVERSATION, Item
 from bot.sources.digest import digest
-from bot.sources.readers.base import (
-    MAX_ITEM_CHARACTERS,
-    Origin,
-    Reading,
-    Unreadable,
-    cleaned,
-)
+from bot.sources.readers.base import MAX_ITEM_CHARACTERS, Origin, Reading, cleaned
 from bot.sources.readers.feeds import is_json_feed, read_feed
-from bot.text.decode import decode
+from bot.sources.unreadable import Unreadable
+from bot.text.decode import decode, decode_lines
 
 FIELDS = ("id", "source_kind", "source_id", "timestamp", "author", "title", "text")
 MAX_FIELD_CHARACTERS = 1_000
@@ -44,15 +39,30 @@ def item_from_json(obj: object, source_id: str = "api") -> Item:
     )
 
 
+def items_from_request(body: bytes, most: int) -> list[Item | str] | None:
+    """Each entry's item, or why it is refused. None if there are more than `most`."""
+    try:
+        whole = json.loads(body)
+    except (ValueError, RecursionError):
+        raise Unreadable("it is not JSON") from None
+    entries = whole if isinstance(whole, list) else [whole]
+    if len(entries) > most:
+        return None
+    found = _read_whole(entries, Origin("the request", "api"))
+    return [one if isinstance(one, Item) else one.cause for one in found]
+
+
 def read_json_lines(data: bytes, origin: Origin) -> Reading:
-    text = decode(data)
-    if not text.strip():
+    filled = (line for line in decode_lines(data) if line.strip())
+    first, has_more = next(filled, ""), sum(1 for _ in filled) > 0  # This finds bad bytes early.
+    if not first:
         raise Unreadable("it is empty")
-    if isinstance(whole := _parse_whole(text), list | dict):
+    # Decoding a large file whole may take four times its size, so plain lines are spared that.
+    is_lines = has_more and _is_json(first)
+    if not is_lines and isinstance(whole := _parse_whole(decode(data)), list | dict):
         yield from _read_whole(whole, origin)
         return
-    # Not splitlines, which also breaks at separators that JSON allows inside a string.
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(decode_lines(data), 1):
         if line := line.strip().lstrip("\ufeff"):
             try:
                 yield item_from_json(_parse(line), origin.source_id)
@@ -70,6 +80,14 @@ def _read_whole(whole: list[Any] | dict[str, Any], origin: Origin) -> Reading:
             yield item_from_json(obj, origin.source_id)
         except Unreadable as error:
             yield origin.failure(f"item {number}", error)
+
+
+def _is_json(line: str) -> bool:
+    try:
+        _parse(line)
+    except Unreadable:
+        return False
+    return True
 
 
 def _parse_whole(text: str) -> object:

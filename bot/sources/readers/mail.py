@@ -9,20 +9,13 @@ from pathlib import PurePosixPath
 
 from bot.memory.item import Item
 from bot.sources.digest import digest
-from bot.sources.readers.base import (
-    MAX_FILE_BYTES,
-    MAX_ITEM_CHARACTERS,
-    MB,
-    Origin,
-    Reading,
-    Unreadable,
-    cause_of,
-    tidy,
-)
+from bot.sources.isolation import parts
+from bot.sources.readers.base import MAX_FILE_BYTES, MAX_ITEM_CHARACTERS, MB, Origin, Reading, tidy
 from bot.sources.readers.calendar import read_calendar
 from bot.sources.readers.documents import EXTRACTORS
 from bot.sources.readers.mime import addresses, content, decode_as, file_name, header, sent_at
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
+from bot.sources.unreadable import TooHeavy, Unreadable, cause_of
 from bot.text.decode import decode
 from bot.text.html import plain_text
 
@@ -45,8 +38,10 @@ def read_mbox(data: bytes, origin: Origin) -> Reading:
     messages = (raw for raw in MBOX_SEPARATOR.split(data) if raw.strip())
     for number, raw in enumerate(messages, 1):
         try:
-            unescaped = re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
-            yield mail_item(unescaped, origin.source_id, origin.modified_at, recoded=recoded)
+            with parts.limited(len(raw)):
+                unescaped = re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
+                item = mail_item(unescaped, origin.source_id, origin.modified_at, recoded=recoded)
+            yield item
         except Exception as error:
             yield origin.failure(f"message {number}", cause_of(error))
 
@@ -76,6 +71,7 @@ def mail_item(
         author=author,
         recipients=tuple(addresses(message, "to", "cc")),
         thread=next(iter(_ids(message, "references") + _ids(message, "in-reply-to")), item_id),
+        bulk="list-unsubscribe" in message or header(message, "precedence").lower() == "bulk",
     )
 
 
@@ -136,7 +132,7 @@ def _text_of(message: Message) -> str:
         elif name:
             attached.append(f"Attachment: {name}")
         elif _is_body(part):
-            written.append(_body_text(part, is_reply))
+            written.append(_body(part, is_reply))
     return "\n\n".join([*written, *dict.fromkeys(attached)])
 
 
@@ -172,6 +168,14 @@ def _is_stub(plain: list[Message]) -> bool:
     return not text or (len(text) < 400 and re.search(rb"html|browser", text) is not None)
 
 
+def _body(part: Message, is_reply: bool) -> str:
+    try:
+        with parts.limited(len(content(part))):
+            return _body_text(part, is_reply)
+    except TooHeavy as error:
+        return f"(the text was not read: {error})"
+
+
 def _body_text(part: Message, is_reply: bool) -> str:
     text = decode_as(content(part), part.get_content_charset()).replace("\r\n", "\n")
     if part.get_content_subtype() == "html" or re.match(r"(?i)\s*<(html|!doctype html)", text):
@@ -195,7 +199,10 @@ def _delivery_status(block: Message) -> str:
 
 def _invitation(part: Message) -> str:
     try:
-        found = list(read_calendar(content(part), Origin("invitation", "")))
+        with parts.limited(len(content(part))):
+            found = list(read_calendar(content(part), Origin("invitation", "")))
+    except (TooHeavy, MemoryError) as error:
+        return f"Invitation\n(not read: {cause_of(error)})"
     except Exception:
         found = []
     return "\n\n".join(["Invitation", *(one.text for one in found if isinstance(one, Item))])
@@ -204,10 +211,11 @@ def _invitation(part: Message) -> str:
 def _attachment_text(part: Message, name: str) -> str:
     extract = EXTRACTORS.get(PurePosixPath(name).suffix.lower())
     try:
-        if part.get_content_type() == "text/plain" and not name.lower().endswith(".pdf"):
-            text = decode_as(content(part), part.get_content_charset())
-        else:
-            text = extract(content(part)) if extract else ""
+        with parts.limited(len(content(part))):
+            if part.get_content_type() == "text/plain" and not name.lower().endswith(".pdf"):
+                text = decode_as(content(part), part.get_content_charset())
+            else:
+                text = extract(content(part)) if extract else ""
     except Exception as error:
         return f"(not read: {cause_of(error)})"
     cut = "\n(cut short)" if len(text) > MAX_ATTACHMENT_CHARACTERS else ""

@@ -1,0 +1,18 @@
+"""Why a file, or a part of one, was not read."""
+
+
+class Unreadable(ValueError):
+    """The message names the cause, and reads well after a file's name."""
+
+
+class TooHeavy(Unreadable):
+    """Reading it passed a limit on time or memory, and would do so again."""
+
+
+def cause_of(error: Exception) -> str:
+    """Parsers raise all sorts on damaged input, with messages that may quote it."""
+    if isinstance(error, MemoryError):
+        raise error  # No fault of this part: it ends the child process, whose parent explains.
+    if isinstance(error, Unreadable):
+        return str(error)
+    return f"it is damaged, or not what its name says ({type(error).__name__})"
