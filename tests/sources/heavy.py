@@ -28,7 +28,7 @@ def empty_paragraphs():
 
 
 def drawings():
-    """A PDF whose 300 pages all show the same 20,000 lines."""
+    """A PDF whose 300 pages all show a label and the same 20,000 lines."""
     from pypdf import PdfWriter
     from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -36,7 +36,7 @@ def drawings():
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
 
     writer, lines, data = PdfWriter(), DecodedStreamObject(), io.BytesIO()
-    lines.set_data(b"0 0 m 9 9 l S\n" * 20_000)
+    lines.set_data(b"BT /F1 9 Tf (Plan) Tj ET\n" + b"0 0 m 9 9 l S\n" * 20_000)
     shared = writer._add_object(lines.flate_encode())
     font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
     resources = writer._add_object(named(Font=named(F1=font)))
