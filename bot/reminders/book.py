@@ -8,7 +8,7 @@ from bot.schedule.schedule import Once, Schedule, describe_moment, dump, in_new_
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
-from storage import history, reminders, users
+from storage import history, outbox, reminders, users
 from storage.database import Database, Transaction
 from storage.reminders import Reminder
 from storage.users import User
@@ -28,6 +28,12 @@ def add(tx: Transaction, user: User, chat: Chat, schedule: Schedule, text: str) 
         thread=chat.thread,
     )
     return tx.insert(reminder)
+
+
+def cancel(tx: Transaction, reminder: Reminder) -> None:
+    """Also takes back its messages that are still waiting to go out."""
+    outbox.withdraw(tx, reminder.user_id, _done_command(reminder))
+    tx.delete(reminder)
 
 
 def twin(tx: Transaction, user: User, schedule: Schedule, text: str) -> Reminder | None:
@@ -78,7 +84,7 @@ def _fire_due(tx: Transaction, router: Router) -> None:
         if tx.now - due_at > LATE_AFTER:
             text += f"\n(late: it was due {describe_moment(due_at, user.zone)})"
         buttons = [
-            Button("Done", f"/reminders done {reminder.id}"),
+            Button("Done", _done_command(reminder)),
             Button("Snooze", f"/reminders snooze {reminder.id}"),
         ]
         chat = Chat(reminder.channel, reminder.chat_id, reminder.thread)
@@ -92,3 +98,7 @@ def _fire_due(tx: Transaction, router: Router) -> None:
         if following and following <= tx.now:
             following = schedule.next_after(tx.now, user.zone)
         reminder.due_at, reminder.fired_at = following, tx.now
+
+
+def _done_command(reminder: Reminder) -> str:
+    return f"/reminders done {reminder.id}"

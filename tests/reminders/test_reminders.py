@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.reminders import book
+from tests.dashboard.support import signed_in
 from tests.fakes.model import Call
 from tests.rig import ADA, BEN
 
@@ -113,6 +114,25 @@ async def test_only_its_user_lists_and_cancels_it(rig):
 
     assert await rig.ask("/reminders cancel 1") == "Cancelled: rent"
     assert await rig.wait(days=2) == []
+
+
+@pytest.mark.parametrize("where", ["chat", "dashboard"])
+async def test_cancelling_takes_back_what_waits_in_the_outbox(rig, where):
+    browser = await signed_in(rig, ADA)
+    await rig.say("/remind every 10 minutes tea")
+    await rig.say("/remind in 20 min cake")
+    for _ in range(2):
+        rig.clock.advance(minutes=10)
+        await book.fire_due(rig.db, rig.app.router)
+    rig.fakes["telegram"].fail_next_send("rate_limit", retry_after=30)
+    await rig.settle()
+
+    if where == "chat":
+        await rig.say("/reminders cancel 1")
+    else:
+        await browser.post("/reminders/cancel", id="1")
+    await rig.wait(hours=1)
+    assert [message.text for message in rig.sent() if "⏰" in message.text] == ["⏰ cake"]
 
 
 async def test_an_unclear_request_sets_nothing(rig):

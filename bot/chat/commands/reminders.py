@@ -35,7 +35,7 @@ def reminders(call: Invocation) -> str:
         again = book.add(tx, call.user, call.chat, Once(tx.now + book.SNOOZE), reminder.text)
         return f"Snoozed until {escape(book.when(again, call.user))}."
     if verb == "cancel" or reminder.due_at is None:
-        tx.delete(reminder)
+        book.cancel(tx, reminder)
     return f"{'Cancelled' if verb == 'cancel' else 'Done'}: {excerpt(reminder.text)}"
 
 

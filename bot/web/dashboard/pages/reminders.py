@@ -40,7 +40,7 @@ async def cancel(visit: Visit) -> Response:
         reminder = reminders.get(tx, visit.user.id, visit.number("id"))
         if reminder is None:
             raise no_such("reminder")
-        tx.delete(reminder)
+        book.cancel(tx, reminder)
 
     await visit.app.db.write(change)
     return await visit.done("/reminders", "Cancelled.")
