@@ -21,10 +21,12 @@ from pathlib import Path
 from typing import Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam
-from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel, insert, select
 
+from storage.clock import ClockReading, record_write
+from storage.errors import DatabaseOutage as DatabaseOutage
 from storage.group_commit import GroupCommit, Write
 from storage.locks import Locks
 from storage.migrations import migrate
@@ -32,8 +34,6 @@ from storage.traffic import Traffic
 
 Clock = Callable[[], datetime]
 DatabaseError = SQLAlchemyError
-DatabaseOutage = OperationalError
-"""Locked, full or out of reach: unlike its other errors, no fault of what was being stored."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -124,8 +124,13 @@ class Database:
         self._readers = ThreadPoolExecutor(4, "db-read")
         self._followers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._recorded: ClockReading | None = None
         self.traffic = Traffic(beacon)
-        self._backend = self._open(url)
+        self._backend: Backend
+        try:
+            self._backend = self._open(url)
+        except DatabaseOutage as error:
+            self._backend = Unusable(cause_of(error))
         self.shared = self._backend.shared
         """Whether it is on a server, so that several processes can share the work."""
 
@@ -135,9 +140,12 @@ class Database:
         """`folder` is for a database that has no locks of its own."""
         return self._backend.locks(folder)
 
-    def migrate(self) -> None:
+    def migrate(self, first: Callable[[Transaction], None] = lambda _: None) -> None:
+        """`first` is a change for tables that may be older, on which `write` cannot be used."""
+
         def run() -> None:
             with self._backend.together(), self._backend.writing(self.clock) as tx:
+                first(tx)
                 migrate(tx.connection())
 
         self._writer.submit(run).result()
@@ -160,14 +168,15 @@ class Database:
     ) -> T:
         """Commit all of `change` or none of it. Cancelling the caller does not stop it midway."""
         loop = asyncio.get_running_loop()
-        made: list[tuple[Transaction, T]] = []
+        made: list[tuple[Transaction, T, ClockReading]] = []
 
         def run() -> None:
             with _full_disk_as_outage(), self._backend.writing(self.clock) as tx:
-                made.append((tx, change(tx, *args, **kwargs)))
+                reading = record_write(tx, self._recorded)
+                made.append((tx, change(tx, *args, **kwargs), reading))
 
         def committed() -> None:
-            tx, _ = made[0]
+            tx, _, self._recorded = made[0]
             if tx.shred:
                 self._backend.shred()
             if tx.topics:
@@ -231,13 +240,10 @@ class Database:
 
             return Sqlite(url)
         if not all(map(find_spec, ("psycopg", "procrastinate"))):
-            return Unusable("PostgreSQL needs the postgres extra: pip install -e '.[postgres]'")
+            raise outage("PostgreSQL needs the postgres extra: pip install -e '.[postgres]'")
         from storage.postgres.backend import Postgres
 
-        try:
-            return Postgres(url, self._writer, self._wake_from_thread)
-        except DatabaseOutage as error:
-            return Unusable(cause_of(error))
+        return Postgres(url, self._writer, self._wake_from_thread)
 
     def _wake_from_thread(self, topic: str) -> None:
         if self._loop:

@@ -12,7 +12,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
-from sqlalchemy.exc import OperationalError
+from storage.errors import DatabaseOutage
 
 GROUP_SECONDS = 0.05
 """After this long no more writes join, since the first is still waiting."""
@@ -21,7 +21,7 @@ STAND_BACK_SECONDS = 0.06
 """The longest that the event loop stands still for a group, which may be waiting for a lock."""
 
 
-class NotBegun(OperationalError):
+class NotBegun(DatabaseOutage):
     """An outage for one write alone, which has touched nothing."""
 
 
@@ -111,7 +111,7 @@ class GroupCommit:
                 write.change()
             except NotBegun as error:
                 write.error = error
-            except OperationalError:
+            except DatabaseOutage:
                 raise  # The database may have rolled back the whole group.
             except StopIteration as error:  # No future takes one.
                 write.error = RuntimeError("a write raised StopIteration")

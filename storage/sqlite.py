@@ -9,13 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 
-from storage.database import Clock, Transaction
+from storage.database import Clock, DatabaseOutage, Transaction, outage
 from storage.locks import Locks
 
 log = logging.getLogger(__name__)
 
 SHRED_PATIENCE_SECONDS = 3
+OLDEST_VERSION = (3, 35)
+"""The first with RETURNING."""
+
+OUTAGES = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
 
 
 class Shredding(IntEnum):
@@ -30,6 +44,12 @@ class Sqlite:
     shared = False
 
     def __init__(self, url: str) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            needed = ".".join(map(str, OLDEST_VERSION))
+            raise outage(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and Tidings needs {needed} or "
+                "newer. Use a newer Python, or PostgreSQL"
+            )
         self.reading = _engine(url, "BEGIN")
         # A transaction that reads before it writes fails at once if another process wrote in
         # between, whatever the time-out, so the writer takes the lock up front. It keeps to one
@@ -96,6 +116,7 @@ def _engine(url: str, begin: str) -> Engine:
     # Parameters hold people's messages, and errors end up in logs.
     engine = create_engine(url, hide_parameters=True, connect_args={"cached_statements": 512})
     event.listen(engine, "connect", _configure)
+    event.listen(engine, "handle_error", _as_outage, retval=True)
     vars(engine.dialect).update(
         # Not the "begin" event: one listener makes every statement look for all the others.
         do_begin=lambda connection: connection.execute(begin),
@@ -113,6 +134,13 @@ def _configure(connection: Any, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")
+
+
+def _as_outage(context: ExceptionContext) -> DatabaseOutage | None:
+    """The driver's `OperationalError` also covers a statement that can never succeed."""
+    error = context.original_exception
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return DatabaseOutage(context.statement, None, error) if primary_code in OUTAGES else None
 
 
 def _savepoint(connection: Connection, name: str) -> None:

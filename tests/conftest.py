@@ -20,6 +20,7 @@ SLOW = (
     "tests/chaos/test_run.py",
     "tests/conversation/test_properties.py::test_a_long_life",
     "tests/dashboard/test_browser.py",
+    "tests/e2e/test_clock.py::test_health",
     "tests/e2e/test_crashes.py::test_a_platform_outage",
     "tests/e2e/test_workers",
     "tests/fuzz/",

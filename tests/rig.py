@@ -6,6 +6,7 @@ channels at their fakes. Nothing runs by itself: `settle` does whatever is due.
 
 import itertools
 from contextlib import AsyncExitStack
+from datetime import timedelta
 from functools import partial
 from uuid import uuid4
 
@@ -18,6 +19,7 @@ from bot.delivery.presence import present
 from bot.heartbeat import alerting, conditions, task_list
 from bot.memory.item import Item
 from bot.reminders import book
+from bot.service.clock_steps import ClockSteps
 from bot.settings import load
 from bot.sources.news import take_in
 from channels.messages import Chat, Inbound, Sender, Tap, Text
@@ -127,6 +129,8 @@ class Rig:
         """Move the clock, do what the service's timers would, and give what `who` got."""
         app, before = self.app, len(self.sent(who))
         self.clock.advance(**delta)
+        if timedelta(**delta) < timedelta():
+            await ClockSteps(app.db).follow()
         await book.fire_due(app.db, app.router)
         await index_conversations(app.db)
         await task_list.notice_edits(app.db, app.shelf, app.settings.users_folder)

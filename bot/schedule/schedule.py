@@ -223,6 +223,19 @@ def in_new_zone(stored: str, due_at: datetime, now: datetime, zone: ZoneInfo) ->
     return schedule.next_after(now, zone) if moves else due_at
 
 
+def after_clock_step(stored: str, due_at: datetime, now: datetime, zone: ZoneInfo) -> datetime:
+    """When it is next due, given that the clock may have been set back.
+
+    A time on the wall clock that has been and gone does not come again. But if it is over a day
+    ahead, the date was wrong, and waiting for the clock to catch up would skip real days.
+    """
+    schedule = load(stored)
+    margin = timedelta() if isinstance(schedule, Every) else timedelta(days=1)
+    latest = schedule.next_after(now + margin, zone)
+    is_stranded = latest is not None and due_at > latest
+    return (schedule.next_after(now, zone) if is_stranded else None) or due_at
+
+
 def describe_moment(moment: datetime, zone: ZoneInfo) -> str:
     local = moment.astimezone(zone)
     name = local.tzname() or ""

@@ -22,9 +22,10 @@ from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
 from bot.dispatch import Dispatcher
 from bot.service.bulletin import Bulletin
-from bot.service.chores import Chore, chat_chores, run_chores, service_chores
+from bot.service.chores import chat_chores, service_chores
 from bot.service.shift import Duty, Shift, cancel
 from bot.service.terminal_chat import terminal_chat
+from bot.service.timers import Chore, Timers
 from bot.web.server import first_caller, serve
 from channels.messages import Chat
 from channels.protocol import Channel, Health
@@ -67,6 +68,7 @@ class Process:
         self._only_user: int | None = None
         self._extras: list[Callable[[], Duty]] = []
         self._bulletin = Bulletin(app.settings.home / "health.json")
+        self._timers = Timers(app.db)
         self._open = AsyncExitStack()
 
     async def __aenter__(self) -> "Process":
@@ -78,6 +80,8 @@ class Process:
     def channel_health(self) -> dict[str, Health]:
         own = {} if self._terminal_ended else self._terminal_lines
         health = {name: line.channel.health() for name, line in own.items()}
+        if fault := self._timers.fault():
+            health["timers"] = fault
         if self._leads:
             return {
                 name: line.channel.health() for name, line in self.remote_lines.items()
@@ -150,7 +154,7 @@ class Process:
         sharing, background, servers = self._sharing, self._background_queues, app.tool_servers
         duties = [extra() for extra in self._extras]
         if self._terminal_lines and not self._is_service:
-            duties.append(run_chores(app.db, chat_chores(app)))
+            duties.append(self._timers.run(chat_chores(app)))
             # A chat may have been started with other settings, or none, so a service does the work.
             duties += [queue.run(unless=self.beside_leader) for queue in self._announced_queues]
         async with asyncio.TaskGroup() as group:
@@ -225,7 +229,7 @@ class Process:
             with suppress(OSError):  # The chore will say so.
                 await self._put_up_health()
             bulletin = Chore("bulletin", 0.5, self._put_up_health)
-            duties = [run_chores(app.db, [*chat_chores(app), *service_chores(app), bulletin])]
+            duties = [self._timers.run([*chat_chores(app), *service_chores(app), bulletin])]
             duties += [queue.run() for queue in self._announced_queues]
             if sharing := self._sharing:
                 duties += [

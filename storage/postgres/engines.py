@@ -8,7 +8,7 @@ from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import BigInteger, Engine, Integer, create_engine, event
 from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import DataError, DBAPIError
+from sqlalchemy.exc import DBAPIError
 
 from storage.database import DatabaseOutage, outage
 
@@ -23,7 +23,17 @@ NOTICE_A_DEAD_NETWORK = {
 """Sooner than the server gives up on us, so that we stop before a successor starts."""
 
 READ_ONLY = "25006"
-TOO_LARGE = "54"
+OUTAGES = (
+    "08",  # The connection failed.
+    "40",  # A deadlock or a conflict with another transaction.
+    "531",  # The disk is full.
+    "532",  # Memory is.
+    "533",  # There are too many connections.
+    "55P03",  # A lock was not granted in time.
+    "57P",  # The server is stopping or starting.
+    "58",  # Its files cannot be used.
+)
+"""How their SQLSTATE starts. The driver's `OperationalError` also covers a statement's faults."""
 
 
 def parameters(url: str, **settings: str) -> Parameters:
@@ -89,7 +99,7 @@ def _sorted_and_discreet(context: ExceptionContext) -> BaseException | None:
     kind, code = cast(type[DBAPIError], type(wrapped)), error.sqlstate or ""
     if context.is_disconnect or code == READ_ONLY:
         kind, context.is_disconnect = DatabaseOutage, True  # After a failover, another may write.
-    elif code.startswith(TOO_LARGE):
-        kind = DataError
+    elif context.connection is None or code.startswith(OUTAGES):
+        kind = DatabaseOutage
     error.args = (error.diag.message_primary or str(error),)
     return kind(context.statement, None, error)

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support import eventually
+from tests.support import eventually, missing
 
 TIDINGS = str(Path(sys.executable).with_name("tidings"))
 
@@ -44,7 +44,8 @@ class Running:
         with suppress(ProcessLookupError):
             self.process.kill()
         await self.process.wait()
-        self.process.stdin.close()
+        if self.process.stdin:
+            self.process.stdin.close()
 
 
 class Installation:
@@ -69,7 +70,31 @@ class Installation:
         self.env["TIDINGS_HTTP"] = f"127.0.0.1:{free_port()}"
         return f"http://{self.env['TIDINGS_HTTP']}"
 
-    async def spawn(self, *arguments):
+    def with_settable_clock(self):
+        """Gives a function that puts the processes' clock so many seconds ahead of the machine's.
+
+        They follow within a second.
+        """
+        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+        if library is None:
+            missing("libfaketime is not installed")
+        file = self.folder / "clock"
+        self.env |= {
+            "LD_PRELOAD": str(library),
+            "FAKETIME_TIMESTAMP_FILE": str(file),
+            "FAKETIME_CACHE_DURATION": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",
+        }
+
+        def set_clock(seconds_ahead):
+            file.with_suffix(".new").write_text(f"{seconds_ahead:+}")
+            file.with_suffix(".new").replace(file)
+
+        set_clock(0)
+        return set_clock
+
+    async def spawn(self, *arguments, stdin=asyncio.subprocess.PIPE):
         out, err = (self.folder / f"{len(self._started)}.{name}" for name in ("out", "err"))
         with out.open("wb") as stdout, err.open("wb") as stderr:
             process = await asyncio.create_subprocess_exec(
@@ -77,7 +102,7 @@ class Installation:
                 *map(str, arguments),
                 env=self.env,
                 cwd=self.folder,
-                stdin=asyncio.subprocess.PIPE,
+                stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
             )

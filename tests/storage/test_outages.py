@@ -1,16 +1,21 @@
 """While the database takes nothing, nothing is acknowledged, and afterwards all is answered."""
 
+import asyncio
 import errno
 import resource
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 
 import httpx
+import psycopg
 import pytest
+from sqlalchemy import text
 
-from storage.database import DatabaseOutage
+from storage import users
+from storage.database import DatabaseError, DatabaseOutage
 from tests.e2e.process import heard
 from tests.fakes.model import Hang
-from tests.postgres import name_in
+from tests.postgres import name_in, only_postgresql, only_sqlite
 from tests.support import eventually
 
 
@@ -90,3 +95,68 @@ async def test_a_full_disk_under_the_users_files_is_an_outage_too(db):
 
     with pytest.raises(DatabaseOutage):
         await db.write(write_a_file)
+
+
+def executing(*statements):
+    return lambda tx: [tx.run(text(statement)) for statement in statements]
+
+
+@pytest.mark.parametrize(
+    ("database_url", "statements"),
+    [
+        ("sqlite", ["SELECT * FROM nowhere"]),
+        ("sqlite", ["SELECT " + " + ".join("1" * 2000)]),
+        ("sqlite", ["SELECT abs(-9223372036854775807 - 1)"]),
+        ("postgresql", ["SELECT " + ", ".join("1" * 2000)]),
+        ("postgresql", ["CREATE SEQUENCE unused", "SELECT currval('unused')"]),
+        ("postgresql", ["SET LOCAL statement_timeout = 1", "SELECT pg_sleep(9)"]),
+    ],
+    indirect=["database_url"],
+)
+async def test_a_statement_that_cannot_succeed_is_no_outage_and_fails_alone(db, statements):
+    writes = db.write(users.create, "Ada"), db.write(executing(*statements))
+    ada, error = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(error, DatabaseError) and not isinstance(error, DatabaseOutage)
+    assert ada.name == "ada" and await db.read(users.named, "ada")
+
+
+@only_sqlite
+async def test_a_locked_file_is_an_outage(db, database_url):
+    await db.write(executing("PRAGMA busy_timeout = 1"))
+    with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(DatabaseOutage, match="locked"):
+            await db.write(users.create, "Ada")
+
+
+@only_postgresql
+async def test_a_locked_table_is_an_outage(db, database_url):
+    with psycopg.connect(database_url) as other:
+        other.execute("LOCK users")
+        with pytest.raises(DatabaseOutage, match="lock"):
+            await db.write(executing("SET LOCAL lock_timeout = 1", "SELECT * FROM users"))
+
+
+@only_sqlite
+async def test_a_message_whose_statement_always_fails_blocks_no_channel(
+    tidings, telegram, model, db
+):
+    overflow = "WHEN NEW.text = 'poison' BEGIN SELECT abs(-9223372036854775807 - 1); END"
+    for change in ("INSERT", "UPDATE"):
+        await db.write(executing(f"CREATE TRIGGER on_{change} BEFORE {change} ON inbox {overflow}"))
+    tidings.env |= telegram.env | model.env() | {"TIDINGS_ALLOW": "telegram:*"}
+    await tidings.start()
+    telegram.say("1", "poison")
+    telegram.say("2", "hello")
+    await heard(telegram, "1", "went wrong")
+    await heard(telegram, "2", "OK.")
+
+
+@only_sqlite
+async def test_an_old_sqlite_is_named_at_the_start_and_by_doctor(tidings):
+    pretence = "sqlite3.sqlite_version, sqlite3.sqlite_version_info = '3.34.1', (3, 34, 1)"
+    (tidings.folder / "sitecustomize.py").write_text(f"import sqlite3\n{pretence}\n")
+    tidings.env["PYTHONPATH"] = str(tidings.folder)
+    said = "SQLite 3.34.1, and Tidings needs 3.35"
+    assert said in (await tidings.cli("run", expect=1)).log
+    assert said in (await tidings.cli("doctor", expect=1)).output

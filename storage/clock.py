@@ -1,0 +1,65 @@
+"""Noticing that the wall clock was set back, also while no process was running.
+
+The database keeps the time of its latest write. A write that finds that time in the future first
+moves every stored wait back by the difference, so no wait outlasts its own length.
+"""
+
+import logging
+import time
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from sqlalchemy import bindparam
+from sqlmodel import Field, SQLModel, col, update
+
+if TYPE_CHECKING:
+    from storage.database import Transaction
+
+log = logging.getLogger(__name__)
+
+PRECISION = timedelta(seconds=1)
+
+
+class LatestWrite(SQLModel, table=True):
+    __tablename__ = "latest_write"
+
+    id: int = Field(default=1, primary_key=True)
+    at: datetime
+
+
+_ADVANCE = update(LatestWrite).where(col(LatestWrite.at) < bindparam("now"))
+
+
+class ClockReading:
+    """The wall clock, set beside the monotonic one, which nobody can set."""
+
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        self._offset = now.timestamp() - time.monotonic()
+
+    def stepped_since(self, earlier: "ClockReading | None") -> bool:
+        """With no earlier reading, it may have."""
+        return earlier is None or abs(self._offset - earlier._offset) > PRECISION.total_seconds()
+
+
+def record_write(tx: "Transaction", recorded: ClockReading | None) -> ClockReading:
+    """`recorded` is what this gave in the process's last committed write."""
+    reading = ClockReading(tx.now)
+    # Only after a step of our own clock. Otherwise, of two machines whose clocks differ, the slower
+    # would move the waits again after each write of the faster.
+    if recorded is None or reading.stepped_since(recorded):
+        _follow_step(tx)
+    elif tx.now - recorded.now < PRECISION:
+        return recorded
+    tx.run(_ADVANCE, now=tx.now, at=tx.now)
+    return reading
+
+
+def _follow_step(tx: "Transaction") -> None:
+    from storage import waits  # It imports the stores, which import the database.
+
+    latest = tx.by_key(LatestWrite, 1) or tx.insert(LatestWrite(at=tx.now))
+    if (step := latest.at - tx.now) > PRECISION:
+        log.warning("clock.set_back seconds=%d", step.total_seconds())
+        waits.move_back(tx, step)
+        latest.at = tx.now
