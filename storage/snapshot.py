@@ -7,7 +7,6 @@ that left one kind of database can enter another.
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +23,7 @@ NOT_DATA = ("alembic_version", "memory_index", "procrastinate_")
 """Triggers refill the search index, and queued jobs only point at rows that say what is due."""
 
 ROWS_AT_ONCE = 500
+CHARACTERS_AT_ONCE = 2**20
 
 
 class Snapshot:
@@ -32,6 +32,8 @@ class Snapshot:
     def __init__(self, tx: Transaction) -> None:
         options = {} if _is_sqlite(tx) else {"isolation_level": "REPEATABLE READ"}
         self._connection = tx.connection(execution_options=options)
+        # SQLite gives one row at a time by itself, which matters when they are large.
+        self._streaming = {} if _is_sqlite(tx) else {"yield_per": ROWS_AT_ONCE}
         self._tables = _reflect(tx)
         self.revision = revision(tx)
         self.tables = list(self._tables)
@@ -42,7 +44,7 @@ class Snapshot:
     def rows(self, name: str) -> Iterator[Row]:
         table = self._tables[name]
         stored = sa.select(*_stored_columns(table)).order_by(*table.primary_key)
-        for row in self._connection.execute(stored.execution_options(yield_per=ROWS_AT_ONCE)):
+        for row in self._connection.execute(stored, execution_options=self._streaming):
             yield {
                 str(column): _plain(value) for column, value in zip(row._fields, row, strict=True)
             }
@@ -93,8 +95,8 @@ def load(tx: Transaction, rows: Mapping[str, Iterable[Row]], last_ids: Mapping[s
     for table in reversed(tables):
         tx.connection().execute(table.delete())
     for table in tables:
-        columns, remaining = _stored_columns(table), iter(rows[table.name])
-        while some := list(islice(remaining, ROWS_AT_ONCE)):
+        columns = _stored_columns(table)
+        for some in _batches(rows[table.name]):
             typed = [
                 {c.name: _typed(c, row[c.name]) for c in columns if c.name in row} for row in some
             ]
@@ -108,6 +110,18 @@ def copy_from(tx: Transaction, file: Path) -> None:
     with Transaction(engine, tx.now) as reading:
         source = Snapshot(reading)
         load(tx, {name: source.rows(name) for name in source.tables}, source.last_ids)
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(repr(row))
+        if size >= CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _is_sqlite(tx: Transaction) -> bool:

@@ -109,6 +109,9 @@ def restore(
     force: Annotated[
         bool, typer.Option("--force", help="Replace existing data, which is kept aside.")
     ] = False,
+    any_size: Annotated[
+        bool, typer.Option("--any-size", help="Lift the limits on what the backup unpacks to.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Restore a backup into the data folder and database that the settings name."""
@@ -116,7 +119,7 @@ def restore(
     async def run(app: "App") -> None:
         from bot.transfer.restore import restore
 
-        done = await restore(app, file, force=force)
+        done = await restore(app, file, force=force, any_size=any_size)
         made = f"{done.manifest.created_at:%Y-%m-%d %H:%M} UTC"
         lines = [f"Restored {_contents(done.manifest)}, as of {made}."]
         lines += [f"What was here before is in {done.kept_in}."] if done.kept_in else []

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from io import BufferedReader
+from io import BufferedReader, FileIO
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -16,6 +16,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import BaseModel, Field
 
 from bot.documents.shelf import NAMES
+from bot.transfer import limits
 from bot.transfer.disk import TransferError, files_under
 from storage import snapshot
 from storage.database import Transaction
@@ -25,8 +26,6 @@ FORMAT = 1
 MANIFEST = "backup.json"
 USERS = "users"
 LOOSE_FILES = (".env", "secret.key", "mcp.json")
-LARGEST_RECORD = 128 * 2**20
-"""Bytes in the manifest or in one row. A small archive can unpack to more than memory holds."""
 
 
 class TableEntry(BaseModel):
@@ -108,12 +107,14 @@ def _add_files(archive: ZipFile, manifest: Manifest, home: Path) -> None:
 
 
 class Archive:
-    """One that has been checked from end to end."""
+    """One whose members are whole and belong there. Its rows are checked as they are read."""
 
-    def __init__(self, file: ZipFile) -> None:
+    def __init__(self, file: ZipFile, *, any_size: bool) -> None:
         self._file = file
+        self._any_size = any_size
+        self._most_bytes = -1 if any_size else limits.LARGEST_RECORD
         with file.open(MANIFEST) as member:
-            described = json.loads(member.read(LARGEST_RECORD))
+            described = limits.parse_record(member.read(self._most_bytes), any_size=any_size)
         is_newer = described["format"] > FORMAT
         if is_newer or described["revision"] not in snapshot.known_revisions():
             raise TransferError("The backup was made by a newer Tidings: upgrade this one.")
@@ -124,14 +125,15 @@ class Archive:
             raise TransferError("The backup is unsafe: it holds a file that Tidings never saves.")
         if sorted(file.namelist()) != sorted(listed) or file.testzip():
             raise BadZipFile
-        for name, entry in manifest.tables.items():
-            if sum(1 for _ in self.rows(name)) != entry.rows:
-                raise BadZipFile
 
     def rows(self, table: str) -> Iterator[Row]:
+        count = 0
         with BufferedReader(self._file.open(f"tables/{table}.jsonl")) as member:  # type: ignore[type-var]
-            while line := member.readline(LARGEST_RECORD):
-                yield json.loads(line)
+            while line := member.readline(self._most_bytes):
+                count += 1
+                yield limits.parse_record(line, any_size=self._any_size)
+        if count != self.manifest.tables[table].rows:
+            raise ValueError("rows are missing")
 
     def unpack_files(self, folder: Path) -> None:
         """Always as regular, private files, whatever the archive says that they are."""
@@ -147,11 +149,13 @@ class Archive:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Archive]:
+def opened(path: Path, into: Path, *, any_size: bool) -> Iterator[Archive]:
     damage = (BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
-    with path.open("rb") as file:
+    with (BufferedReader if any_size else limits.BoundedFile)(FileIO(str(path))) as file:
         try:
-            archive = Archive(ZipFile(file))
+            zipped = ZipFile(file)
+            limits.check_unpacked_size(zipped, path.stat().st_size, into, any_size=any_size)
+            archive = Archive(zipped, any_size=any_size)
         except (*damage, OSError):
             raise TransferError(f"{path} is damaged, or not a Tidings backup.") from None
         yield archive

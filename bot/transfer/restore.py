@@ -17,7 +17,7 @@ from bot.transfer import archive
 from bot.transfer.archive import LOOSE_FILES, USERS, Archive, Manifest
 from bot.transfer.disk import TransferError
 from storage import snapshot, users
-from storage.database import Database, DatabaseError, Transaction
+from storage.database import Database, DatabaseError, DatabaseOutage, Transaction, cause_of
 
 KEPT_ASIDE = "before-restore-"
 WHERE_THE_DATA_IS = ("TIDINGS_DATABASE_URL", "TIDINGS_HOME")
@@ -30,10 +30,10 @@ class Restored:
     """The folder that holds what was here before."""
 
 
-async def restore(app: App, path: Path, *, force: bool) -> Restored:
+async def restore(app: App, path: Path, *, force: bool, any_size: bool) -> Restored:
     """`app` has not been entered, since that would create data or stumble over a damaged file."""
     home = app.settings.home
-    with archive.opened(path) as backup:
+    with archive.opened(path, home, any_size=any_size) as backup:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with app.locks.attempt("service") as held:
             if not held or app.locks.in_use_elsewhere():
@@ -54,7 +54,7 @@ async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
     aside = _free_name(home / f"{KEPT_ASIDE}{app.db.clock():%Y%m%d-%H%M%S}")
     file = await app.db.read(snapshot.file_of)
     with closing(Database(f"sqlite:///{rebuilt_file}", app.db.clock)) as rebuilt:
-        await _rebuild(rebuilt, backup)
+        _rebuild(rebuilt, backup)
     if file is None:
         await _replace_rows(app, rebuilt_file, aside)
 
@@ -75,7 +75,7 @@ async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
     return aside if aside.exists() else None
 
 
-async def _rebuild(db: Database, backup: Archive) -> None:
+def _rebuild(db: Database, backup: Archive) -> None:
     tables = backup.manifest.tables
 
     def load(tx: Transaction) -> None:
@@ -85,13 +85,13 @@ async def _rebuild(db: Database, backup: Archive) -> None:
         users.owner(tx)
 
     try:
-        await db.write(load)
-    except (DatabaseError, ValueError, TypeError) as error:
+        db.migrate(first=load)
+    except (DatabaseError, ValueError, TypeError, RecursionError, OverflowError) as error:
+        damaged = f"it is damaged ({type(error).__name__})"
+        cause = cause_of(error) if isinstance(error, DatabaseOutage) else damaged
         raise TransferError(
-            f"The backup's rows cannot be loaded ({type(error).__name__}): it is damaged, or the "
-            "disk is full. Nothing was changed."
+            f"The backup's rows cannot be loaded: {cause}. Nothing was changed."
         ) from None
-    db.migrate()
 
 
 async def _replace_rows(app: App, rebuilt: Path, aside: Path) -> None:
