@@ -1,5 +1,6 @@
 """The commands that keep running."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -77,8 +78,9 @@ async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
                 process.serve_http(listen_on(*app.settings.http))
             print(await welcome(app, process), flush=True)
         if chat_as:
-            # Under a supervisor there is no input at all, and that must not end the service.
-            ends_process = not service or sys.stdin.isatty()
+            # A supervisor gives no input at all, and that must not end the service.
+            no_input = os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(os.devnull))  # noqa: PTH116
+            ends_process = not (service and no_input)
             user = await find_user(app, chat_as)
             await process.open_terminal(user, sys.stdin, sys.stdout, ends_process=ends_process)
         await process.run()
