@@ -5,7 +5,7 @@ import random
 
 from bot.extensions import Approval, Arguments, OwnText, Tool
 
-ENTRY_POINTS = {"tidings.tools": {"pay": f"{__name__}:pay"}}
+ENTRY_POINTS = {"tidings.tools": {name: f"{__name__}:{name}" for name in ("pay", "wire")}}
 
 
 class Payment(Arguments):
@@ -27,3 +27,4 @@ def made(folder):
 
 
 pay = Tool("pay", "Pay a bill.", Payment, _pay, approval=Approval.NEVER)
+wire = Tool("wire", "Pay a large bill.", Payment, _pay, approval=Approval.ALWAYS)

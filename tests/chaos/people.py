@@ -1,16 +1,19 @@
 """The people of a fault run: what they do, and what they and the database have to show for it."""
 
+from datetime import timedelta
 from itertools import groupby
 
+from bot.agent.rounds import Round
 from bot.heartbeat.alerting import DAILY_CAP
-from storage import compactions, history, users
+from storage import compactions, history, reminders, users
 from tests.chaos import payments
-from tests.chaos.records import MESSAGE, Record
+from tests.chaos.records import MESSAGE, QUESTION, Record
 
 DEEDS = {
     "short": 8,
     "long": 2,
     "pay": 5,
+    "wire": 3,
     "remind": 3,
     "rule": 2,
     "triage": 1,
@@ -20,7 +23,10 @@ DEEDS = {
 }
 """With how often each is done."""
 
+A_WHILE = timedelta(minutes=1)
 WATCHED = "parcel"
+TAPS = [["Approve"], ["Approve", "Approve"], ["Deny"], ["Deny", "Approve"], []]
+"""What is pressed on the question about a wire, chosen by its number."""
 
 
 class Person:
@@ -30,13 +36,14 @@ class Person:
         self.record = Record()
         self._events = []
         self._judged = 0
+        self._questions_seen = set()
 
     def command(self, text):
         self._say(f"/{text}" if self.service.name == "telegram" else f"!{text}")
 
     def do(self, deed, number):
         match deed:
-            case "short" | "long" | "pay":
+            case "short" | "long" | "pay" | "wire":
                 self.record.said.append(f"{deed}-{number}")
                 self._say(f"Please see to {deed}-{number}")
             case "remind":
@@ -59,6 +66,16 @@ class Person:
             case "redeliver":
                 self.service.redeliver(self._events[-1])
 
+    def tap(self):
+        """Answer the questions that have come since the last time."""
+        for message in self.service.sent(self.id):
+            asked = "Approve" in message.commands and QUESTION.search(message.text)
+            if asked and (number := int(asked[1])) not in self._questions_seen:
+                self._questions_seen.add(number)
+                for label in TAPS[number % len(TAPS)]:
+                    self.record.taps.append((number, label))
+                    self._events.append(self.service.press(self.id, message, label))
+
     def look(self, tx):
         """Bring the record up to date."""
         record, user_id = self.record, users.account(tx, self.service.name, self.id).user_id
@@ -67,7 +84,9 @@ class Person:
         record.drafts_left = len(self.service.drafts(self.id)) * (self.service.name == "slack")
         record.payments = payments.made(self.folder)
         turns = [list(rows) for _, rows in groupby(history.rows(tx, user_id), lambda r: r.turn)]
-        record.turns = [_turn(rows) for rows in turns if rows[0].kind == history.Kind.USER]
+        record.turns = [_turn(rows) for rows in turns if _is_turn(rows)]
+        ahead = (one for one in reminders.coming(tx, user_id) if one.due_at > tx.now + A_WHILE)
+        record.not_yet_due = [one.text.split()[-1] for one in ahead]
         record.watermark = history.conversation(tx, user_id).watermark
         finished = (one for one in compactions.of_user(tx, user_id) if one.finished_at)
         record.compacted = [(one.first_seq, one.last_seq) for one in finished]
@@ -80,6 +99,12 @@ class Person:
         (self.folder / "inbox" / f"{name}.txt").write_text(text)
 
 
+def _is_turn(rows):
+    return rows[0].kind == history.Kind.USER or rows[-1].kind == history.Kind.REPLY
+
+
 def _turn(rows):
     said = " ".join(row.text for row in rows if row.kind == history.Kind.USER)
-    return MESSAGE.findall(said), rows[-1].kind == history.Kind.REPLY and bool(rows[-1].text)
+    is_reply = rows[-1].kind == history.Kind.REPLY
+    asks = is_reply and rows[-1].rounds and Round.load(rows[-1].rounds[-1]).pending
+    return MESSAGE.findall(said), None if asks else is_reply and bool(rows[-1].text)

@@ -8,13 +8,16 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from bot.chat.commands.answers import GONE
 from channels.protocol import RESENT_MARK
 
-MESSAGE = re.compile(r"\b(?:short|long|pay)-\d+\b")
-OUTCOME = re.compile(r"\b(?:answer-\d+-\d+|(?:confirmed|reminder|alert|noise)-\d+)\b")
+MESSAGE = re.compile(r"\b(?:short|long|pay|wire)-\d+\b")
+OUTCOME = re.compile(r"\b(?:answer-\d+-\d+|(?:confirmed|reminder|alert|noise|question)-\d+)\b")
 LONG_LINES = 120
 MODEL_FAILED = re.compile(r"^The model|^I could not (reach|read) the model")
 AFRESH = "Starting afresh"
+NOT_RUN = re.compile(f"I will not run it|{re.escape(GONE)}")
+QUESTION = re.compile(r"May I run wire\?\s+number:\s+(\d+)")
 
 
 @dataclass
@@ -25,12 +28,21 @@ class Record:
     owed: list[str] = field(default_factory=list)
     """The tags of the confirmations, reminders and alerts that must arrive."""
 
+    not_yet_due: list[str] = field(default_factory=list)
+    """The reminders among them whose time a clock that was set back has yet to reach."""
+
+    taps: list[tuple[int, str]] = field(default_factory=list)
+    """The number of each wire whose button was pressed, and the label, in order."""
+
     fresh_starts: int = 0
     seen: list[str] = field(default_factory=list)
     drafts_left: int = 0
     payments: list[int] = field(default_factory=list)
-    turns: list[tuple[list[str], bool]] = field(default_factory=list)
-    """From the stored history: each turn's messages, and whether the model answered them."""
+    turns: list[tuple[list[str], bool | None]] = field(default_factory=list)
+    """From the stored history: each turn's messages, and whether the model answered them.
+
+    None if the turn ended by asking for approval. A turn that an approval began has no messages.
+    """
 
     watermark: int = 0
     compacted: list[tuple[int, int]] = field(default_factory=list)
@@ -42,7 +54,7 @@ def answer_tags(message):
 
 
 def problems(record):
-    checks = _history, _arrivals, _notices, _payments, _compactions
+    checks = _history, _arrivals, _notices, _payments, _approvals, _compactions
     return [problem for check in checks for problem in check(record)]
 
 
@@ -56,14 +68,17 @@ def _history(record):
 def _arrivals(record):
     answered = [tag for tags, has_reply in record.turns if has_reply for tag in tags]
     answers = [tag for message in answered for tag in answer_tags(message)]
+    asked = [tag for tags, has_reply in record.turns if has_reply is None for tag in tags]
+    owed = [tag for tag in record.owed if tag not in record.not_yet_due]
+    owed += [tag.replace("wire", "question") for tag in asked if tag.startswith("wire")]
     arrived = {}
     for text in _without_marked_repeats(record.seen):
         for tag in dict.fromkeys(OUTCOME.findall(_tagged(text))):
             if tag in arrived:
                 yield f"duplicate: {tag} came again, and not as a marked repeat"
             arrived[tag] = None
-    due = {*answers, *record.owed}
-    yield from (f"lost: {tag} never came" for tag in answers + record.owed if tag not in arrived)
+    due = {*answers, *owed}
+    yield from (f"lost: {tag} never came" for tag in answers + owed if tag not in arrived)
     yield from (f"stray: {tag} was not due to this person" for tag in arrived if tag not in due)
     came = [tag for tag in arrived if tag.startswith("answer") and tag in due]
     if came != [tag for tag in dict.fromkeys(answers) if tag in arrived]:
@@ -74,10 +89,11 @@ def _arrivals(record):
 
 def _notices(record):
     """These carry no tag, and a marked one may be a repeat or the next of its kind."""
-    unanswered = sum(not has_reply for _, has_reply in record.turns)
+    unanswered = sum(has_reply is False for _, has_reply in record.turns)
     for what, pattern, due in [
         ("model failures", MODEL_FAILED, unanswered),
         ("fresh starts", re.compile(AFRESH), record.fresh_starts),
+        ("taps that ran nothing", NOT_RUN, len(record.taps) - _approved_turns(record)),
     ]:
         told = [text for text in record.seen if pattern.match(text.removeprefix(RESENT_MARK))]
         if len(told) < due:
@@ -92,6 +108,22 @@ def _payments(record):
     for number in re.findall(r"receipt-(\d+)", "\n".join(record.seen)):
         if not made[int(number)]:
             yield f"lost: payment {number} has a receipt, and was never made"
+
+
+def _approvals(record):
+    """Only the first tap on a question counts."""
+    approved = {
+        number for number, label in dict(reversed(record.taps)).items() if label == "Approve"
+    }
+    for number in record.payments:
+        if f"wire-{number}" in record.said and number not in approved:
+            yield f"unapproved: wire {number} was made"
+    if (turns := _approved_turns(record)) > len(approved):
+        yield f"repeated: {len(approved)} approvals began {turns} turns"
+
+
+def _approved_turns(record):
+    return sum(not tags for tags, _ in record.turns)
 
 
 def _compactions(record):
@@ -111,5 +143,7 @@ def _without_marked_repeats(seen):
 
 
 def _tagged(text):
-    """A confirmation quotes its reminder."""
+    """A confirmation quotes its reminder, and a question its call."""
+    if asked := QUESTION.search(text):
+        return f"question-{asked[1]}"
     return text.replace("reminder-", "confirmed-") if text.startswith("Reminder set") else text

@@ -6,9 +6,9 @@ import os
 import random
 import time
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from channels.protocol import RESENT_MARK
@@ -24,6 +24,11 @@ from tests.support import eventually
 ROOT = Path(__file__).parents[2]
 MOMENTS = {"at work": 70, "by the clock": 15, "in start-up": 15}
 DEEDS_PER_LIFE = 10
+HOUR, DAY = 3600, 24 * 3600
+CLOCKS = [-DAY, -HOUR, -30, 0, 30, HOUR, DAY]
+"""How many seconds the service's clock may be ahead of the platforms'."""
+
+STEP_CHANCE = 0.15
 SETTINGS = {
     "TIDINGS_ALLOW": "telegram:*,slack:*",
     "TIDINGS_CONTEXT_TOKENS": "12000",
@@ -65,7 +70,8 @@ class Run:
         self._numbers = itertools.count(1)
         self._kills, self._deeds = Counter(), Counter()
         self._lives = []
-        self._start_seconds = 0
+        self._start_seconds = self._ahead = 0
+        self._set_clock = tidings.with_settable_clock()
 
     async def play(self, kills, patience=300):
         """`patience` is how many seconds the last process gets to clear the backlog."""
@@ -113,7 +119,11 @@ class Run:
         plan = list(zip(people, deeds, strict=True))
         cut = draw.choice([self._model, self._telegram, self._slack, *[None] * 6])
         share, requests, cut_after = draw.random(), draw.randint(1, 20), draw.uniform(0, 0.6)
+        while_down, while_up = (
+            draw.choice(CLOCKS) if draw.random() < STEP_CHANCE else None for _ in range(2)
+        )
 
+        self._step_clock(while_down, "while down")
         life = await self._spawn()
         for step in plan[:2]:
             self._do(*step)
@@ -122,6 +132,7 @@ class Run:
             await self._kill(life, "by the clock" if _started(life) else moment)
             return
         await self._serving(life)
+        self._step_clock(while_up, "while up")
         async with asyncio.TaskGroup() as meanwhile:
             meanwhile.create_task(self._act(plan[2:]))
             meanwhile.create_task(self._cut(cut, cut_after))
@@ -143,6 +154,21 @@ class Run:
         for step in plan:
             self._do(*step)
             await asyncio.sleep(0.04)
+            self._tap()
+
+    def _tap(self):
+        for person in self._people:
+            person.tap()
+
+    def _step_clock(self, ahead, when):
+        if ahead not in (None, self._ahead):
+            way = "forward" if ahead > self._ahead else "back"
+            self._weather.faults[f"clock set {way} {when}"] += 1
+            self._ahead = ahead
+            self._set_clock(ahead)
+
+    def _now(self):
+        return datetime.now(UTC) + timedelta(seconds=self._ahead)
 
     async def _cut(self, server, after_seconds):
         if server:
@@ -151,21 +177,33 @@ class Run:
             self._weather.faults["all connections dropped"] += 1
 
     async def _finish(self, patience):
+        """The backlog must clear on the earliest clock yet, or a step forward could do it."""
+        self._step_clock(min(CLOCKS) - HOUR, "while down")
         life = await self._serving(await self._spawn())
-        db = Database(self._tidings.env["TIDINGS_DATABASE_URL"], lambda: datetime.now(UTC))
-        try:
-            give_up = time.monotonic() + patience
-            for look in itertools.count():
-                if look % 20 == 0:  # A trigger spares the wait after a failed triage.
-                    for person in self._people:
-                        person.command("heartbeat trigger")
-                await asyncio.sleep(0.5)
-                if not await db.write(self._problems) or time.monotonic() > give_up:
-                    break
+        self._step_clock(min(CLOCKS) - 2 * HOUR, "while up")
+        await asyncio.sleep(2)
+        for person, deed in zip(self._people, ("remind", "rule", "short"), strict=False):
+            self._do(person, deed)
+        with closing(Database(self._tidings.env["TIDINGS_DATABASE_URL"], self._now)) as db:
+            if problems := await self._settled(db, patience):
+                return problems
+            self._step_clock(max(CLOCKS) + HOUR, "while up")  # Past every reminder.
+            await self._settled(db, patience)
             assert await life.terminate() == 0, "the last process did not stop cleanly"
-            return await db.write(self._problems)
-        finally:
-            db.close()
+            return await db.read(self._problems)
+
+    async def _settled(self, db, patience):
+        """Gives the problems that are left when patience ends."""
+        give_up = time.monotonic() + patience
+        for look in itertools.count():
+            if look % 20 == 0:  # A trigger spares the wait after a failed triage.
+                for person in self._people:
+                    person.command("heartbeat trigger")
+            await asyncio.sleep(0.5)
+            self._tap()
+            if not (problems := await db.read(self._problems)) or time.monotonic() > give_up:
+                break
+        return problems
 
     def _problems(self, tx):
         queues = totals.read(tx).queues
@@ -207,7 +245,10 @@ class Run:
             "messages received": len(seen),
             "marked as repeats": sum(text.startswith(RESENT_MARK) for text in seen),
             "turns": sum(len(record.turns) for record in kept),
-            "turns that ended in a notice": sum(not ok for r in kept for _, ok in r.turns),
+            "turns that ended in a notice": sum(ok is False for r in kept for _, ok in r.turns),
+            "questions": sum(bool(records.QUESTION.search(text)) for text in seen),
+            "taps": sum(len(record.taps) for record in kept),
+            "wires made": sum(f"wire-{n}" in r.said for r in kept for n in r.payments),
             "payments": sum(len(record.payments) for record in kept),
             "compactions": sum(len(record.compacted) for record in kept),
             "ticks": sum(life.log.count("INFO tick ") for life in self._lives),

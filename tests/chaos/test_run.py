@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from bot.chat.commands.answers import GONE
 from tests.chaos.records import Record, problems
 from tests.chaos.run import Run
 
 SOUND = Record(
-    said=["short-1", "pay-2", "short-3"],
+    said=["short-1", "pay-2", "short-3", "wire-6", "wire-7", "wire-8"],
     owed=["confirmed-4", "reminder-4", "alert-5"],
+    taps=[(6, "Approve"), (7, "Deny"), (7, "Approve")],
     fresh_starts=1,
     seen=[
         "answer-1-0",
@@ -20,9 +22,19 @@ SOUND = Record(
         "⏰ reminder-4",
         "🔔 alert-5",
         "Starting afresh.",
+        *(f"May I run wire?\nnumber:\n{number}" for number in (6, 7, 8)),
+        "receipt-6",
+        "I will not run it.",
+        GONE,
     ],
-    payments=[2],
-    turns=[(["short-1"], True), (["pay-2"], True), (["short-3"], False)],
+    payments=[2, 6],
+    turns=[
+        (["short-1"], True),
+        (["pay-2"], True),
+        (["short-3"], False),
+        (["wire-6", "wire-7", "wire-8"], None),
+        ([], True),
+    ],
     watermark=5,
     compacted=[(1, 2), (3, 5)],
 )
@@ -42,6 +54,7 @@ async def test_a_short_fault_run_loses_and_repeats_nothing(tidings):
 
     assert not outcome.problems, outcome
     assert outcome.figures["Results"]["compactions"] and outcome.figures["Results"]["ticks"]
+    assert outcome.figures["Results"]["taps"]
     for record in outcome.records.values():
         # The same real records fail as soon as they are doctored.
         assert problems(replace(record, seen=record.seen[:1]))
@@ -67,6 +80,14 @@ async def test_a_short_fault_run_loses_and_repeats_nothing(tidings):
         ({"drafts_left": 1}, "duplicate: a draft"),
         ({"payments": [2, 2]}, "repeated: payment 2"),
         ({"payments": []}, "lost: payment 2"),
+        ({"payments": [2, 6, 6]}, "repeated: payment 6"),
+        ({"payments": [2, 6, 7]}, "unapproved: wire 7"),
+        ({"payments": [2, 6, 8]}, "unapproved: wire 8"),
+        ({"turns": [*SOUND.turns, ([], True)]}, "repeated: 1 approvals began 2 turns"),
+        ({"turns": SOUND.turns[:-1]}, "lost: told of 2 taps that ran nothing out of 3"),
+        (without("number:\n8"), "lost: question-8 never came"),
+        (also(SOUND.seen[8]), "duplicate: question-6"),
+        ({"not_yet_due": ["reminder-4"]}, "stray: reminder-4"),
         ({"compacted": [(1, 2), (4, 5)]}, "forgotten:"),
     ],
 )

@@ -129,11 +129,13 @@ class UnsteadyModel(Droppable, FakeModel):
         bills = [int(tag.removeprefix("pay-")) for tag in messages if tag.startswith("pay")]
         if unpaid := [bill for bill in bills if f'"number": {bill}}}' not in turn]:
             return Say(calls=[Call("pay", {"number": bill}) for bill in unpaid[:3]])
+        if wires := [int(tag.removeprefix("wire-")) for tag in messages if tag.startswith("wire")]:
+            return Say(calls=[Call("wire", {"number": wire}) for wire in wires])
         lines = [
             f"{tag} {FILLER}" if message.startswith("long") else tag
             for message in messages
             for tag in answer_tags(message)
-        ]
+        ] or ["Seen to."]
         text = "\n\n".join(lines + re.findall(r"receipt-\d+", turn))
         if self._weather.random.random() < 0.7:
             return Say(text)
