@@ -26,7 +26,7 @@ Take = Callable[[Json], Awaitable[object]]
 
 _PAGE = 200
 _OVERLAP_SECONDS = 3600
-"""A later reading starts this long before the last, for the sake of slow turns and wrong clocks."""
+"""A reading starts this long before the newest message of the last, for the sake of slow turns."""
 
 _HEAD_START_SECONDS = 2
 """Slack wants a new message acknowledged within three."""
@@ -46,7 +46,8 @@ class CatchUp:
         self._drafts_due = False
         self._not_before = 0.0
         self._head_start_ends = 0.0
-        self._read_at: dict[str, float] = {}
+        self._newest: dict[str, float] = {}
+        """The last ts read, by user id. It is Slack's time, since our own clock may jump."""
 
     def connected(self) -> None:
         self._head_start_ends = time.monotonic() + _HEAD_START_SECONDS
@@ -110,8 +111,7 @@ class CatchUp:
         return type(fault) not in (SendError, MaybeSent, RateLimited)
 
     async def _read(self, user_id: str, since: float, take: Take, sweep: bool) -> None:
-        began = time.time()
-        since = max(since, self._read_at.get(user_id, 0) - _OVERLAP_SECONDS)
+        since = max(since, self._newest.get(user_id, 0) - _OVERLAP_SECONDS)
         channel = await self._api.dm_with(user_id)
         messages = sorted((await self._messages(channel, since)).items())
         for ts, message in messages:
@@ -120,7 +120,8 @@ class CatchUp:
         for ts, message in messages:
             if sweep and is_draft(message) and ts not in self._drafts_in_use:
                 await self._api.client.chat_delete(channel=channel, ts=ts)
-        self._read_at[user_id] = began
+        if messages:
+            self._newest[user_id] = float(messages[-1][0])
 
     async def _messages(self, channel: str, since: float) -> dict[str, Json]:
         """By ts. The history goes back further than `since`, where a thread may have its start."""

@@ -1,6 +1,8 @@
 """What Slack's socket missed is read from the history."""
 
+import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,6 +50,16 @@ async def test_missed_messages_come_in_order_and_before_new_ones(slack):
     assert [(message.content.text, message.chat.thread) for message in once] == [
         *[("one", None), ("two", slack.old), ("three", parent), ("four", None), ("five", None)]
     ]
+
+
+async def test_a_clock_that_runs_ahead_of_slacks_skips_nothing(slack, monkeypatch):
+    ahead = SimpleNamespace(time=lambda: time.time() + 86_400, monotonic=time.monotonic)
+    monkeypatch.setattr(catch_up, "time", ahead)
+    for count, text in enumerate(["one", "two"], 1):
+        slack.say(text)
+        slack.fake.give_up_on_events()
+        async with slack.listening():
+            await eventually(lambda n=count: len({one.key for one in slack.inbox.messages}) == n)
 
 
 async def test_a_message_has_one_key_on_the_socket_and_in_the_history(slack):
