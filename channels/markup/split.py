@@ -3,11 +3,15 @@
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import replace
 
 from channels.markup.render import render
-from channels.markup.spans import Span, Spans, cut, trimmed, visible
+from channels.markup.spans import Span, Spans, cut, merged, trimmed, visible
 
 _LONGEST_PART = 4096
+_MOST_SPANS = 800
+"""Past this, emphasis is dropped: a Telegram message takes 100 styles, so it would make dozens."""
+
 _JOINER = "\u200d"
 _BRAILLE_BLANK = "\u2800"
 
@@ -16,6 +20,8 @@ def split(markdown: str, fits: Callable[[Spans], bool]) -> list[Spans]:
     """Never gives a blank part, which the platforms refuse, and never gives none."""
     parts: list[Spans] = []
     rest = trimmed(render(markdown))
+    if len(rest) > _MOST_SPANS:
+        rest = merged(Span(s.text, replace(s.style, bold=False, italic=False)) for s in rest)
     while rest:
         part, rest = cut(rest, _end_of_part(rest, fits))
         if not _is_blank(visible(part)):

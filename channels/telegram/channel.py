@@ -29,12 +29,12 @@ from channels.reception import Backoff, Reception
 from channels.telegram import draft
 from channels.telegram.files import TelegramFiles
 from channels.telegram.formatting import entities, fits
-from channels.telegram.inbound import NAME, read_update
+from channels.telegram.inbound import NAME, STOPPED, read_update
 from channels.telegram.wire import Throttled, TopicGone, Wire, diagnosis, send_error, topic_of
 
 log = logging.getLogger(__name__)
 
-WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY)
+WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY, STOPPED)
 WEBHOOK_PATH = "/webhooks/telegram"
 
 _POLL_SECONDS = 25
@@ -169,9 +169,10 @@ class TelegramChannel:
 
     async def _take_all(self, updates: Sequence[Update], receive: Receiver) -> None:
         """Each chat's in order, and the chats side by side, so that they can share a commit."""
-        by_chat: defaultdict[object, list[Update]] = defaultdict(list)
+        by_chat: defaultdict[str | None, list[Update]] = defaultdict(list)
         for update in updates:
-            by_chat[update.effective_chat].append(update)
+            message = read_update(update)
+            by_chat[message.chat.id if message else None].append(update)
 
         async def take_each(in_order: list[Update]) -> None:
             for update in in_order:

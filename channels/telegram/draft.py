@@ -30,6 +30,8 @@ class TelegramDraft:
                 visible(spans),
                 topic_of(self._chat),
                 entities=entities(spans) or None,
+                # Without this button, Android disables Send while the draft shows.
+                api_kwargs={"can_stop": True},
             )
         except Exception as error:
             raise send_error(error) from None

@@ -1,9 +1,10 @@
 """Telegram's updates as our messages."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from telegram import Message, MessageOrigin, Update, User
+from telegram import Message, MessageEntity, MessageOrigin, Update, User
 
 from channels.files import kind_of
 from channels.messages import (
@@ -18,8 +19,11 @@ from channels.messages import (
     Text,
     Unsupported,
 )
+from channels.telegram.rich import rich_files, rich_text, with_address
 
 NAME = "telegram"
+STOPPED = "stopped_message_generation"
+"""The update for a draft's Stop button. The library does not know it, so it comes as JSON."""
 
 _UNREAD = {"sticker": "stickers", "location": "locations", "contact": "contacts", "poll": "polls"}
 _NOTICES = (
@@ -35,6 +39,11 @@ _ADDRESSED_COMMAND = re.compile(r"\A(/\w+)@\w+")
 
 def read_update(update: Update) -> Inbound | None:
     """Nothing for what needs no answer: groups, edits, and notices such as a pinned message."""
+    if stopped := update.api_kwargs.get(STOPPED):
+        chat, topic = stopped["chat"], stopped.get("message_thread_id")
+        user = User(chat["id"], chat.get("first_name", "someone"), is_bot=False)
+        key = f"stop:{update.update_id}:{stopped['draft_id']}"
+        return _inbound(key, user, str(topic) if topic else None, Tap("/stop"))
     query = update.callback_query
     if query and query.data and query.message and query.message.chat.type == "private":
         thread = _thread(query.message) if isinstance(query.message, Message) else None
@@ -81,14 +90,41 @@ def _replied_to(message: Message) -> tuple[Quote, ...]:
     theirs = earlier.from_user == message.from_user
     own = theirs and not earlier.forward_origin and not earlier.via_bot
     author = None if own else _author(earlier)
+    if message.quote:
+        # Telegram strips the links from an excerpt, but says where it was taken from.
+        excerpt = _with_links(excerpt, _entities(earlier), start=message.quote.position)
     return (Quote("reply", excerpt or _text(earlier), author, _files(earlier)),)
 
 
 def _text(message: Message) -> str:
-    return message.text or message.caption or ""
+    if rich := message.api_kwargs.get("rich_message"):
+        return rich_text(rich)
+    return _with_links(message.text or message.caption or "", _entities(message))
+
+
+def _entities(message: Message) -> Iterable[MessageEntity]:
+    return message.entities or message.caption_entities
+
+
+def _with_links(text: str, entities: Iterable[MessageEntity], start: int = 0) -> str:
+    """Spell out each hidden address after its label. Telegram counts in UTF-16."""
+    units, done, pieces = text.encode("utf-16-le", "surrogatepass"), 0, []
+
+    def between(first: int, last: int | None) -> str:
+        return units[first:last].decode("utf-16-le", "replace")
+
+    for link in sorted((one for one in entities if one.url), key=lambda one: one.offset):
+        first = max(2 * (link.offset - start), done)
+        last = min(2 * (link.offset + link.length - start), len(units))
+        if first < last:
+            pieces += [between(done, first), with_address(between(first, last), link.url)]
+            done = last
+    return "".join(pieces) + between(done, None)
 
 
 def _files(message: Message) -> tuple[File, ...]:
+    if rich := message.api_kwargs.get("rich_message"):
+        return tuple(rich_files(rich))
     # In order, since an animation is also a document.
     candidates: list[tuple[FileKind, Any]] = [
         ("video", message.animation or message.video or message.video_note),

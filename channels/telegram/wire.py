@@ -14,6 +14,7 @@ from telegram.request import BaseRequest, HTTPXRequest
 from channels.messages import Chat
 from channels.protocol import ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
 from channels.spares import Spares
+from channels.telegram.inbound import read_update
 
 _NEVER_LEFT = (
     httpx.ConnectError,
@@ -141,13 +142,13 @@ def _retry_after(payload: bytes) -> float:
 
 
 def readable(update: dict[str, Any]) -> dict[str, Any]:
-    """Cut down an update that is too new for the library: it would fail every poll for a day."""
+    """Cut down an update that is too new to be read: it would fail every poll for a day."""
     try:
-        Update.de_json(update)
+        read_update(Update.de_json(update))
     except Exception:
         whole = update.get("message", {})
         message = {k: v for k, v in whole.items() if k in _ESSENTIALS}
-        if "forward_origin" in whole:  # Or its text would pass for the sender's own.
+        if whole.keys() & {"forward_origin", "via_bot"}:  # Or it would pass for their own words.
             message["forward_origin"] = _FORWARDED
         return {"update_id": update["update_id"], "message": message or None}
     return update

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from channels.messages import Button, Text, Unsupported
+from channels.messages import Button, File, Quote, Text, Unsupported
 from channels.protocol import SendError
 from tests.channels.rigs import telegram_rig
 from tests.fakes.telegram import OTHER_POLLER, WEBHOOK
@@ -59,6 +59,7 @@ async def test_what_cannot_be_read_is_named_and_notices_are_skipped(telegram):
 async def test_an_update_that_the_library_cannot_parse_blocks_nothing(telegram):
     telegram.fake.send_content(telegram.user, text="first", quote={"new_shape": True})
     telegram.fake.update(callback_query={"new_shape": True})
+    telegram.fake.update(stopped_message_generation={"new_shape": True})
     telegram.say("second")
     async with telegram.listening():
         await telegram.inbox.holds(2)
@@ -86,3 +87,69 @@ async def test_the_menu_is_registered_once_telegram_can_be_reached(telegram):
         await rig.unhealthy("cannot reach")
         await telegram.fake.start()
         assert await eventually(lambda: telegram.fake.menu) == {"help": "this list"}
+
+
+async def test_a_hidden_address_stays_with_the_words_that_hid_it(telegram):
+    fake, user, text = telegram.fake, telegram.user, "👋 see this, or that"
+    links = [
+        {"type": "text_link", "offset": 7, "length": 4, "url": "https://a.example/"},
+        {"type": "text_link", "offset": 16, "length": 4, "url": "https://b.example/"},
+    ]
+    spelt = "👋 see this (https://a.example/), or that (https://b.example/)"
+    fake.send_content(user, text=text, entities=links)
+    fake.send_file(user, "a.txt", b"a", text, caption_entities=links)
+    forwarded = fake.forward(user, text, "Eve", entities=links)
+    fake.reply(user, forwarded, "open it")
+    fake.reply(user, forwarded, "open it", quote={"text": "or that", "position": 13})
+    async with telegram.listening():
+        await telegram.inbox.holds(5)
+    own, captioned, *passed_on = telegram.inbox.contents
+    assert own.text == captioned.text == spelt
+    assert passed_on == [
+        Text("", quotes=(Quote("forward", spelt, "Eve"),)),
+        Text("open it", quotes=(Quote("reply", spelt, "Eve"),)),
+        Text("open it", quotes=(Quote("reply", "or that (https://b.example/)", "Eve"),)),
+    ]
+
+
+async def test_a_rich_message_is_read_as_text_and_files(telegram):
+    def paragraph(*text):
+        return {"type": "paragraph", "text": list(text)}
+
+    link = {"type": "url", "text": {"type": "bold", "text": "map"}, "url": "https://a.example/"}
+    packed = {
+        "label": "1.",
+        "blocks": [paragraph("Tent")],
+        "has_checkbox": True,
+        "is_checked": True,
+    }
+    sizes = [FILE | {"file_id": f"w{width}", "width": width, "height": 9} for width in (90, 900)]
+    blocks = [
+        {"type": "heading", "text": "Trip", "size": 1},
+        paragraph("See the ", link, " by ", {"type": "strikethrough", "text": "noon"}),
+        {"type": "list", "items": [packed]},
+        {"type": "table", "cells": [[{"text": "Day"}, {}, {"text": "Oslo"}]]},
+        {"type": "details", "summary": "More", "blocks": [{"type": "new_kind", "text": "Rain"}]},
+        {"type": "photo", "photo": sizes, "caption": {"text": "The lake"}},
+    ]
+    telegram.fake.send_content(telegram.user, rich_message={"blocks": blocks})
+    telegram.fake.forward(telegram.user, None, "Eve", rich_message={"blocks": blocks})
+    async with telegram.listening():
+        await telegram.inbox.holds(2)
+    text = (
+        "Trip\nSee the map (https://a.example/) by ~~noon~~\n1. [x] Tent\nDay |  | Oslo\n"
+        "More\nRain\nThe lake"
+    )
+    files = (File("photo", "w900"),)
+    assert telegram.inbox.contents == [
+        Text(text, files),
+        Text("", quotes=(Quote("forward", text, "Eve", files),)),
+    ]
+
+
+async def test_another_bots_words_stay_its_own_in_an_update_that_cannot_be_parsed(telegram):
+    bot = {"id": 7, "is_bot": True, "first_name": "Inline"}
+    telegram.fake.send_content(telegram.user, text="/new", via_bot=bot, quote={"new_shape": True})
+    async with telegram.listening():
+        await telegram.inbox.holds(1)
+    assert telegram.inbox.contents == [Text("", quotes=(Quote("forward", "/new", "someone"),))]

@@ -45,6 +45,7 @@ class FakeTelegram(FakeService):
         """Downloads wait while a test holds it."""
 
         self.answered_taps = []
+        self._allowed_updates = []
         self._chats = set()
         self._ids = itertools.count(1000)
         self._update_ids = itertools.count(500_000)
@@ -59,6 +60,8 @@ class FakeTelegram(FakeService):
         self._chats.add(user_id)
 
     def say(self, user_id, text, name="Ada", thread=None):
+        if any(not _can_stop(draft) for draft in self.drafts(user_id)):
+            raise AssertionError("Android disables Send while a draft without can_stop shows")
         topic = {"message_thread_id": int(thread), "is_topic_message": True} if thread else {}
         return self.send_content(user_id, name, text=text, **topic)
 
@@ -80,9 +83,9 @@ class FakeTelegram(FakeService):
             content["document"] = file | {"file_name": filename, "mime_type": kind}
         return self.send_content(user_id, **content, **({"caption": text} if text else {}))
 
-    def forward(self, user_id, text, author):
+    def forward(self, user_id, text, author, **content):
         origin = {"type": "user", "date": 1, "sender_user": _person("999", author)}
-        return self.send_content(user_id, text=text, forward_origin=origin)
+        return self.send_content(user_id, text=text, forward_origin=origin, **content)
 
     def reply(self, user_id, earlier, text, **content):
         """To one of the bot's messages, or to an event of the person's."""
@@ -113,6 +116,17 @@ class FakeTelegram(FakeService):
             "data": message.commands[label],
         }
         return self.update(callback_query=query)
+
+    def stop_draft(self, user_id):
+        """The button that `can_stop` adds. A bot hears of it only if it has asked to."""
+        [draft] = self.drafts(user_id)
+        assert _can_stop(draft)
+        assert "stopped_message_generation" in self._allowed_updates
+        self._drafts.remove(draft)
+        topic = {"message_thread_id": int(draft.thread)} if draft.thread else {}
+        chat = {"id": int(user_id), "type": "private", "first_name": "Ada"}
+        stopped = {"chat": chat, "draft_id": int(draft.id), **topic}
+        return self.update(stopped_message_generation=stopped)
 
     def update(self, **content):
         return self._queue({"update_id": next(self._update_ids), **content})
@@ -185,6 +199,7 @@ class FakeTelegram(FakeService):
         self.polls += 1
         if self.conflict or self.webhook:
             raise Rejected(self.conflict or WEBHOOK, 409)
+        self._allowed_updates = json.loads(form.get("allowed_updates", "[]"))
         for event in self._offered:
             event.acked |= event.payload["update_id"] < int(form.get("offset", 0))
         if all(event.acked for event in self._events):
@@ -202,6 +217,7 @@ class FakeTelegram(FakeService):
             raise Rejected(f"Bad Request: bad webhook: {ports}")
         await self._delete_webhook(request, form)
         self.webhook = form
+        self._allowed_updates = json.loads(form.get("allowed_updates", "[]"))
         return _ok(True)
 
     async def _get_webhook_info(self, request, form):
@@ -243,6 +259,7 @@ class FakeTelegram(FakeService):
         check_text(text)
         styled = read_entities(text, json.loads(form.get("entities", "[]")))
         frame = Sent(form["draft_id"], user_id, text, form.get("message_thread_id"), [], {}, styled)
+        frame.request = form
         return await self._deliver_frame(request, frame, _ok(True))
 
     def _show(self, message):
@@ -327,6 +344,10 @@ class FakeTelegram(FakeService):
             "from": sender,
             **content,
         }
+
+
+def _can_stop(draft):
+    return draft.request.get("can_stop") == "true"
 
 
 def _person(user_id, name="Ada"):
