@@ -248,7 +248,9 @@ class App:
         if spec not in self._connections:
             # One connection for all roles: Ollama reloads a model whose context size changes.
             self._connections[spec] = connect(
-                spec, context_tokens=settings.context_tokens, timeout_seconds=settings.model_timeout
+                settings.tuned(spec),
+                context_tokens=settings.context_tokens,
+                timeout_seconds=settings.model_timeout,
             )
         return SizedModel(self._connections[spec], most_tokens or settings.context_tokens)
 

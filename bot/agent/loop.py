@@ -21,6 +21,8 @@ from bot.agent.tool import Tool, ToolContext
 from bot.models.protocol import ContextOverflow, Request, Response, ToolSpec, UserMessage
 from bot.text.size import tokens
 
+CUT_OFF = "\n\n[cut off at the length limit]"
+
 Compose = Callable[[Sequence[Round], Sequence[ToolSpec], Room], Awaitable[Request]]
 """Builds a request that holds the rounds so far and fits the room."""
 
@@ -75,7 +77,9 @@ class Agent:
             return Request(system, messages, tools, max_output_tokens=room.reply)
 
         response = await self.run(compose, [])
-        return response.message.text.strip() if response else ""
+        if response is None:
+            return ""
+        return response.message.text.strip() + (CUT_OFF if response.cut_off else "")
 
     async def _ask(self, compose: Compose, rounds: list[Round], room: Room) -> tuple[Answer, Room]:
         for _ in range(OVERFLOW_TRIES):

@@ -16,7 +16,7 @@ from bot.agent.work import Work
 from bot.delivery.post import post
 from bot.models.partial import PartialAnswer
 from bot.models.prices import cost_of, is_free
-from bot.models.protocol import Model, ModelSpec, Request, Response, TimedOut, Usage
+from bot.models.protocol import Model, ModelSpec, NoRoomToAnswer, Request, Response, TimedOut, Usage
 from bot.text.size import tokens
 from storage import ledger, users
 from storage.database import Database, Transaction
@@ -37,6 +37,18 @@ class Meter:
         self, work: Work, purpose: str, model: Model, request: Request, rounds: Sequence[Round] = ()
     ) -> Response:
         """Raises `Stopped` or `ModelError`."""
+        response = await self._call_once(work, purpose, model, request, rounds)
+        if _has_no_answer(response) and not response.overran and model.spec.thinking is None:
+            # Many models think unasked, and their thinking counts against the reply limit.
+            hurried = replace(request, thinking="off")
+            response = await self._call_once(work, purpose, model, hurried, rounds)
+        if _has_no_answer(response):
+            raise NoRoomToAnswer(_why_no_answer(response, request, model.spec))
+        return response
+
+    async def _call_once(
+        self, work: Work, purpose: str, model: Model, request: Request, rounds: Sequence[Round]
+    ) -> Response:
         await self.check(work, purpose, model.spec, rounds)
         partial = PartialAnswer() if purpose == "turn" else None
         if partial:
@@ -45,7 +57,7 @@ class Meter:
             response = await model.complete(request, partial)
         except (asyncio.CancelledError, TimedOut):
             # No usage comes back, yet the provider bills what it has read and written.
-            so_far = Usage(request_tokens(request), tokens(partial.text) if partial else 0)
+            so_far = Usage(request_tokens(request), partial.tokens if partial else 0)
             await self.record(work, purpose, model.spec, so_far)
             raise
         await self.record(work, purpose, model.spec, _usage(request, response))
@@ -147,8 +159,28 @@ def _today(tx: Transaction, work: Work) -> date:
 
 def _usage(request: Request, response: Response) -> Usage:
     """A server that reports no usage is charged by our estimate, so that the caps still work."""
-    if response.usage.input_tokens:
-        return response.usage
-    written = response.message.text + "".join(call.arguments for call in response.message.calls)
-    output = response.usage.output_tokens or tokens(written)
-    return replace(response.usage, input_tokens=request_tokens(request), output_tokens=output)
+    usage = response.usage
+    written = request.max_output_tokens if response.cut_off else tokens(response.message.written)
+    return replace(
+        usage,
+        input_tokens=usage.input_tokens or request_tokens(request),
+        output_tokens=usage.output_tokens or written,
+    )
+
+
+def _has_no_answer(response: Response) -> bool:
+    return response.cut_off and not response.message.written.strip()
+
+
+def _why_no_answer(response: Response, request: Request, spec: ModelSpec) -> str:
+    limit = f"the reply limit of {request.max_output_tokens:,} tokens"
+    if response.overran:
+        return (
+            f"The model ran far past {limit} with no answer that I could use, so I cut it off. "
+            f"Try again, raise TIDINGS_REPLY_TOKENS or check {spec.setting}."
+        )
+    if request.max_output_tokens < spec.reply_tokens:
+        advice = f"lower TIDINGS_THINKING or set {spec.setting} to one with a larger window"
+    else:
+        advice = "raise TIDINGS_REPLY_TOKENS or lower TIDINGS_THINKING"
+    return f"The model used up {limit} on thinking before it had an answer, so {advice}."

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from bot.models.prompt import alternating
 from bot.models.protocol import (
+    REPLY_TOKENS,
     AssistantMessage,
     ContextOverflow,
     Message,
@@ -18,7 +19,6 @@ from bot.models.protocol import (
 )
 from bot.text.size import cut, fair_share, tokens
 
-REPLY_TOKENS = 4096
 FRAME_TOKENS = 5
 """What a chat template wraps around each message or call."""
 
@@ -47,14 +47,16 @@ class SizedModel:
     def __init__(self, model: Model, most_prompt_tokens: int) -> None:
         self.model = model
         self._most = most_prompt_tokens
-        self._most_reply = REPLY_TOKENS
+        self._most_reply = model.spec.reply_tokens
         self._learnt_window: int | None = None
 
     async def room(self) -> Room:
         window = self._learnt_window or await self.model.window()
         if window is None:
             return Room(self._most, self._most_reply)
-        reply = min(self._most_reply, window // 4)
+        # A limit that the owner has raised may take all that the prompt does not need.
+        spare = window - self._most if self._most_reply > REPLY_TOKENS else 0
+        reply = min(self._most_reply, max(window // 4, spare))
         return Room(min(self._most, window - reply), reply)
 
     async def room_after(self, overflow: ContextOverflow, refused: Request) -> Room:
@@ -68,7 +70,7 @@ class SizedModel:
         """Keep to that smaller room from now on."""
         room = await self.room_after(overflow, refused)
         self._most = max(SMALLEST_PROMPT, room.prompt)
-        self._most_reply = max(SMALLEST_PROMPT // 2, room.reply)
+        self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, room.reply))
 
 
 def message_tokens(messages: Iterable[Message]) -> int:

@@ -14,8 +14,8 @@ class Chunks:
         self._call_at: dict[object, Json] = {}
         self._usage: Json = {}
 
-    def add(self, chunk: Json) -> str:
-        """Gives the text that it adds."""
+    def add(self, chunk: Json) -> Json:
+        """Gives its delta."""
         self._usage = chunk.get("usage") or self._usage
         self.began |= bool(chunk.get("choices"))
         choice = (chunk.get("choices") or [{}])[0]
@@ -28,9 +28,8 @@ class Chunks:
             self._message.setdefault("reasoning_details", []).extend(details)
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece)
-        text = text_of(delta.get("content"))
-        self._message["content"] += text
-        return text
+        self._message["content"] += text_of(delta.get("content"))
+        return delta
 
     def whole(self) -> Json:
         message = self._message | {"tool_calls": self._calls}
@@ -59,6 +58,14 @@ def text_of(content: object) -> str:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return content if isinstance(content, str) else ""
+
+
+def hidden_in(message: Json) -> str:
+    """The thinking and tool calls in a message or a delta. Some servers give the thinking twice."""
+    details = (part.get("text") or "" for part in message.get("reasoning_details") or ())
+    thinking = message.get("reasoning_content") or message.get("reasoning") or "".join(details)
+    functions = (call.get("function") or {} for call in message.get("tool_calls") or ())
+    return f"{thinking}{''.join(str(function.get('arguments') or '') for function in functions)}"
 
 
 def _joined(so_far: str, piece: str) -> str:

@@ -1,17 +1,18 @@
-"""What every provider shares: lazy loading, time-outs, retries and doing without a feature."""
+"""What every provider shares: lazy loading, time-outs, retries and work-arounds."""
 
 import asyncio
 import logging
 import random
 from collections.abc import Callable
+from dataclasses import replace
 
-from bot.models import prompt
+from bot.models import overrun, prompt
 from bot.models.failures import Failure, diagnose, overflow
 from bot.models.markup import closes_unopened_thinking
 from bot.models.partial import PartialAnswer
-from bot.models.protocol import ModelError, ModelSpec, Request, Response, Usage
+from bot.models.protocol import ModelError, ModelSpec, Placeholder, Request, Response, Usage
 from bot.models.repair import repair
-from bot.models.wire import OnText, Wire, WireError
+from bot.models.wire import Overrun, Wire, WireError
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,10 @@ RETRIES = 2
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
 WINDOW_TIMEOUT_SECONDS = 5
+PLACEHOLDERS = {
+    Failure.UNSIGNED_CALL: Placeholder.SIGNATURE,
+    Failure.LOST_REASONING: Placeholder.REASONING,
+}
 
 
 class Client:
@@ -30,7 +35,8 @@ class Client:
         self._timeout_seconds = timeout_seconds
         self._wire: Wire | None = None
         self._opening = asyncio.Lock()
-        self._lacks: set[Failure] = set()
+        self._refusals: set[Failure] = set()
+        """Those that we work around. A gateway may serve any model, so a name would not tell."""
         self._window: int | None = None
         self._window_asked = False
         self._warned_of_truncation = False
@@ -51,23 +57,30 @@ class Client:
 
     async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
         wire = await self._opened()
-        retries, stream_refused = 0, False
+        retries, stream_refused, thinking_refused = 0, False, False
         while True:
-            sent = self._adapt(request)
-            on_text = None if stream_refused else self._streaming_into(partial)
+            known = set(self._refusals)  # Another call may learn more while this one waits.
+            sent = self._adapt(request, known)
+            if partial:
+                partial.restart(inside_thinking=self._starts_inside_thinking)
+            streamed = None if stream_refused or Failure.NO_STREAM in known else partial
             try:
-                response = await self._attempt(wire, sent, on_text)
+                response = await self._attempt(wire, sent, streamed)
             except WireError as error:
                 failure = diagnose(error, self.spec)
                 log.warning(
                     "model.failed model=%s status=%s reason=%s",
                     *(self.spec, error.status, failure.name.lower()),
                 )
-                if on_text and failure in (Failure.NO_STREAM, Failure.UNREADABLE):
+                if streamed and failure in (Failure.NO_STREAM, Failure.UNREADABLE):
                     stream_refused = True
                     continue
-                if self._can_do_without(failure, sent):
-                    self._lacks.add(failure)
+                if failure is Failure.STALE_THINKING and not thinking_refused:
+                    # It is signed together with all that stood before it, which a trim changes.
+                    request, thinking_refused = prompt.without_reasoning(request), True
+                    continue
+                if self._adapt(request, known | {failure}) != sent:
+                    self._refusals.add(failure)
                     continue
                 wait = _wait(error, retries)
                 if not failure.passes or retries == RETRIES or wait > LONGEST_WAIT_SECONDS:
@@ -76,9 +89,11 @@ class Client:
                 await asyncio.sleep(wait)
             else:
                 if stream_refused:
-                    self._lacks.add(Failure.NO_STREAM)
+                    self._refusals.add(Failure.NO_STREAM)
                 self._warn_if_truncated(sent, response.usage)
                 self._starts_inside_thinking = closes_unopened_thinking(response.message.text)
+                if response.overran:
+                    log.warning("model.overran model=%s", self.spec)
                 return repair(response, request)
 
     async def close(self) -> None:
@@ -102,23 +117,30 @@ class Client:
                     ) from None
             return self._wire
 
-    def _adapt(self, request: Request) -> Request:
-        if not request.tools or Failure.NO_TOOLS in self._lacks:
+    def _adapt(self, request: Request, refusals: set[Failure]) -> Request:
+        if not request.tools or Failure.NO_TOOLS in refusals:
             request = prompt.without_tools(request)
-        if Failure.NO_SCHEMA in self._lacks:
+        if Failure.NO_SCHEMA in refusals:
             request = prompt.with_schema_in_words(request)
-        return prompt.tidy(request)
+        if Failure.ODD_CALL_ID in refusals:
+            request = prompt.with_plain_ids(request)
+        if Failure.USER_AFTER_TOOL in refusals:
+            request = prompt.with_turns_ended(request)
+        thinking = request.thinking or self.spec.thinking
+        return replace(
+            prompt.tidy(request),
+            thinking=None if Failure.NO_THINKING in refusals else thinking,
+            placeholders=frozenset(PLACEHOLDERS[one] for one in refusals & PLACEHOLDERS.keys()),
+        )
 
-    def _streaming_into(self, partial: PartialAnswer | None) -> OnText | None:
-        if partial is None:
-            return None
-        partial.restart(inside_thinking=self._starts_inside_thinking)
-        return None if Failure.NO_STREAM in self._lacks else partial.add
-
-    async def _attempt(self, wire: Wire, request: Request, on_text: OnText | None) -> Response:
+    async def _attempt(self, wire: Wire, request: Request, into: PartialAnswer | None) -> Response:
+        limit = request.max_output_tokens
         try:
             async with asyncio.timeout(self._timeout_seconds):
-                return await wire.send(request, on_text)
+                response = await wire.send(request, overrun.guarded(into, limit) if into else None)
+            return overrun.within_limit(response, limit)
+        except Overrun as stopped:
+            return overrun.as_far_as_read(stopped, into or PartialAnswer(), limit)
         except WireError:
             raise
         except TimeoutError:
@@ -132,11 +154,6 @@ class Client:
     def _log_unexpected(self, error: Exception) -> None:
         """Only the type, since a parser's message quotes what it was parsing."""
         log.warning("model.failed model=%s error=%s", self.spec, type(error).__name__)
-
-    def _can_do_without(self, failure: Failure, sent: Request) -> bool:
-        if failure is Failure.NO_TOOLS:
-            return bool(sent.tools)
-        return failure is Failure.NO_SCHEMA and sent.schema is not None
 
     def _give_up(self, failure: Failure, error: WireError) -> ModelError:
         if failure is not Failure.OVERFLOW:

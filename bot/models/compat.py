@@ -8,12 +8,13 @@ import json
 from base64 import b64encode
 from dataclasses import dataclass
 
-from bot.models.chunks import Chunks, text_of
+from bot.models.chunks import Chunks, hidden_in, text_of
 from bot.models.prompt import alternating
 from bot.models.protocol import (
     AssistantMessage,
     Message,
     ModelSpec,
+    Placeholder,
     Request,
     Response,
     ToolCall,
@@ -21,8 +22,8 @@ from bot.models.protocol import (
     Usage,
     UserMessage,
 )
-from bot.models.server import Json, Server, arguments_of, read_call, write_tool
-from bot.models.wire import BrokenStream, OnText, WireError, token_count, trusted_charge
+from bot.models.server import LONGEST_LISTING, Json, Server, arguments_of, read_call, write_tool
+from bot.models.wire import BrokenStream, OnDelta, WireError, token_count, trusted_charge
 
 # As vLLM, OpenRouter and Together, Groq, and Mistral name it in their lists of models.
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
@@ -33,18 +34,19 @@ class _Reasoning:
     """Fields that must come back in a tool loop: DeepSeek's thinking, Gemini's signatures."""
 
     message: Json
-    calls: dict[str, Json]
+    calls: list[Json]
+    """By position, since a call's id may have been replaced."""
 
 
 class CompatWire:
     def __init__(self, spec: ModelSpec, url: str) -> None:
-        self._server = Server(url.rstrip("/").removesuffix("/chat/completions"), spec.key)
+        self._server = Server(url.rstrip("/").removesuffix("/chat/completions"), spec)
         self._name = spec.name
         self._limit_field = "max_tokens"
 
     async def window(self) -> int | None:
         try:
-            listed = await self._server.call("/models")
+            listed = await self._server.call("/models", most_bytes=LONGEST_LISTING)
         except WireError as error:
             if error.status is None:
                 raise
@@ -53,30 +55,32 @@ class CompatWire:
         sizes = [*map(model.get, _WINDOW_FIELDS), (model.get("meta") or {}).get("n_ctx")]
         return next(filter(None, map(token_count, sizes)), None)
 
-    async def send(self, request: Request, on_text: OnText | None) -> Response:
+    async def send(self, request: Request, on_delta: OnDelta | None) -> Response:
         body = self._write_request(request)
         try:
-            if on_text:
-                return _read_response(await self._stream(body, on_text))
+            if on_delta:
+                return _read_response(await self._stream(body, on_delta))
             return _read_response(await self._server.call("/chat/completions", body))
         except WireError as error:
             # Gateways to OpenAI's reasoning models take only the newer name, which others ignore.
             if "max_tokens" not in body or "Use 'max_completion_tokens'" not in error.body:
                 raise
         self._limit_field = "max_completion_tokens"
-        return await self.send(request, on_text)
+        return await self.send(request, on_delta)
 
     async def close(self) -> None:
         await self._server.close()
 
-    async def _stream(self, body: Json, on_text: OnText) -> Json:
+    async def _stream(self, body: Json, on_delta: OnDelta) -> Json:
         chunks, unstreamed = Chunks(), Json()
 
         def take(chunk: Json) -> None:
             if any("delta" not in c and "message" in c for c in chunk.get("choices") or ()):
                 unstreamed.update(chunk)
+                added = chunk["choices"][0]["message"]
             else:
-                on_text(chunks.add(chunk))
+                added = chunks.add(chunk)
+            on_delta(text_of(added.get("content")), hidden_in(added))
 
         streaming = {"stream": True, "stream_options": {"include_usage": True}}
         ended = await self._server.stream("/chat/completions", body | streaming, take)
@@ -88,11 +92,16 @@ class CompatWire:
 
     def _write_request(self, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
+        messages = [
+            _write_message(one, request.placeholders) for one in alternating(request.messages)
+        ]
         body: Json = {
             "model": self._name,
-            "messages": [*system, *map(_write_message, alternating(request.messages))],
+            "messages": [*system, *messages],
             self._limit_field: request.max_output_tokens,
         }
+        if request.thinking:
+            body["reasoning_effort"] = "none" if request.thinking == "off" else request.thinking
         if request.tools:
             body["tools"] = [write_tool(tool) for tool in request.tools]
         if request.schema is not None:
@@ -101,7 +110,7 @@ class CompatWire:
         return body
 
 
-def _write_message(message: Message) -> Json:
+def _write_message(message: Message, placeholders: frozenset[Placeholder]) -> Json:
     match message:
         case UserMessage(text, images) if images:
             urls = (f"data:image/jpeg;base64,{b64encode(image).decode()}" for image in images)
@@ -111,12 +120,25 @@ def _write_message(message: Message) -> Json:
             return {"role": "user", "content": text}
         case ToolResult(call, text):
             return {"role": "tool", "content": text, "tool_call_id": call.id}
-        case AssistantMessage(text, calls, reasoning):
-            if not calls:
-                return {"role": "assistant", "content": text}
-            kept = reasoning if isinstance(reasoning, _Reasoning) else _Reasoning({}, {})
-            written = [_write_call(call) | kept.calls.get(call.id, {}) for call in calls]
-            return {"role": "assistant", "content": text, "tool_calls": written, **kept.message}
+        case AssistantMessage():
+            return _write_answer(message, placeholders)
+
+
+def _write_answer(answer: AssistantMessage, placeholders: frozenset[Placeholder]) -> Json:
+    entry: Json = {"role": "assistant", "content": answer.text}
+    calls = [_write_call(call) for call in answer.calls]
+    if calls:
+        entry["tool_calls"] = calls
+    if calls and isinstance(answer.reasoning, _Reasoning):
+        entry |= answer.reasoning.message
+        for call, kept in zip(calls, answer.reasoning.calls, strict=False):
+            call |= kept
+    if Placeholder.REASONING in placeholders and not entry.get("reasoning_content"):
+        entry["reasoning_content"] = Placeholder.REASONING
+    if Placeholder.SIGNATURE in placeholders and calls:  # Gemini signs only the first.
+        signature = {"google": {"thought_signature": Placeholder.SIGNATURE}}
+        calls[0].setdefault("extra_content", signature)
+    return entry
 
 
 def _write_call(call: ToolCall) -> Json:
@@ -137,7 +159,7 @@ def _read_response(answer: Json) -> Response:
     calls = message.get("tool_calls") or ()
     reasoning = _Reasoning(
         _only(message, "reasoning_content", "reasoning_details"),
-        {str(call.get("id")): _only(call, "extra_content") for call in calls},
+        [_only(call, "extra_content") for call in calls],
     )
     return Response(
         AssistantMessage(text, tuple(map(read_call, calls)), reasoning),
@@ -148,10 +170,18 @@ def _read_response(answer: Json) -> Response:
 
 def _read_usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
+    read = token_count(usage.get("prompt_tokens"))
+    # Gemini bills thinking as output, but counts it only in the total.
+    beyond_input = token_count(usage.get("total_tokens")) - read if read else 0
+    # As OpenAI, DeepSeek and Moonshot name it.
+    cached = (
+        details.get("cached_tokens"),
+        *map(usage.get, ("prompt_cache_hit_tokens", "cached_tokens")),
+    )
     return Usage(
-        input_tokens=token_count(usage.get("prompt_tokens")),
-        output_tokens=token_count(usage.get("completion_tokens")),
-        cached_tokens=token_count(details.get("cached_tokens")),
+        input_tokens=read,
+        output_tokens=max(token_count(usage.get("completion_tokens")), beyond_input),
+        cached_tokens=max(map(token_count, cached)),
         cache_write_tokens=token_count(details.get("cache_write_tokens")),
         charged_usd=trusted_charge(usage.get("cost")),
     )

@@ -32,6 +32,13 @@ class Failure(Enum):
     NO_SCHEMA = "The model cannot answer in JSON, so set {setting} to one that can."
     NO_STREAM = "The model's server cannot stream, so check {setting} and {setting}_URL."
     NO_IMAGES = "The model cannot see photos, so say it in words or set {setting} to one that can."
+    NO_THINKING = "The model does not take that level of thinking, so change TIDINGS_THINKING."
+    REPLY_LIMIT = "The model does not take that reply limit, so change TIDINGS_REPLY_TOKENS."
+    UNSIGNED_CALL = "The model refused a tool call that it had not signed, so ask again."
+    LOST_REASONING = "The model refused a tool call without its reasoning, so try /new."
+    STALE_THINKING = "The model refused its own earlier thinking, so ask again."
+    USER_AFTER_TOOL = "The model refused the order of the earlier messages, so try /new."
+    ODD_CALL_ID = "The model refused the id of an earlier tool call, so try /new."
     OVERFLOW = "That was too much for the model to read at once, so send something shorter."
 
     @property
@@ -56,6 +63,20 @@ _WORDINGS = {
         r"insufficient[_ ](quota|credit|balance|funds)|credit balance|spend_limit_reached"
         r"|billing_(hard_limit|not_active|error)|api usage limits|key limit exceeded"
     ),
+    # Gemini and xAI answer 400 to a bad key.
+    Failure.BAD_KEY: r"api[_ ]key[_ ](not valid|invalid|expired)|(valid|incorrect) api key",
+    Failure.UNSIGNED_CALL: r"missing (a )?.?thought_signature|reasoning details to be preserved",
+    Failure.LOST_REASONING: (
+        r"missing .?reasoning_content|reasoning_content\W+(is missing|in the thinking mode)"
+    ),
+    Failure.STALE_THINKING: r"bound to a different conversation|signature` in `thinking",
+    Failure.USER_AFTER_TOOL: r"user\W+after role\W+tool|roles must alternate",
+    Failure.ODD_CALL_ID: r"tool_use[._]id: string should match|tool call id was",
+    Failure.NO_THINKING: (
+        r"reasoning[_. ]?effort|thinking[_ ](level|budget)|budget_tokens|think value"
+        r"|(not|n't) support (thinking|reasoning)|reasoning is mandatory"
+    ),
+    Failure.REPLY_LIMIT: (r"max_\w*tokens\W+(is too large|must be|value|\d+ > \d+|integer below)"),
     Failure.NO_MEMORY: r"requires more (system|gpu) memory|out of memory",
     Failure.FILTERED: r"content_filter|content_policy|flagged",
     Failure.NO_STREAM: (

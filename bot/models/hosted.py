@@ -1,6 +1,8 @@
 """OpenAI, Anthropic and OpenRouter, through pydantic-ai's direct model API."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -17,6 +19,7 @@ from bot.models.protocol import (
     AssistantMessage,
     Message,
     ModelSpec,
+    Placeholder,
     Request,
     Response,
     ToolCall,
@@ -24,7 +27,7 @@ from bot.models.protocol import (
     Usage,
     UserMessage,
 )
-from bot.models.wire import BrokenStream, OnText, WireError, token_count, trusted_charge
+from bot.models.wire import BrokenStream, OnDelta, Overrun, WireError, token_count, trusted_charge
 
 
 class HostedWire:
@@ -35,42 +38,56 @@ class HostedWire:
     async def window(self) -> int | None:
         return self._window
 
-    async def send(self, request: Request, on_text: OnText | None) -> Response:
+    async def send(self, request: Request, on_delta: OnDelta | None) -> Response:
         # A cache write costs extra, so a one-off prompt asks for none. `cache` marks the system
         # prompt and the last message, which the next round of a tool loop repeats.
         caching = bool(request.stable_messages or request.tools)
+        settings = ModelSettings(max_tokens=request.max_output_tokens, cache=caching)
+        if request.thinking:
+            settings["thinking"] = False if request.thinking == "off" else request.thinking
         call: dict[str, Any] = {
             "model": self._sdk.model,
-            "messages": _write_messages(request),
-            "model_settings": ModelSettings(max_tokens=request.max_output_tokens, cache=caching),
+            "messages": _write_messages(request, self._sdk.model.system),
+            "model_settings": settings,
             "model_request_parameters": _write_parameters(request),
             "instrument": False,
         }
         try:
-            answer = await (_streamed(call, on_text) if on_text else model_request(**call))
+            answer = await (_streamed(call, on_delta) if on_delta else model_request(**call))
         except exceptions.ModelAPIError as error:
-            raise _wire_error(error) from None
+            raise _overrun_behind(error) or _wire_error(error) from None
         return _read_response(answer)
 
     async def close(self) -> None:
         await self._sdk.close()
 
 
-async def _streamed(call: dict[str, Any], on_text: OnText) -> ai.ModelResponse:
+async def _streamed(call: dict[str, Any], on_delta: OnDelta) -> ai.ModelResponse:
     try:
         async with model_request_stream(**call) as stream:
             async for event in stream:
                 match event:
-                    case ai.PartStartEvent(part=ai.TextPart(content=text)):
-                        on_text(text)
-                    case ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text)):
-                        on_text(text)
+                    case ai.PartStartEvent(part=added) | ai.PartDeltaEvent(delta=added):
+                        on_delta(*_text_and_hidden(added))
             answer = stream.get()
     except exceptions.ModelEmptyResponseError:
         raise WireError(200) from None  # As from a gateway that answers in one piece.
     if answer.finish_reason is None:
         raise BrokenStream
     return answer
+
+
+def _text_and_hidden(added: object) -> tuple[str, str]:
+    match added:
+        case ai.TextPart(content=text) | ai.TextPartDelta(content_delta=text):
+            return text, ""
+        case ai.ThinkingPart(content=thinking) | ai.ThinkingPartDelta(content_delta=thinking):
+            return "", thinking or ""
+        case ai.ToolCallPart(tool_name=name, args=arguments):
+            return "", f"{name}{arguments or ''}"
+        case ai.ToolCallPartDelta(args_delta=arguments):
+            return "", str(arguments or "")
+    return "", ""
 
 
 def _write_parameters(request: Request) -> ModelRequestParameters:
@@ -92,7 +109,7 @@ def _write_parameters(request: Request) -> ModelRequestParameters:
     return parameters
 
 
-def _write_messages(request: Request) -> list[ai.ModelMessage]:
+def _write_messages(request: Request, provider: str) -> list[ai.ModelMessage]:
     entries: list[Message | ai.CachePoint] = list(request.messages)
     if position := _cache_position(request):
         entries.insert(position, ai.CachePoint())
@@ -100,7 +117,10 @@ def _write_messages(request: Request) -> list[ai.ModelMessage]:
     for from_model, group in groupby(entries, lambda entry: isinstance(entry, AssistantMessage)):
         run = list(group)
         if from_model:
-            written.append(_write_answers([m for m in run if isinstance(m, AssistantMessage)]))
+            answer = _write_answers([m for m in run if isinstance(m, AssistantMessage)])
+            if provider == "openrouter" and answer.tool_calls:
+                answer = _with_reasoning_details(answer, request.placeholders)
+            written.append(answer)
         else:
             written.append(_write_inputs(run))
     return written
@@ -138,14 +158,40 @@ def _write_inputs(run: list[Message | ai.CachePoint]) -> ai.ModelRequest:
 def _write_answers(run: list[AssistantMessage]) -> ai.ModelResponse:
     *earlier, last = run
     parts: list[ai.ModelResponsePart] = [ai.TextPart(message.text) for message in earlier]
-    original = last.reasoning
-    if isinstance(original, ai.ModelResponse) and last.calls and not earlier:
-        sent = [(call.tool_call_id, call.tool_name) for call in original.tool_calls]
-        if sent == [(call.id, call.name) for call in last.calls]:
-            return original  # Thinking blocks are signed, and must go back just as they came.
     parts += [ai.TextPart(last.text)] if last.text else []
     parts += [ai.ToolCallPart(call.name, call.arguments, call.id) for call in last.calls]
-    return ai.ModelResponse(parts)
+    original = last.reasoning
+    if not (isinstance(original, ai.ModelResponse) and last.calls) or earlier:
+        return ai.ModelResponse(parts)
+    sent = [(call.tool_call_id, call.tool_name) for call in original.tool_calls]
+    if sent == [(call.id, call.name) for call in last.calls]:
+        return original  # Thinking blocks are signed, and must go back just as they came.
+    thinking = [part for part in original.parts if isinstance(part, ai.ThinkingPart)]
+    return replace(original, parts=[*thinking, *parts])
+
+
+def _with_reasoning_details(
+    answer: ai.ModelResponse, placeholders: frozenset[Placeholder]
+) -> ai.ModelResponse:
+    """OpenRouter takes reasoning back only as details, which each name their type."""
+    as_text = {"type": "reasoning.text"}
+    parts = [
+        replace(part, provider_details=part.provider_details or as_text)
+        if isinstance(part, ai.ThinkingPart)
+        else part
+        for part in answer.parts
+    ]
+    thinking = [part for part in parts if isinstance(part, ai.ThinkingPart)]
+    detail = partial(ai.ThinkingPart, provider_name="openrouter")
+    if Placeholder.REASONING in placeholders and not any(part.content for part in thinking):
+        parts.insert(0, detail(Placeholder.REASONING, provider_details=as_text))
+    if Placeholder.SIGNATURE in placeholders and not any(part.signature for part in thinking):
+        signed = {"type": "reasoning.encrypted", "format": "google-gemini-v1"}
+        call_id = answer.tool_calls[0].tool_call_id
+        parts.insert(
+            0, detail("", id=call_id, signature=Placeholder.SIGNATURE, provider_details=signed)
+        )
+    return replace(answer, parts=parts)
 
 
 def _read_response(answer: ai.ModelResponse) -> Response:
@@ -169,6 +215,13 @@ def _read_response(answer: ai.ModelResponse) -> Response:
     )
     message = AssistantMessage(answer.text or "", calls, reasoning=answer)
     return Response(message, usage, cut_off=answer.finish_reason == "length")
+
+
+def _overrun_behind(error: BaseException | None) -> Overrun | None:
+    """The SDKs report whatever is raised while they read as a lost connection."""
+    if error is None or isinstance(error, Overrun):
+        return error
+    return _overrun_behind(error.__cause__)
 
 
 def _wire_error(error: exceptions.ModelAPIError) -> WireError:

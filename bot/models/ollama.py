@@ -13,43 +13,44 @@ from bot.models.protocol import (
     Usage,
     UserMessage,
 )
-from bot.models.server import Json, Server, arguments_of, read_call, write_tool
-from bot.models.wire import BrokenStream, OnText, WireError, token_count
+from bot.models.server import LONGEST_LISTING, Json, Server, arguments_of, read_call, write_tool
+from bot.models.wire import BrokenStream, OnDelta, WireError, token_count
 
 DEFAULT_URL = "http://127.0.0.1:11434"
-ROOM_TO_REPLY = 4096
 
 
 class OllamaWire:
     def __init__(self, spec: ModelSpec, context_tokens: int) -> None:
         # People often paste the address of Ollama's OpenAI-style API.
         url = (spec.url or DEFAULT_URL).rstrip("/").removesuffix("/v1")
-        self._server = Server(url, spec.key)
+        self._server = Server(url, spec)
         self._name = spec.name
-        self._wanted = context_tokens + ROOM_TO_REPLY
+        self._wanted = context_tokens + spec.reply_tokens
         self._window: int | None = None
         self._blind = False
 
     async def window(self) -> int:
         """Settled once, because Ollama reloads the model whenever `num_ctx` changes."""
         if self._window is None:
-            shown = await self._server.call("/api/show", {"model": self._name})
+            shown = await self._server.call("/api/show", {"model": self._name}, LONGEST_LISTING)
             info = shown.get("model_info") or {}
             trained = token_count(info.get(f"{info.get('general.architecture')}.context_length"))
             self._blind = "vision" not in shown.get("capabilities", ["vision"])
             self._window = min(self._wanted, trained or self._wanted)
         return self._window
 
-    async def send(self, request: Request, on_text: OnText | None) -> Response:
+    async def send(self, request: Request, on_delta: OnDelta | None) -> Response:
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {
             "model": self._name,
             "messages": [*system, *map(_write_message, alternating(request.messages))],
-            "stream": on_text is not None,
+            "stream": on_delta is not None,
             # Otherwise Ollama drops the oldest messages without a word.
             "truncate": False,
             "options": {"num_ctx": await self.window(), "num_predict": request.max_output_tokens},
         }
+        if request.thinking:
+            body["think"] = False if request.thinking == "off" else request.thinking
         if request.tools:
             body["tools"] = [write_tool(tool) for tool in request.tools]
         if request.schema is not None:
@@ -57,19 +58,22 @@ class OllamaWire:
         if self._blind and any("images" in message for message in body["messages"]):
             # Ollama may drop them without a word, and the model then makes up what it saw.
             raise WireError(400, "does not support images")
-        if on_text:
-            return _read_response(await self._stream(body, on_text))
+        if on_delta:
+            return _read_response(await self._stream(body, on_delta))
         return _read_response(await self._server.call("/api/chat", body))
 
     async def close(self) -> None:
         await self._server.close()
 
-    async def _stream(self, body: Json, on_text: OnText) -> Json:
+    async def _stream(self, body: Json, on_delta: OnDelta) -> Json:
         lines: list[Json] = []
 
         def take(line: Json) -> None:
             lines.append(line)
-            on_text(line["message"].get("content") or "")
+            piece = line["message"]
+            calls = map(read_call, piece.get("tool_calls") or ())
+            hidden = [piece.get("thinking") or "", *(call.name + call.arguments for call in calls)]
+            on_delta(piece.get("content") or "", "".join(hidden))
 
         ended = await self._server.stream("/api/chat", body, take)
         if not (ended or (lines and lines[-1].get("done"))):

@@ -1,13 +1,13 @@
 """What a call cost."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 
 from bot.models.protocol import ModelSpec, Price, Usage
 from bot.models.wire import token_count, trusted_charge
 
 FREE = Price(0, 0)
-UNKNOWN = Price(3, 15)
+UNKNOWN = Price(3, 15, cached=0.3)
 """On the dear side, so that budgets still stop a model that nobody has priced."""
 
 UNKNOWN_PER_MINUTE = 0.006
@@ -21,7 +21,8 @@ class Cost:
 
 
 def is_free(spec: ModelSpec) -> bool:
-    return _stated_price(spec) == FREE
+    price = _stated_price(spec)
+    return price is not None and not any(astuple(price))
 
 
 def cost_of(spec: ModelSpec, usage: Usage, at: datetime) -> Cost:
@@ -36,7 +37,10 @@ def cost_of(spec: ModelSpec, usage: Usage, at: datetime) -> Cost:
         return Cost(listed, charged=False)
     price = price or UNKNOWN
     read, written = token_count(usage.input_tokens), token_count(usage.output_tokens)
-    return Cost((read * price.input + written * price.output) / 1e6, charged=False)
+    cached = min(token_count(usage.cached_tokens), read)
+    cached_price = price.input if price.cached is None else price.cached
+    millionths = (read - cached) * price.input + cached * cached_price + written * price.output
+    return Cost(millionths / 1e6, charged=False)
 
 
 def _stated_price(spec: ModelSpec) -> Price | None:

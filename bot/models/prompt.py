@@ -3,11 +3,22 @@
 Each step depends only on the messages before it, so a prefix that was stable stays stable.
 """
 
+import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bot.models.protocol import AssistantMessage, Message, Request, ToolResult, UserMessage
+from bot.models.protocol import (
+    AssistantMessage,
+    Message,
+    Request,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+
+TURN_ENDED = AssistantMessage("(That turn ended here.)")
 
 
 def tidy(request: Request) -> Request:
@@ -25,6 +36,45 @@ def tidy(request: Request) -> Request:
 def without_tools(request: Request) -> Request:
     """Retell tool rounds as text: many servers refuse them in a request that offers no tools."""
     return replace(_rewrite(request, _retold), tools=())
+
+
+def without_reasoning(request: Request) -> Request:
+    def bare(message: Message) -> Message:
+        return (
+            replace(message, reasoning=None) if isinstance(message, AssistantMessage) else message
+        )
+
+    return _rewrite(request, bare)
+
+
+def with_turns_ended(request: Request) -> Request:
+    """A stopped turn ends in a tool's result, and Mistral takes no user message after one."""
+    messages: list[Message] = []
+    stable = request.stable_messages
+    for position, message in enumerate(request.messages):
+        if isinstance(message, UserMessage) and messages and isinstance(messages[-1], ToolResult):
+            messages.append(TURN_ENDED)
+            stable += position <= request.stable_messages
+        messages.append(message)
+    return replace(request, messages=messages, stable_messages=stable)
+
+
+def with_plain_ids(request: Request) -> Request:
+    """For a history in which another provider named the calls. Mistral's rule is the strictest."""
+
+    def plain(call: ToolCall) -> ToolCall:
+        if re.fullmatch("[A-Za-z0-9]{9}", call.id):
+            return call
+        return replace(call, id=hashlib.sha256(call.id.encode()).hexdigest()[:9])
+
+    def renamed(message: Message) -> Message:
+        if isinstance(message, AssistantMessage):
+            return replace(message, calls=tuple(map(plain, message.calls)))
+        if isinstance(message, ToolResult):
+            return replace(message, call=plain(message.call))
+        return message
+
+    return _rewrite(request, renamed)
 
 
 def with_schema_in_words(request: Request) -> Request:

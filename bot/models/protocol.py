@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -10,7 +11,10 @@ if TYPE_CHECKING:
     from bot.models.partial import PartialAnswer
 
 Provider = Literal["openai", "anthropic", "openrouter", "ollama", "compat"]
+Thinking = Literal["off", "low", "medium", "high"]
 JsonSchema = Mapping[str, Any]
+
+REPLY_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class Price:
 
     input: float
     output: float
+    cached: float | None = None
+    """Of input that the provider had cached. None is the same as any input."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,12 @@ class ModelSpec:
     price: Price | None = None
     setting: str = "TIDINGS_MODEL"
     """The setting that named this model, so that an error can say what to change."""
+
+    reply_tokens: int = REPLY_TOKENS
+    """Most tokens in one answer, thinking included."""
+
+    thinking: Thinking | None = None
+    """None leaves it to the model."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
@@ -78,6 +90,10 @@ class AssistantMessage:
     reasoning: object = field(default=None, repr=False, compare=False)
     """What the provider wants back during a tool loop. Opaque, and never stored."""
 
+    @property
+    def written(self) -> str:
+        return self.text + "".join(call.name + call.arguments for call in self.calls)
+
 
 @dataclass(frozen=True)
 class ToolResult:
@@ -88,6 +104,16 @@ class ToolResult:
 Message = UserMessage | AssistantMessage | ToolResult
 
 
+class Placeholder(StrEnum):
+    """Stands in for reasoning that is gone, as after an approval or a restart."""
+
+    SIGNATURE = "skip_thought_signature_validator"
+    """Gemini's documented way to pass a call that it did not sign."""
+
+    REASONING = "(not kept)"
+    """DeepSeek and Kimi take any text but an empty one."""
+
+
 @dataclass(frozen=True)
 class Request:
     system: str
@@ -96,9 +122,15 @@ class Request:
     schema: JsonSchema | None = None
     """Asks for an answer in JSON of this shape. Not every server enforces it."""
 
-    max_output_tokens: int = 4096
+    max_output_tokens: int = REPLY_TOKENS
     stable_messages: int = 0
     """How many leading messages the next turn will repeat: the part worth caching."""
+
+    thinking: Thinking | None = None
+    """In place of the model's setting."""
+
+    placeholders: frozenset[Placeholder] = frozenset()
+    """What the wire must make up for past tool calls that lack it. `Client` sets this."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +155,9 @@ class Response:
     cut_off: bool = False
     """The answer ran into the output limit."""
 
+    overran: bool = False
+    """The server ignored that limit, so it was we who cut the answer off."""
+
 
 class ModelError(Exception):
     """A call failed for good. The message is one plain sentence that tells a user what to do."""
@@ -130,6 +165,10 @@ class ModelError(Exception):
 
 class TimedOut(ModelError):
     """The provider took the request, and may bill it."""
+
+
+class NoRoomToAnswer(ModelError):
+    """The model is up and was paid, but reached the reply limit before it had an answer."""
 
 
 class ContextOverflow(ModelError):

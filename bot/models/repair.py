@@ -21,7 +21,8 @@ def repair(response: Response, request: Request) -> Response:
         ToolCall(call.id, _name(call.name, tools), _encodable(_arguments(call.arguments)))
         for call in response.message.calls or written
     )
-    distinct = _with_own_ids(dict.fromkeys(calls), request)
+    # Whatever a model calls for while it is running away is not run.
+    distinct = () if response.overran else _with_own_ids(dict.fromkeys(calls), request)
     return replace(response, message=replace(response.message, text=text, calls=distinct))
 
 
@@ -69,7 +70,8 @@ def _with_own_ids(calls: Iterable[ToolCall], request: Request) -> tuple[ToolCall
     taken = {message.call.id for message in request.messages if isinstance(message, ToolResult)}
     named = []
     for call in calls:
-        usable = call.id not in taken and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", call.id)
+        # Kimi's are such as `functions.weather:0`, and it calls tools worse after any others.
+        usable = call.id not in taken and re.fullmatch(r"[A-Za-z0-9_.:-]{1,96}", call.id)
         # Mistral's chat template takes only ids of nine letters and digits.
         named.append(call if usable else replace(call, id=secrets.token_hex(5)[:9]))
         taken.add(named[-1].id)

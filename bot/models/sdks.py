@@ -1,11 +1,13 @@
 """Builds pydantic-ai's model for each hosted provider, importing only that provider's SDK."""
 
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pydantic_ai.models import Model
 
+from bot.models.bounds import answer_bytes, bounded
 from bot.models.protocol import ModelSpec
 
 if TYPE_CHECKING:
@@ -57,15 +59,18 @@ def _openrouter(spec: ModelSpec, timeout: float) -> Sdk:
 
 
 def _anthropic(spec: ModelSpec, timeout: float) -> Sdk:
-    from anthropic import AsyncAnthropic, Timeout
-    from pydantic_ai.models.anthropic import AnthropicModel
+    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Timeout
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicStaleThinkingBlockWarning
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
+    # It says that thinking which a trim had made stale was dropped, which is what we want.
+    warnings.simplefilter("ignore", AnthropicStaleThinkingBlockWarning)
     client = AsyncAnthropic(
         api_key=spec.key or NO_KEY,
         base_url=(spec.url or URLS["anthropic"]).rstrip("/").removesuffix("/v1"),
         timeout=Timeout(timeout, connect=10),
         max_retries=0,
+        http_client=DefaultAsyncHttpxClient(event_hooks=bounded(answer_bytes(spec.reply_tokens))),
     )
     client._custom_headers = {}  # Filled from ANTHROPIC_CUSTOM_HEADERS, which may hold a key.
     _ = client.beta.messages
@@ -74,13 +79,16 @@ def _anthropic(spec: ModelSpec, timeout: float) -> Sdk:
 
 
 def _openai_client(spec: ModelSpec, timeout: float) -> "AsyncOpenAI":
-    from openai import AsyncOpenAI, Timeout
+    from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
 
+    # An answer of the Responses API repeats the instructions and tools that it was given.
+    hooks = bounded(answer_bytes(spec.reply_tokens), echoes_request=spec.provider == "openai")
     client = AsyncOpenAI(
         api_key=spec.key or NO_KEY,
         base_url=spec.url or URLS[spec.provider],
         timeout=Timeout(timeout, connect=10),
         max_retries=0,
+        http_client=DefaultAsyncHttpxClient(event_hooks=hooks),
     )
     # These come from OPENAI_* variables, with no argument that turns them off.
     client.organization = client.project = client.admin_api_key = None

@@ -2,37 +2,46 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
 
-import httpx
+import httpx2
+from pydantic_core import from_json
 
+from bot.models.bounds import MOST_BYTES, answer_bytes, bounded, is_stream
 from bot.models.json_answer import read_json_object
-from bot.models.protocol import ToolCall, ToolSpec
-from bot.models.wire import BrokenStream, WireError, is_remote
+from bot.models.protocol import ModelSpec, ToolCall, ToolSpec
+from bot.models.wire import BrokenStream, Overrun, WireError, is_remote
 from channels.spares import Spares
 
 Json = dict[str, Any]
 
+LONGEST_LISTING = 8 * 2**20
+"""Of a server's models, or of one model's details."""
+
 
 class Server:
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(self, url: str, spec: ModelSpec) -> None:
         remote = is_remote(url)
         new_client = partial(
-            httpx.AsyncClient,
+            httpx2.AsyncClient,
             base_url=url,
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            timeout=httpx.Timeout(None, connect=10),
+            headers={"Authorization": f"Bearer {spec.key}"} if spec.key else None,
+            timeout=httpx2.Timeout(None, connect=10),
             trust_env=remote,
-            verify=httpx.create_ssl_context(trust_env=remote),
+            verify=httpx2.create_ssl_context(trust_env=remote),
+            event_hooks=bounded(answer_bytes(spec.reply_tokens)),
         )
-        self._clients = Spares(new_client, httpx.AsyncClient.aclose)
+        self._clients = Spares(new_client, httpx2.AsyncClient.aclose)
 
-    async def call(self, path: str, body: Json | None = None) -> Json:
+    async def call(self, path: str, body: Json | None = None, most_bytes: int = 0) -> Json:
+        """`most_bytes` is for what is no answer, and so has nothing to do with the reply limit."""
+        method, extensions = "POST" if body else "GET", {MOST_BYTES: most_bytes}
         try:
             async with self._clients.one() as http:
-                answer = await http.request("POST" if body else "GET", path, json=body)
-        except httpx.TransportError:
+                answer = await http.request(method, path, json=body, extensions=extensions)
+        except httpx2.TransportError:
             raise WireError(None) from None
         _check_status(answer)
         return _parse(answer.text)
@@ -44,12 +53,14 @@ class Server:
         """
         try:
             async with self._clients.one() as http, http.stream("POST", path, json=body) as answer:
-                kind = answer.headers.get("content-type", "")
-                if answer.is_success and ("event-stream" in kind or "ndjson" in kind):
+                if is_stream(answer):
                     return await _read_lines(answer, take)
                 await answer.aread()
-        except httpx.TransportError:
+        except httpx2.TransportError:
             raise WireError(None) from None
+        except Overrun as overrun:
+            _salvage(overrun.unparsed, take)
+            raise
         _check_status(answer)
         take(_parse(answer.text))
         return True
@@ -58,27 +69,36 @@ class Server:
         await self._clients.close()
 
 
-async def _read_lines(answer: httpx.Response, take: Callable[[Json], None]) -> bool:
+async def _read_lines(answer: httpx2.Response, take: Callable[[Json], None]) -> bool:
     """Not `aiter_lines`, which also breaks at the Unicode separators that JSON text may hold."""
-    unfinished, ended = b"", False
+    unfinished, ended = bytearray(), False
 
-    def read(line: bytes) -> bool:
+    def read(line: bytearray) -> bool:
         data = line.removeprefix(b"data:").strip()
         if data.startswith(b"{"):
             take(_parse(data.decode(errors="replace")))
         return data == b"[DONE]"
 
-    async for received in answer.aiter_bytes():
-        *lines, unfinished = (unfinished + received).split(b"\n")
-        for line in lines:
-            ended |= read(line)
+    async with aclosing(answer.aiter_bytes()) as pieces:
+        async for received in pieces:
+            unfinished += received
+            if b"\n" in received:
+                *lines, unfinished = unfinished.split(b"\n")
+                for line in lines:
+                    ended |= read(line)
     try:
         return read(unfinished) or ended
     except WireError as error:
         raise error if error.body else BrokenStream() from None
 
 
-def _check_status(answer: httpx.Response) -> None:
+def _salvage(start: bytes, take: Callable[[Json], None]) -> None:
+    """Pass on what there is of a body or event that never ended, if it makes any sense."""
+    with suppress(Overrun, ValueError, LookupError, TypeError, AttributeError):
+        take(from_json(start.removeprefix(b"data:"), allow_partial="trailing-strings"))
+
+
+def _check_status(answer: httpx2.Response) -> None:
     if not answer.is_success:
         raise WireError(answer.status_code, answer.text, answer.headers.get("retry-after"))
 

@@ -9,8 +9,14 @@ from urllib.parse import urlsplit
 
 from bot.models.protocol import Request, Response
 
-OnText = Callable[[str], None]
-"""Takes each delta of an answer's text."""
+OnDelta = Callable[[str, str], None]
+"""Takes what a piece of a stream adds: to the text, and to the thinking and tool calls."""
+
+LONGEST_ERROR = 8192
+ABSURD_TOKENS = 2**24
+"""More than any model's window holds."""
+
+ABSURD_USD = 1000
 
 
 class WireError(Exception):
@@ -19,7 +25,7 @@ class WireError(Exception):
     def __init__(self, status: int | None, body: str = "", retry_after: str | None = None) -> None:
         super().__init__(status)
         self.status = status
-        self.body = body
+        self.body = body[:LONGEST_ERROR]
         """May quote the key or the prompt, so it is matched against but never shown or logged."""
         self.retry_after = _seconds(retry_after) if retry_after else None
 
@@ -31,9 +37,18 @@ class BrokenStream(WireError):
         super().__init__(502)
 
 
+class Overrun(Exception):
+    """The server went on far past the reply limit, and the rest was not read."""
+
+    def __init__(self, unparsed: bytes = b"") -> None:
+        super().__init__()
+        self.unparsed = unparsed
+        """The start of a body, or of a stream's event, that was too long."""
+
+
 class Wire(Protocol):
-    async def send(self, request: Request, on_text: OnText | None) -> Response:
-        """Streams if there is an `on_text`."""
+    async def send(self, request: Request, on_delta: OnDelta | None) -> Response:
+        """Streams if there is an `on_delta`."""
 
     async def window(self) -> int | None: ...
 
@@ -47,12 +62,12 @@ def is_remote(url: str) -> bool:
 
 def token_count(figure: object) -> int:
     """A server's figure, or zero if it is not a sane one."""
-    return int(figure) if isinstance(figure, int | float) and 0 < figure < 2**31 else 0
+    return int(figure) if isinstance(figure, int | float) and 0 < figure < ABSURD_TOKENS else 0
 
 
 def trusted_charge(figure: object) -> float | None:
-    """A NaN or negative charge would defeat every budget."""
-    return float(figure) if isinstance(figure, int | float) and 0 <= figure < math.inf else None
+    """A NaN or negative charge would defeat every budget, and an absurd one use them all up."""
+    return float(figure) if isinstance(figure, int | float) and 0 <= figure < ABSURD_USD else None
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -1,12 +1,12 @@
 """Every setting, with its name, its reader and its default."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from bot.models.protocol import ModelSpec, TranscriptionSpec
+from bot.models.protocol import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
 from bot.settings import values
 
 
@@ -31,6 +31,8 @@ class Settings:
     database_url: str | None = setting("TIDINGS_DATABASE_URL", values.database_url, None)
     model_timeout: float = setting("TIDINGS_MODEL_TIMEOUT", values.positive, 120)
     context_tokens: int = setting("TIDINGS_CONTEXT_TOKENS", values.tokens, 32_000)
+    reply_tokens: int = setting("TIDINGS_REPLY_TOKENS", values.count, REPLY_TOKENS)
+    thinking: Thinking | None = setting("TIDINGS_THINKING", values.thinking, None)
     embeddings: str = setting("TIDINGS_EMBEDDINGS", str, "Xenova/all-MiniLM-L6-v2")
 
     turn_budget: float = setting("TIDINGS_TURN_BUDGET_USD", values.positive, 1)
@@ -62,6 +64,10 @@ class Settings:
     slack_app_token: str | None = setting("SLACK_APP_TOKEN", values.secret, None)
     slack_secret: str | None = setting("SLACK_SIGNING_SECRET", values.secret, None)
     slack_url: str | None = setting("SLACK_API_URL", values.url, None)
+
+    def tuned(self, spec: ModelSpec) -> ModelSpec:
+        """With the settings that all models share."""
+        return replace(spec, reply_tokens=self.reply_tokens, thinking=self.thinking)
 
     @property
     def users_folder(self) -> Path:

@@ -4,9 +4,10 @@ import math
 import re
 from datetime import timedelta
 from pathlib import Path
+from typing import cast, get_args
 from urllib.parse import urlsplit
 
-from bot.models.protocol import Price
+from bot.models.protocol import Price, Thinking
 
 ACCOUNT = re.compile(r"telegram:\d+|slack:[UW][A-Z0-9]+")
 REFERENCE = re.compile(r"(sqlite:///|local:)?\$(\{[A-Za-z_][^}]*\}|[A-Za-z_]\w*(/|$))", re.ASCII)
@@ -116,9 +117,15 @@ def secret(text: str) -> str:
 
 def price(text: str) -> Price:
     figures = [_number(part) for part in text.split(",")]
-    if len(figures) != 2 or not all(figure >= 0 for figure in figures):
-        raise ValueError("must be USD per million tokens as in,out, such as 3,15")
+    if len(figures) not in (2, 3) or not all(figure >= 0 for figure in figures):
+        raise ValueError("must be USD per million tokens as in,out or in,out,cached, such as 3,15")
     return Price(*figures)
+
+
+def thinking(text: str) -> Thinking:
+    if text.lower() not in get_args(Thinking):
+        raise ValueError("must be off, low, medium or high")
+    return cast(Thinking, text.lower())
 
 
 def accounts(text: str) -> frozenset[str]:

@@ -12,6 +12,7 @@ from aiohttp import web
 from bot.models.protocol import ModelSpec
 from tests.fakes.model_streams import stream, write_endlessly
 from tests.fakes.model_types import Call, Endless, Fail, Hang, Raw, Rejected, Say
+from tests.fakes.model_vendors import vendor_of
 from tests.fakes.model_wires import Anthropic, ChatCompletions, Ollama, Responses, Transcriptions
 from tests.fakes.server import LoopbackServer
 
@@ -138,7 +139,8 @@ class FakeModel(LoopbackServer):
     def _check(self, wire, request):
         key = request.headers.get("x-api-key") or request.headers.get("authorization", "")
         if key and (key := key.removeprefix("Bearer ")) != self.key:
-            raise Rejected(f"Incorrect API key provided: {key}.", "invalid_api_key", 401)
+            refusal = vendor_of(request.model).bad_key
+            raise Rejected(refusal.message.format(key=key), refusal.code, refusal.status)
         if not request.messages:
             raise Rejected("messages: at least one message is required")
         if request.tools and not self.supports_tools:
@@ -181,9 +183,12 @@ class FakeModel(LoopbackServer):
             case list():
                 answer = Say(calls=answer)
         written = len(answer.text) + sum(len(call.name + call.json) for call in answer.calls)
+        new_id = vendor_of(request.model).call_id
         return replace(
             answer,
-            calls=[replace(c, id=_given(c.id, f"call_{next(self._ids)}")) for c in answer.calls],
+            calls=[
+                replace(c, id=_given(c.id, new_id(c.name, next(self._ids)))) for c in answer.calls
+            ],
             input_tokens=_given(answer.input_tokens, max(request.tokens, answer.cached_tokens)),
             output_tokens=_given(answer.output_tokens, (written + 3) // 4),
         )

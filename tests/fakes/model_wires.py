@@ -1,11 +1,13 @@
 """The wires of the fake model. Each reads a request and words an answer or an error."""
 
+import hashlib
 import json
 import re
 from itertools import pairwise
 
 from tests.fakes import model_rules as rules
 from tests.fakes.model_types import Rejected, SeenMessage, SeenRequest, seen_call
+from tests.fakes.model_vendors import vendor_of
 
 
 def text_of(content):
@@ -56,18 +58,17 @@ class ChatCompletions:
         roles = ["assistant", *(message.role for message in request.messages)]
         if any(first == second != "tool" for first, second in pairwise(roles)):
             raise Rejected("Conversation roles must alternate user/assistant/user/assistant/...")
+        vendor_of(request.model).check(request.body)
 
     def answer(self, say, request):
         message = {"role": "assistant", "content": say.text or None}
-        if say.thinking:
-            message["reasoning"] = say.thinking
         if say.calls:
             message["tool_calls"] = [
                 {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.json}}
                 for c in say.calls
             ]
         finish = "length" if say.cut_off else "tool_calls" if say.calls else "stop"
-        return {
+        answer = {
             "id": "chatcmpl-1",
             "object": "chat.completion",
             "created": 1_796_634_000,
@@ -82,6 +83,8 @@ class ChatCompletions:
                 **({} if say.cost is None else {"cost": say.cost}),
             },
         }
+        vendor_of(request.model).dress(answer, say.thinking)
+        return answer
 
     def error(self, fail):
         kind = "invalid_request_error" if fail.status < 500 else "server_error"
@@ -252,13 +255,34 @@ class Anthropic:
                 raise Rejected("messages: text content blocks must contain non-whitespace text")
             if block["type"] == "tool_use" and not isinstance(block["input"], dict):
                 raise Rejected("tool_use.input: Input should be a valid dictionary")
-            if block["type"] == "thinking" and block["signature"] != f"signed:{block['thinking']}":
-                raise Rejected("Invalid `signature` in `thinking` block")
+        self.check_thinking(request.body)
+
+    def check_thinking(self, body):
+        thinking = body.get("thinking", {})
+        if thinking.get("budget_tokens", 0) >= body["max_tokens"]:
+            raise Rejected("`max_tokens` must be greater than `thinking.budget_tokens`.")
+        drops = thinking.get("block_binding", {}).get("prefix_mismatch_behavior") == "drop_block"
+        for position, entry in enumerate(body["messages"]):
+            for block in (block for block in self.blocks(entry) if block["type"] == "thinking"):
+                signed, _, prefix = block["signature"].rpartition("@")
+                if signed != f"signed:{block['thinking']}":
+                    raise Rejected("Invalid `signature` in `thinking` block")
+                if prefix != self.prefix(body, position) and not drops:
+                    raise Rejected(
+                        "Invalid `signature` in `thinking` block. The block is bound to a "
+                        "different conversation."
+                    )
+
+    def prefix(self, body, messages):
+        """A digest of all that stands before a message, wherever its cache marks are."""
+        before = json.dumps([body.get("system"), body.get("tools"), body["messages"][:messages]])
+        unmarked = re.sub(r', "cache_control": \{.*?\}', "", before)
+        return hashlib.sha256(unmarked.encode()).hexdigest()[:8]
 
     def answer(self, say, request):
         content = []
         if say.thinking:
-            signature = f"signed:{say.thinking}"
+            signature = f"signed:{say.thinking}@{self.prefix(request.body, None)}"
             content.append({"type": "thinking", "thinking": say.thinking, "signature": signature})
         if say.text:
             content.append({"type": "text", "text": say.text})

@@ -111,7 +111,7 @@ async def test_doubtful_arguments_are_not_guessed_at(answer_to, arguments):
 
 
 async def test_every_call_gets_an_id_of_its_own(answer_to):
-    ids = ["", "", "same", "same", CALL.id, "functions.weather:0"]
+    ids = ["", "", "same", "same", CALL.id, "no id at all"]
     calls = [Call("weather", {"days": days}, id=id) for days, id in enumerate(ids)]
     given = [call.id for call in (await answer_to(calls, after=TOOL_TURN)).calls]
     assert len({*given, CALL.id}) == len(ids) + 1

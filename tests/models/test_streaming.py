@@ -55,7 +55,7 @@ async def test_streamed_thinking_goes_back_intact(model, fake):
     fake.script(Say(thinking="I need the forecast.", calls=[Call("weather", {"city": "Oslo"})]))
     first = (await model.complete(ask(tools=[WEATHER]), PartialAnswer())).message
     messages = [UserMessage("Hello"), first, ToolResult(first.calls[0], "Sleet.")]
-    await model.complete(Request("", messages, [WEATHER]), PartialAnswer())
+    await model.complete(Request("Be brief.", messages, [WEATHER]), PartialAnswer())
     assert (len(fake.requests), fake.rejected) == (2, [])
 
 
@@ -137,7 +137,7 @@ def test_no_thinking_or_markup_shows_at_any_point(written, shown):
 async def test_thinking_that_the_template_opens_is_held_back_once_it_is_known(compat, fake):
     partial, seen = PartialAnswer(), []
     add = partial.add
-    partial.add = lambda delta: (add(delta), seen.append(partial.text))
+    partial.add = lambda *delta: (add(*delta), seen.append(partial.text))
     fake.default = "They greet me.\n</think>\nHello"
     await compat.complete(ask())
     await compat.complete(ask(), partial)
