@@ -34,11 +34,17 @@ class Source(SQLModel, table=True):
 
     failing_since: datetime | None = None
     failures: int = 0
+    generation: int = 1
+    """Higher if another source had its name, and has left items in memory."""
 
     @property
     def source_id(self) -> str:
         """What its items are filed under in memory."""
-        return f"{self.kind}:{self.name}"
+        return filed_under(self.kind, self.name, self.generation)
+
+
+def filed_under(kind: str, name: str, generation: int) -> str:
+    return f"{kind}:{name}" if generation == 1 else f"{kind}:{name}#{generation}"
 
 
 class CursorEntry(SQLModel, table=True):
@@ -91,7 +97,8 @@ def bring_forward(tx: Transaction, to: datetime, source_id: int | None = None) -
 
 
 def remove(tx: Transaction, source_id: int) -> None:
-    tx.delete(tx.get_one(Source, source_id))
+    if source := get(tx, source_id):
+        tx.delete(source)
 
 
 def cursor(tx: Transaction, source_id: int) -> dict[str, str]:

@@ -134,14 +134,28 @@ def remove(
 ) -> None:
     """Stop reading a source, and delete its password."""
 
-    async def run(app: "App") -> None:
+    async def run(app: "App") -> str:
         from bot.sources import manage
 
-        await app.db.write(manage.remove, await _find(app, user, name), forget=forget)
+        return await app.db.write(manage.remove, await _find(app, user, name), forget=forget)
 
-    with_app(run)
-    line = f"Removed {name}. Its items {'are gone from' if forget else 'stay in'} memory."
-    report({"removed": name, "forgotten": forget}, [line], as_json)
+    report({"removed": name, "forgotten": forget}, [with_app(run)], as_json)
+
+
+@app.command("forget")
+def forget_kept(name: Name, user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+    """Erase the items that removed sources of this name have left in memory."""
+
+    async def run(app: "App") -> bool:
+        from bot.sources import manage
+        from bot.sources.kinds import all_kinds
+
+        user_id, kinds = (await find_user(app, user)).id, all_kinds(app.plugins.sources)
+        return await app.db.write(manage.forget_kept, user_id, name, kinds)
+
+    if not with_app(run):
+        raise Refusal(f"No removed source called {name} has items in memory.")
+    report({"forgotten": name}, [f"The items kept from {name} are gone from memory."], as_json)
 
 
 def _with_sources(command: Callable[["App"], Awaitable[T]]) -> T:

@@ -14,6 +14,7 @@ from bot.text.storable import storable
 from storage.database import Transaction
 from storage.memory import index, items, mentions, sources, tombstones
 from storage.memory.items import StoredItem
+from storage.memory.sources import MemorySource
 
 MOST_RELATIONS = 50
 MOST_RELATED_IN_ITEM = 8
@@ -68,22 +69,37 @@ def lookup(
     return items.with_key(tx, user_id, _key(source_kind, source_id, ref))
 
 
+def adopt(tx: Transaction, user_id: int, item: Item, old_source_id: str) -> None:
+    """Move the item here from another source, if that has it word for word."""
+    twin = lookup(tx, user_id, item.source_kind, old_source_id, item.id)
+    key = _key(item.source_kind, item.source_id, item.id)
+    if twin is None or items.with_key(tx, user_id, key):
+        return
+    item = _scrubbed(tx, user_id, item, twin)
+    if (twin.title, items.text_of(tx, twin)) == (item.title, item.text):
+        twin.source_row = sources.ensure(tx, user_id, item.source_kind, item.source_id).id
+        twin.source_id, twin.key = item.source_id, key
+        indexing.rewrite(tx, twin, item)
+
+
 def remove(tx: Transaction, user_id: int, source_kind: str, source_id: str, ref: str) -> None:
     if stored := lookup(tx, user_id, source_kind, source_id, ref):
         items.remove(tx, stored)
 
 
-def remove_source(tx: Transaction, user_id: int, source_kind: str, source_id: str) -> None:
-    if source := sources.find(tx, user_id, storable(source_kind), storable(source_id)):
+def remove_source(tx: Transaction, user_id: int, source_id: str) -> None:
+    """With its items of every kind."""
+    for source in sources.with_id(tx, user_id, storable(source_id)):
         sources.remove(tx, source)
-        index.purge(tx)
+    index.purge(tx)
 
 
 def name_source(
     tx: Transaction, user_id: int, source_kind: str, source_id: str, display_name: str
-) -> None:
+) -> MemorySource:
     source = sources.ensure(tx, user_id, storable(source_kind), storable(source_id))
     source.display_name = storable(display_name)
+    return source
 
 
 def new_relations(

@@ -4,8 +4,9 @@ from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 
 from bot.memory.ingest import lookup, remove
+from bot.memory.item import Item
 from bot.net.guard import Guard
-from bot.sources import agenda
+from bot.sources import agenda, kept
 from bot.sources.contract import Batch, ItemKey, Poll, SourceError, SourceKind
 from bot.sources.digest import digest
 from bot.sources.ingestion import GROUP_ITEMS, Ingestion, report_failures
@@ -67,6 +68,9 @@ async def store_batch(db: Database, source: Source, batch: Batch) -> None:
     if batch == Batch():
         return
     ingestion = Ingestion(db, await db.read(_user_of, source), lambda tx: _user_of(tx, source))
+    items = [*batch.news, *batch.backlog] if source.generation > 1 else []
+    for start in range(0, len(items), GROUP_ITEMS):
+        await db.write(_adopt_twins, source, items[start : start + GROUP_ITEMS])
     if batch.news:
         await ingestion.store(batch.news, lambda _: True, settles=batch.settles)
     if batch.backlog:
@@ -82,6 +86,11 @@ def _user_of(tx: Transaction, source: Source) -> User:
     if sources.get(tx, source.id) is None:
         raise SourceRemoved
     return users.get(tx, source.user_id)
+
+
+def _adopt_twins(tx: Transaction, source: Source, items: Sequence[Item]) -> None:
+    _user_of(tx, source)
+    kept.adopt_twins(tx, source, items)
 
 
 def _drop_each(

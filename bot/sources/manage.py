@@ -1,24 +1,36 @@
 """Adding, testing and removing a user's sources."""
 
 import re
-from collections.abc import Mapping
-from contextlib import aclosing
+import shlex
+from collections.abc import Iterable, Mapping
+from contextlib import aclosing, suppress
 from itertools import count
 from urllib.parse import urlsplit
 
-from bot.memory.ingest import name_source, remove_source
+from bot.memory.ingest import lookup, name_source, remove_source
 from bot.net.guard import Guard
 from bot.settings.schema import Models
-from bot.sources.batches import GUARDED, batches_of, guard_for, lock_name, store_batch
+from bot.sources import kept
+from bot.sources.batches import (
+    GUARDED,
+    SourceRemoved,
+    batches_of,
+    cursor_of,
+    guard_for,
+    lock_name,
+    store_batch,
+)
 from bot.sources.contract import Batch, Poll, SourceError, SourceKind
+from bot.sources.erasure import erase_copies
 from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import kind_of
+from bot.sources.kinds.folder import Folder, Key, keys_held
 from bot.sources.vault import Vault
-from storage import events, evidence, sources
+from storage import copies, events, sources
 from storage.database import Database, Transaction
 from storage.locks import Locks
 from storage.memory import items
-from storage.sources import Source
+from storage.sources import Source, filed_under
 
 NAME = re.compile(r"\w[\w .-]{0,39}")
 
@@ -61,11 +73,14 @@ async def add(
         created_at=db.clock(),
         due_at=db.clock(),
     )
+    account = kept.account_of(settings)
+    source.generation = await db.read(kept.generation_for, source, account)
     first = await _first_batch(db, kind, settings, source, guard)
-    await db.write(_insert, source)
+    await db.write(_insert, source, account)
     async with locks.hold(lock_name(source.id)):
         if not await db.read(sources.cursor, source.id):  # Or the service was quicker.
-            await store_batch(db, source, first)
+            with suppress(SourceRemoved):
+                await store_batch(db, source, first)
     return source
 
 
@@ -87,17 +102,41 @@ async def problem_of(
     return None
 
 
-def remove(tx: Transaction, source: Source, *, forget: bool = False) -> None:
-    """Its events go, since nothing would keep them true. Its items stay unless `forget`."""
-    events.remove_of_source(tx, source.user_id, source.source_id)
+def remove(tx: Transaction, source: Source, *, forget: bool = False) -> str:
+    """Its events go, since nothing would keep them true. Says what became of its items."""
+    user_id, name = source.user_id, source.name
     if forget:
-        # A folder also yields mail, events and feed entries.
-        for kind in {source.source_kind, "email", "calendar", "feed"}:
-            remove_source(tx, source.user_id, kind, source.source_id)
-        for row in evidence.of_user(tx, source.user_id):
-            if items.get(tx, source.user_id, row.item_id) is None:
-                tx.delete(row)
+        # A folder's JSON files may file their items under any source.
+        held = keys_held(cursor_of(tx, source.id)) if source.kind == Folder.name else ()
+        _erase(tx, user_id, source.source_id, [key for key in held if key[1] != source.source_id])
+    events.remove_of_source(tx, user_id, source.source_id)
     sources.remove(tx, source.id)
+    tx.shred = True
+    said = f"Removed {name}. Its items {'are gone from' if forget else 'stay in'} memory."
+    if forget and kept.generations(tx, user_id, source.kind, name):
+        command = shlex.join(["tidings", "sources", "forget", name])
+        said += f" Those of an earlier source of that name stay, and `{command}` erases them."
+    return said
+
+
+def forget_kept(tx: Transaction, user_id: int, name: str, kinds: Iterable[str]) -> bool:
+    """Erase what removed sources of this name have left. False if there was nothing."""
+    live = sources.named(tx, user_id, name)
+    left = {filed_under(k, name, n) for k in kinds for n in kept.generations(tx, user_id, k, name)}
+    left -= {live.source_id} if live else set()
+    for source_id in left:
+        _erase(tx, user_id, source_id)
+    return bool(left)
+
+
+def _erase(tx: Transaction, user_id: int, source_id: str, others: Iterable[Key] = ()) -> None:
+    strays = list(filter(None, (lookup(tx, user_id, *key) for key in others)))
+    named = [pair for one in strays for pair in items.with_source_names(tx, [one.id]).values()]
+    erase_copies(tx, user_id, [*items.of_source(tx, user_id, source_id), *named])
+    for stray in strays:
+        items.remove(tx, stray)
+    remove_source(tx, user_id, source_id)
+    copies.drop_news_of_the_gone(tx, user_id)
     tx.shred = True
 
 
@@ -127,7 +166,8 @@ def _check_free(tx: Transaction, user_id: int, name: str) -> None:
         raise SourceError(f"There is already a source called “{name}”: pick another, or remove it.")
 
 
-def _insert(tx: Transaction, source: Source) -> None:
+def _insert(tx: Transaction, source: Source, account: str) -> None:
     _check_free(tx, source.user_id, source.name)
     tx.insert(source)
-    name_source(tx, source.user_id, source.source_kind, source.source_id, source.name)
+    named = name_source(tx, source.user_id, source.source_kind, source.source_id, source.name)
+    named.account = account

@@ -51,6 +51,14 @@ def with_source_names(tx: Transaction, ids: Collection[int]) -> dict[int, tuple[
     return {item.id: (item, source_name) for item, source_name in found}
 
 
+def of_source(tx: Transaction, user_id: int, source_id: str) -> list[tuple[StoredItem, str]]:
+    """Of every kind, each with the source's name."""
+    named = select(StoredItem, MemorySource.display_name).join(MemorySource)
+    return list(
+        tx.exec(named.where(MemorySource.user_id == user_id, MemorySource.source_id == source_id))
+    )
+
+
 _WITH_KEY = select(StoredItem).where(
     StoredItem.user_id == bindparam("user"), StoredItem.key == bindparam("key")
 )

@@ -1,10 +1,13 @@
 """The top of the tree: a mailbox, a calendar, a folder, the conversation."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import UniqueConstraint, bindparam
 from sqlmodel import SQLModel, select
 
 from storage.columns import owner_id, row_id
 from storage.database import Transaction
+from storage.memory.chunks import StoredChunk
 
 
 class MemorySource(SQLModel, table=True):
@@ -16,6 +19,8 @@ class MemorySource(SQLModel, table=True):
     source_kind: str
     source_id: str
     display_name: str
+    account: str | None = None
+    """A digest of the address and the user name, by which the source is known if it comes back."""
 
 
 _FIND = select(MemorySource).where(
@@ -41,6 +46,17 @@ def ensure(tx: Transaction, user_id: int, source_kind: str, source_id: str) -> M
 def remove(tx: Transaction, source: MemorySource) -> None:
     tx.delete(source)
     tx.flush()
+
+
+def with_items(tx: Transaction, user_id: int) -> Sequence[MemorySource]:
+    filled = select(StoredChunk).where(StoredChunk.source_row == MemorySource.id).exists()
+    return tx.exec(select(MemorySource).where(MemorySource.user_id == user_id, filled)).all()
+
+
+def with_id(tx: Transaction, user_id: int, source_id: str) -> Sequence[MemorySource]:
+    """One for each kind of item."""
+    same = MemorySource.user_id == user_id, MemorySource.source_id == source_id
+    return tx.exec(select(MemorySource).where(*same)).all()
 
 
 def kinds_of(tx: Transaction, user_id: int) -> set[str]:

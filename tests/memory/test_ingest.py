@@ -80,7 +80,7 @@ async def test_removing_an_item_or_a_source(db, ada, bob, memory):
         await store(db, user, "n1", "walrus", "note", "vault")
     last = await store(db, ada, "m2", "walrus")
     await db.write(ingest.remove, ada, "email", "inbox", "m2")
-    await db.write(ingest.remove_source, ada, "note", "vault")
+    await db.write(ingest.remove_source, ada, "vault")
     assert refs(await memory.search(ada, "walrus")) == ["m1"]
     assert len(await db.read(items_of, bob)) == 2
     assert (await store(db, ada, "m2", "walrus")).item_id > last.item_id
@@ -129,7 +129,7 @@ async def test_the_words_of_a_removed_source_leave_the_index(db, ada, tmp_path):
     await db.write(ingest.remember, ada, Item("m1", "email", "inbox", "xylograph"))
 
     def remove(tx):
-        ingest.remove_source(tx, ada, "email", "inbox")
+        ingest.remove_source(tx, ada, "inbox")
         tx.shred = True
 
     await db.write(remove)

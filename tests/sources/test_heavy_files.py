@@ -16,7 +16,7 @@ from tests.sources import heavy
 from tests.sources.samples import calendar, event, pdf
 from tests.support import events_of
 
-TOO_SLOW = "reading it takes more than 1 seconds"
+TOO_SLOW = "reading it takes more than 1 second"
 TOO_LARGE = "reading it needs more than 150 MB of memory"
 ENDLESS = "DTSTART:16010101T000000Z", "RRULE:FREQ=HOURLY;BYMINUTE=0,15,30,45"
 

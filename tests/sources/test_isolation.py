@@ -20,7 +20,7 @@ async def spinning(parser, pid_file):
 async def test_a_child_has_no_secrets_and_a_low_priority(monkeypatch, network):
     for name in ("TELEGRAM_BOT_TOKEN", "TIDINGS_DATABASE_URL", "OPENAI_API_KEY", "HF_TOKEN"):
         monkeypatch.setenv(name, "hunter2")
-    unused_so_far = Limits(seconds=77, network=network)
+    unused_so_far = Limits(megabytes=477, network=network)
     environment, niceness = await Parser(1, unused_so_far).run(jobs.surroundings)
     assert "hunter2" not in environment.values()
     assert niceness == min(os.nice(0) + 10, 19)
@@ -53,7 +53,7 @@ async def test_parsing_does_not_count_against_a_poll_s_timeout(tmp_path):
         async with parser.timeout_apart_from_parsing(0.5):
             assert await parser.run(len, "abc") == 3
             await asyncio.Event().wait()
-    with pytest.raises(TooHeavy, match="more than 1 seconds"):
+    with pytest.raises(TooHeavy, match="more than 1 second"):
         async with parser.timeout_apart_from_parsing(0.5):
             await parser.run(jobs.spin, tmp_path / "pid")
 

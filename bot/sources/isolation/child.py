@@ -1,11 +1,13 @@
 """The parent's end of one child process."""
 
+import atexit
 import os
 import pickle
 import re
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Thread
 
@@ -19,6 +21,7 @@ from bot.sources.isolation.protocol import (
     Result,
 )
 from bot.sources.unreadable import TooHeavy
+from bot.text.markdown import plural
 
 HARMLESS = re.compile(r"LANG|LC_\w+|TZ|PYTHON(HOME|TZPATH|UTF8)|LD_LIBRARY_PATH")
 FOR_THE_NETWORK = re.compile(
@@ -57,7 +60,7 @@ class Child:
             if child._process.returncode is not None:
                 _idle.remove(child)
                 child.kill()
-            elif child._limits == limits:
+            elif replace(child._limits, seconds=limits.seconds) == limits:
                 _idle.remove(child)
                 return child
         return cls(limits)
@@ -100,12 +103,20 @@ class Child:
         if self.position is None or status == -signal.SIGKILL:
             return Lost(f"status {status}")
         if status == -signal.SIGPROF:
-            return TooHeavy(f"reading it takes more than {self.position.seconds} seconds")
+            return TooHeavy(f"reading it takes more than {plural(self.position.seconds, 'second')}")
         return TooHeavy("it is damaged, or too heavy: its reader crashed")
 
     def _close(self) -> None:
         with suppress(OSError), self._process:
             pass  # Leaving closes the pipes, and waits.
+
+
+@atexit.register
+def _end_the_idle() -> None:
+    while _idle:
+        child = _idle.pop()
+        child._process.kill()
+        child._close()
 
 
 def _environment(limits: Limits) -> dict[str, str]:

@@ -138,6 +138,10 @@ async def _read_some(
     return Batch(news, backlog, cursor, failures, _unheld(lost, known), settles=True)
 
 
+def keys_held(cursor: Mapping[str, str]) -> set[Key]:
+    return {key for name, it in cursor.items() if name != BEGUN for key in Known.parse(it).items}
+
+
 def _unheld(keys: list[Key], known: Mapping[str, Known]) -> list[ItemKey]:
     """Those that no file holds any longer."""
     held = {key for file in known.values() for key in file.items} if keys else set()

@@ -25,7 +25,7 @@ def page_item(data: bytes, content_type: str, source_id: str) -> Item:
         text = decode_as(data, charset)
     if not (text := check_length(tidy(text))):
         raise Unreadable("it holds no text, perhaps because a script draws it")
-    name = source_id.partition(":")[2]
+    name = source_id.partition(":")[2].partition("#")[0]
     return Item(id=name, source_kind="page", source_id=source_id, text=text, title=name)
 
 

@@ -59,14 +59,8 @@ async def try_out(visit: Visit) -> Response:
 async def remove(visit: Visit) -> Response:
     forget = bool(visit.text("forget"))
 
-    def change(tx: Transaction) -> str:
-        source = _chosen(tx, visit)
-        manage.remove(tx, source, forget=forget)
-        return source.name
-
-    name = await visit.app.db.write(change)
-    fate = "are gone from" if forget else "stay in"
-    return await visit.done("/sources", f"Removed {name}. Its items {fate} memory.")
+    said = await visit.app.db.write(lambda tx: manage.remove(tx, _chosen(tx, visit), forget=forget))
+    return await visit.done("/sources", said)
 
 
 def _settings(visit: Visit) -> dict[str, str]:
