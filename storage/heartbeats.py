@@ -32,6 +32,8 @@ class Heartbeat(SQLModel, table=True):
     early_triage_at: datetime | None = None
     failures: int = 0
     failed_at: datetime | None = None
+    failed_usd: float = 0
+    """What the last failure of triage cost."""
 
     quiet: str | None = None
     """Quiet hours as the user set them, or "off". None leaves the default."""
@@ -41,7 +43,7 @@ class Heartbeat(SQLModel, table=True):
 
 
 class TaskState(SQLModel, table=True):
-    """Kept after its task is gone, so that a finished one-off that comes back stays finished."""
+    """Only a finished one-off outlives its line, so that it stays finished if that comes back."""
 
     __tablename__ = "task_states"
 
@@ -53,6 +55,8 @@ class TaskState(SQLModel, table=True):
 
     due_at: datetime | None = Field(default=None, index=True)
     finished: bool = False
+    looks_back: bool = False
+    """It is among the new tasks that the waiting second looks are for."""
 
 
 class Tick(SQLModel, table=True):
@@ -111,6 +115,10 @@ def stamps(tx: Transaction) -> Sequence[tuple[int, str, str]]:
 def task_states(tx: Transaction, user_id: int) -> dict[str, TaskState]:
     mine = select(TaskState).where(TaskState.user_id == user_id)
     return {state.key: state for state in tx.exec(mine)}
+
+
+def task_state(tx: Transaction, user_id: int, key: str) -> TaskState | None:
+    return tx.by_key(TaskState, user_id, key)
 
 
 def users_with_due_tasks(tx: Transaction) -> Sequence[int]:

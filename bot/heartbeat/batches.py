@@ -1,86 +1,108 @@
 """Taking the next batch of evidence for the triage model, with the situation around it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from bot.conversation.rebuild import local_time
-from bot.heartbeat import report, sightings
+from bot.heartbeat import backlog, report, sightings
 from bot.heartbeat.alerting import NOT_USEFUL
-from bot.heartbeat.conditions import SOURCE, TRIAGE
+from bot.heartbeat.conditions import OWN, SOURCE
+from bot.heartbeat.record import Record
 from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
-from bot.text.size import pieces, tokens
+from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
 from storage import alerts, events, evidence
 from storage.alerts import Condition
 from storage.database import Transaction
-from storage.evidence import Evidence
+from storage.evidence import Evidence, Waiting
 from storage.users import User
 
 MOST_ROWS = 200
 MOST_FEEDBACK = 8
 SMALLEST_PIECE_TOKENS = 100
+REST_UNREAD = "\n[only the start is shown]"
 
 
-def next_report(
-    tx: Transaction, user: User, tasks: Tasks, budget: int, *, ready_by: datetime, with_failed: bool
-) -> tuple[Report, list[int]] | None:
-    """A report, and the ids of the evidence rows that it settles."""
-    watches = tasks.active("watch")
-    while rows := evidence.ready(tx, user.id, ready_by, ruled=True, limit=MOST_ROWS):
-        if rows[0].failures and not with_failed:
-            return None
-        asked = {row.id: [t for t in watches if row.only_task in (None, t.key)] for row in rows}
-        if unwanted := [row_id for row_id, its_tasks in asked.items() if not its_tasks]:
-            evidence.remove(tx, unwanted)
-            continue
-        alike = _next_rows(rows)
-        wanted = {task.key for row in alike for task in asked[row.id]}
-        seen = sightings.load(tx, alike)
-        situation = _situation(tx, user, tasks, [t for t in watches if t.key in wanted], seen)
-        if seen and not _split_if_too_long(tx, situation, seen[0], budget):
-            return _report(tx, user, situation, seen, budget)
-    return None
+@dataclass(frozen=True)
+class Batch:
+    report: Report
+    rows: Sequence[Sighting]
+    """Those that its verdict settles."""
+
+    cut: int
+    """Of how many items it shows only the start."""
 
 
-def _next_rows(rows: Sequence[Evidence]) -> list[Evidence]:
-    """Those at the first one's stage. Each failed retry halves them, to corner a bad item."""
-    stage = rows[0].failures, rows[0].only_task is None
-    alike = [row for row in rows if (row.failures, row.only_task is None) == stage]
-    failed_retries = max(0, rows[0].failures - 1)
-    return alike[: max(1, len(alike) >> failed_retries)]
+@dataclass(frozen=True)
+class Oversize:
+    """An item that no report can hold. It becomes several rows, so that all of it is read."""
+
+    evidence_id: int
+    pieces: Sequence[str]
+
+    def split(self, tx: Transaction, record: Record) -> None:
+        record.check_nothing_erased(tx)
+        for row in evidence.with_ids(tx, [self.evidence_id]):
+            same = row.model_dump(exclude={"id", "text"})
+            row.text, *rest = self.pieces
+            tx.put(*(Evidence(**same, text=piece) for piece in rest))
 
 
-def _report(
+def take(
+    tx: Transaction,
+    user: User,
+    tasks: Tasks,
+    rows: Sequence[Waiting],
+    budget: int,
+    tokens_for_each: float,
+) -> Batch | Oversize | None:
+    """As many of the first rows as fit in a report. None if they or their tasks have gone."""
+    watches = tasks.by_audience("watch")
+    # A second look is only for the new tasks, so it shares no report with news.
+    alike = [row for row in rows if (row.only_task is None) == (rows[0].only_task is None)]
+    loaded = sightings.load(tx, backlog.loadable([r for r in alike if r.only_task in watches]))
+    if not loaded:
+        return None
+    seen = [_start_of(sighting, tokens_for_each) for sighting in loaded]
+    wanted = {task.key for only_task in {s.only_task for s in seen} for task in watches[only_task]}
+    situation = _situation(tx, user, tasks, [t for t in watches[None] if t.key in wanted], seen)
+    frame = tokens(report.entry(situation, "e000", replace(seen[0], text="")))
+    space = max(SMALLEST_PIECE_TOKENS, report.evidence_space(situation, budget) - frame)
+    if tokens(seen[0].text) > space:
+        return Oversize(seen[0].evidence_id, pieces(seen[0].text, space))
+    return _batch(tx, user, situation, seen, budget)
+
+
+def _start_of(sighting: Sighting, most_tokens: float) -> Sighting:
+    if tokens(sighting.text) <= most_tokens:
+        return sighting
+    start = sighting.text[: int(most_tokens * BYTES_PER_TOKEN)]
+    text = pieces(start, int(most_tokens) - tokens(REST_UNREAD))[0]
+    return replace(sighting, text=text + REST_UNREAD)
+
+
+def _batch(
     tx: Transaction, user: User, situation: Situation, seen: Sequence[Sighting], budget: int
-) -> tuple[Report, list[int]]:
-    # Two new tasks each queue a second look at the same item, which is shown once.
+) -> Batch:
+    # An item can wait in several rows with the same text, and is shown once.
     unique: dict[tuple[int, str], Sighting] = {}
     for sighting in seen:
         unique.setdefault((sighting.item_id, sighting.text), sighting)
-    batch = report.fitting(situation, list(unique.values()), budget)
-    shown = {(sighting.item_id, sighting.text) for sighting in batch}
-    relations = new_relations(tx, user.id, [sighting.item_id for sighting in batch])
+    chosen = report.fitting(situation, list(unique.values()), budget)
+    chosen.sort(key=lambda sighting: sighting.evidence_id)  # A reply after what it answers.
+    shown = {(sighting.item_id, sighting.text) for sighting in chosen}
+    relations = new_relations(tx, user.id, [sighting.item_id for sighting in chosen])
     situation = replace(situation, relations=[" and ".join(pair) for pair in relations])
-    settled = [s.evidence_id for s in seen if (s.item_id, s.text) in shown]
-    return report.build(situation, batch, budget), settled
-
-
-def _split_if_too_long(tx: Transaction, situation: Situation, first: Sighting, budget: int) -> bool:
-    """An item that no report can hold becomes several rows, so that all of it is read."""
-    frame = tokens(report.entry(situation, "e000", replace(first, text="")))
-    space = max(SMALLEST_PIECE_TOKENS, report.evidence_space(situation, budget) - frame)
-    if tokens(first.text) <= space:
-        return False
-    [row] = evidence.with_ids(tx, [first.evidence_id])
-    row.text, *rest = pieces(first.text, space)
-    for piece in rest:
-        tx.add(Evidence(**row.model_dump(exclude={"id", "text"}), text=piece))
-    return True
+    return Batch(
+        report.build(situation, chosen, budget),
+        [sighting for sighting in seen if (sighting.item_id, sighting.text) in shown],
+        cut=sum(sighting.text.endswith(REST_UNREAD) for sighting in chosen),
+    )
 
 
 def _situation(
@@ -100,7 +122,7 @@ def _situation(
         health=[
             _health(condition)
             for condition in alerts.conditions(tx, user.id)
-            if tx.now - condition.changed_at < day and condition.key != TRIAGE
+            if tx.now - condition.changed_at < day and condition.key not in OWN
         ],
         events=[
             f"{local_time(event.starts_at, user.zone)}: {shorten(event.title, 100)}"

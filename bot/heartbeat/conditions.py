@@ -1,4 +1,4 @@
-"""Standing conditions: a broken source, tool server or triage model, said once a day at most."""
+"""Standing conditions: a broken source, say, or a spent budget. Each is said once a day at most."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
@@ -7,8 +7,11 @@ from storage import alerts, sources, users
 from storage.alerts import Condition
 from storage.database import Database, Transaction
 
-SOURCE, TOOL, TRIAGE = "source:", "tool:", "triage"
+SOURCE, TOOL = "source:", "tool:"
 """How a condition's key starts."""
+
+TRIAGE, BUDGET, TASKS = OWN = "triage", "budget", "tasks"
+"""The keys of the heartbeat's own troubles."""
 
 RAISE_AGAIN_AFTER = timedelta(hours=24)
 PASSING_FAILURES = 1

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from bot.dispatch import back_off
 from bot.heartbeat import conditions, rules
@@ -15,20 +16,20 @@ from storage.heartbeats import Heartbeat
 LULL = timedelta(seconds=1.5)
 LONGEST_BATCHING = timedelta(seconds=5)
 PAID_EARLY_GAP = timedelta(minutes=5)
-FRESH_RETRY = timedelta(minutes=1)
+FLOOD_ITEMS, FLOOD_LEAD = 40, timedelta(minutes=1)
+"""This many items, counted from a little before the oldest that waits, are worth a paid call."""
+
+LONGEST_FLOOD_BATCHING = timedelta(seconds=30)
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 30, 240
+FRESH_RETRY = timedelta(seconds=15)
+QUICK_PAID_RETRIES = 2
+FAILING_USD_PER_HOUR = 0.02
+LONGEST_PAID_RETRY_HOURS = 6
 DOWNTIME = timedelta(minutes=2)
 CATCH_UP = timedelta(seconds=30)
 """How long the sources get to report what arrived while we were down."""
 
-
-@dataclass(frozen=True)
-class Pass:
-    """What one tick may do."""
-
-    manual: bool = False
-    scheduled: bool = False
-    triage_fresh: bool = True
-    triage_failed: bool = True
+Cause = Literal["manual", "scheduled", "early"]
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,12 @@ class Gate:
         )
         busy, idle = [], []
         for heartbeat in candidates:
-            allowed = self.pass_for(heartbeat, tx.now)
-            workable = (_is_workable(b, allowed, tx.now) for b in backlogs[heartbeat.user_id])
-            if allowed.manual or heartbeat.user_id in due or any(workable):
-                if allowed.manual or not self.has_left(tx, heartbeat.user_id):
-                    busy.append(heartbeat.user_id)
-            elif allowed.scheduled:
+            cause, user_id = self._cause(heartbeat, tx.now), heartbeat.user_id
+            has_work = user_id in due or self._has_news(tx, heartbeat, backlogs[user_id], cause)
+            if cause == "manual" or has_work:
+                if cause == "manual" or not self.has_left(tx, user_id):
+                    busy.append(user_id)
+            elif cause == "scheduled":
                 idle.append(heartbeat)
         return busy, idle
 
@@ -79,29 +80,21 @@ class Gate:
         heartbeats.count_idle_ticks(tx, ids - failing, "noop")
         heartbeats.count_idle_ticks(tx, ids & failing, "failed")
 
-    def admit(self, heartbeat: Heartbeat, now: datetime) -> Pass:
+    def admit(self, heartbeat: Heartbeat, now: datetime) -> Cause:
         """Begin a tick."""
-        allowed = self.pass_for(heartbeat, now)
-        if self._was_down(heartbeat, now) and not allowed.manual:
+        cause = self._cause(heartbeat, now)
+        if self._was_down(heartbeat, now) and cause != "manual":
             heartbeat.catching_up_until = now + CATCH_UP
-        if allowed.manual or allowed.scheduled:
+        if cause != "early":
             heartbeat.scheduled_from = now
         heartbeat.requested = False
-        return allowed
+        return cause
 
-    def pass_for(self, heartbeat: Heartbeat, now: datetime) -> Pass:
-        if heartbeat.requested:
-            return Pass(manual=True)
-        scheduled = (next_tick := self.next_tick(heartbeat)) is not None and next_tick <= now
-        last_early = heartbeat.early_triage_at
-        if self.paid_triage and not scheduled and last_early and now - last_early < PAID_EARLY_GAP:
-            return Pass(triage_fresh=False, triage_failed=False)
-        if not heartbeat.failures or heartbeat.failed_at is None:
-            return Pass(scheduled=scheduled)
-        waited, wait = now - heartbeat.failed_at, back_off(heartbeat.failures, 30, 6 * 3600)
-        # News waits only briefly, since the fault may lie with one old item and not with the model.
-        fresh = waited >= min(wait, FRESH_RETRY)
-        return Pass(scheduled=scheduled, triage_fresh=fresh, triage_failed=waited >= wait)
+    def may_triage(self, tx: Transaction, user_id: int, cause: Cause) -> bool:
+        backlogs = evidence.backlogs(tx, user_id)
+        heartbeat = heartbeats.of_user(tx, user_id)
+        # With nothing waiting, a run calls no model, and only puts an end to a past failure.
+        return not backlogs or self._triage_is_due(tx, heartbeat, backlogs, cause)
 
     def next_tick(self, heartbeat: Heartbeat) -> datetime | None:
         return heartbeat.scheduled_from + self.interval if self.interval else None
@@ -109,9 +102,54 @@ class Gate:
     def _was_down(self, heartbeat: Heartbeat, now: datetime) -> bool:
         return (next_tick := self.next_tick(heartbeat)) is not None and now - next_tick > DOWNTIME
 
+    def _cause(self, heartbeat: Heartbeat, now: datetime) -> Cause:
+        if heartbeat.requested:
+            return "manual"
+        next_tick = self.next_tick(heartbeat)
+        return "scheduled" if next_tick and next_tick <= now else "early"
 
-def _is_workable(backlog: Backlog, allowed: Pass, now: datetime) -> bool:
-    if backlog.ruled:
-        return allowed.triage_failed if backlog.failed else allowed.triage_fresh
-    gathered = now - backlog.newest >= LULL or now - backlog.oldest >= LONGEST_BATCHING
-    return gathered or allowed.scheduled
+    def _has_news(
+        self, tx: Transaction, heartbeat: Heartbeat, backlogs: Sequence[Backlog], cause: Cause
+    ) -> bool:
+        return any(
+            self._triage_is_due(tx, heartbeat, backlogs, cause)
+            if backlog.ruled
+            else cause != "early" or _has_gathered([backlog], tx.now, LONGEST_BATCHING)
+            for backlog in backlogs
+        )
+
+    def _triage_is_due(
+        self, tx: Transaction, heartbeat: Heartbeat, backlogs: Sequence[Backlog], cause: Cause
+    ) -> bool:
+        if cause == "manual":
+            return True
+        if heartbeat.failures and heartbeat.failed_at:
+            waited = tx.now - heartbeat.failed_at
+            if waited >= _retry_wait(heartbeat):
+                return True
+            # News waits only briefly, since the fault may lie with an old item and not the model.
+            untried = any(b.newest >= heartbeat.failed_at - LONGEST_BATCHING for b in backlogs)
+            if not untried or waited < FRESH_RETRY:
+                return False
+        if not self.paid_triage or cause == "scheduled":
+            return True
+        since = min(backlog.oldest for backlog in backlogs) - FLOOD_LEAD
+        if evidence.count_news(tx, heartbeat.user_id, since) >= FLOOD_ITEMS:
+            # Ranking all of a flood together keeps its start from using up the budget.
+            return _has_gathered(backlogs, tx.now, LONGEST_FLOOD_BATCHING)
+        last_early = heartbeat.early_triage_at
+        return last_early is None or tx.now - last_early >= PAID_EARLY_GAP
+
+
+def _has_gathered(backlogs: Sequence[Backlog], now: datetime, longest: timedelta) -> bool:
+    in_lull = all(now - backlog.newest >= LULL for backlog in backlogs)
+    return in_lull or any(now - backlog.oldest >= longest for backlog in backlogs)
+
+
+def _retry_wait(heartbeat: Heartbeat) -> timedelta:
+    """Under five minutes, unless the failures are paid for and would then cost too much."""
+    wait = back_off(heartbeat.failures, FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
+    if heartbeat.failures <= QUICK_PAID_RETRIES:
+        return wait
+    hours = min(heartbeat.failed_usd / FAILING_USD_PER_HOUR, LONGEST_PAID_RETRY_HOURS)
+    return max(wait, timedelta(hours=hours))

@@ -1,6 +1,7 @@
 """The two models of the heartbeat: one that triages, and one that works a matter out."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,8 +19,8 @@ from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ALL_CLEAR
 from bot.heartbeat.verdict import Verdict
-from bot.models.prices import is_free
-from bot.models.protocol import ContextOverflow, ModelError, Request, UserMessage
+from bot.models.prices import cost_of, is_free
+from bot.models.protocol import ContextOverflow, ModelError, Request, Usage, UserMessage
 from bot.prompts import prompt
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
@@ -31,6 +32,9 @@ log = logging.getLogger(__name__)
 NOTHING = "NOTHING_TO_REPORT"
 SILENCE = re.compile(rf"{NOTHING}|{ALL_CLEAR}", re.IGNORECASE)
 """Files written for other assistants ask for their own word, and models obey them."""
+
+PRICED_TOKENS = 10_000
+"""A prompt of ordinary size, since some prices rise for long ones."""
 
 LONGEST_REMARK = 40
 UNDONE = "This task is due:"
@@ -46,6 +50,13 @@ class Triage:
     async def budget(self) -> int:
         """Most tokens in a report."""
         return (await self._model.room()).prompt - tokens(self._system) - 10
+
+    async def affordable_tokens(self, work: Work, now: datetime) -> float:
+        """How many the model can still read before a daily or monthly budget stops it."""
+        spec = self._model.model.spec
+        usd = cost_of(spec, Usage(PRICED_TOKENS), now).usd
+        left = await self._meter.usd_left(work, "triage", spec)
+        return left / usd * PRICED_TOKENS if usd else math.inf
 
     async def judge(self, work: Work, report: Report) -> Verdict:
         """Raises `ModelError`, `Stopped` or `BadVerdict`."""

@@ -12,6 +12,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.sightings import Sighting
 from bot.memory.ingest import remember
 from bot.memory.item import Item
+from bot.text.markdown import plural
 from storage import alerts, evidence, heartbeats, history, sources
 from storage.database import Transaction
 from storage.evidence import Evidence
@@ -43,56 +44,72 @@ class Record:
         settled: Sequence[int] = (),
         reason: str = "",
     ) -> None:
-        user = self.work.user
-        if history.conversation(tx, user.id).erasures != self.erasures:
-            raise Erased
-        told = [finding for finding in findings if finding.type != "store_memory"]
         for finding in findings:
-            if finding.type == "store_memory":
-                _store(tx, user.id, finding)
-            else:
-                raise_alert(tx, user, finding, self.tick_at)
-        for sighting in (sighting for finding in told for sighting in finding.sightings):
-            sightings.spend(tx, user.id, sighting)
+            self.act(tx, finding)
         read = [row.item_id for row in evidence.with_ids(tx, settled)]
         evidence.remove(tx, settled)
-        release(tx, user)
+        release(tx, self.work.user)
+        self.log(tx, findings, read, reason)
+
+    def act(self, tx: Transaction, finding: Finding) -> None:
+        """To be followed by `log`, in the same write."""
+        user = self.work.user
+        if finding.type == "store_memory":
+            _store(tx, user.id, finding)
+            return
+        raise_alert(tx, user, finding, self.tick_at)
+        for sighting in finding.sightings:
+            sightings.spend(tx, user.id, sighting)
+
+    def log(
+        self,
+        tx: Transaction,
+        findings: Sequence[Finding],
+        read: Sequence[int] = (),
+        reason: str = "",
+    ) -> None:
+        self.check_nothing_erased(tx)
         escalated = any(finding.type == "escalate_to_agent" for finding in findings)
-        tick = self._log(tx, "escalate" if escalated else "act" if findings else "noop", reason)
+        tick = self._row(tx, "escalate" if escalated else "act" if findings else "noop", reason)
         tick.actions = [*tick.actions, *(finding.as_action() for finding in findings)]
         cited = [sighting.item_id for finding in findings for sighting in finding.sightings]
         tick.cited = _some([*tick.cited, *cited])
         tick.passed_over = _some([i for i in (*tick.passed_over, *read) if i not in cited])
 
-    def triage_worked(self, tx: Transaction) -> None:
-        heartbeat = heartbeats.of_user(tx, self.work.user.id)
-        heartbeat.failures = 0
-        if not evidence.any_failed(tx, heartbeat.user_id):
-            conditions.clear(tx, heartbeat.user_id, conditions.TRIAGE)
+    def check_nothing_erased(self, tx: Transaction) -> None:
+        if history.conversation(tx, self.work.user.id).erasures != self.erasures:
+            raise Erased
 
-    def triage_failed(self, tx: Transaction, suspects: Sequence[int], problem: str) -> None:
-        """The evidence stays, to be tried again after the rest."""
+    def triage_worked(self, tx: Transaction) -> None:
+        """On everything that was waiting."""
+        user_id = self.work.user.id
+        heartbeats.of_user(tx, user_id).failures = 0
+        for key in (conditions.TRIAGE, conditions.BUDGET):
+            conditions.clear(tx, user_id, key)
+
+    def triage_failed(
+        self, tx: Transaction, key: str, cause: str, began: datetime, usd: float = 0
+    ) -> None:
+        """The evidence stays, to be tried again."""
         user = self.work.user
-        for row in evidence.with_ids(tx, suspects):
-            row.failures += 1
         heartbeat = heartbeats.of_user(tx, user.id)
         heartbeat.failures += 1
-        heartbeat.failed_at = tx.now
-        condition = conditions.stand(tx, user.id, conditions.TRIAGE, "triage", problem)
+        heartbeat.failed_at, heartbeat.failed_usd = began, usd
+        unread = plural(evidence.unread_items(tx, user.id), "item")
+        condition = conditions.stand(tx, user.id, key, key, f"{cause} That leaves {unread} unread.")
         if conditions.is_due(condition, tx.now):
-            raise_alert(tx, user, rules.triage_is_down(tx, condition), self.tick_at)
+            raise_alert(tx, user, rules.own_trouble(tx, condition), self.tick_at)
             release(tx, user)
-        self._log(tx, "failed", problem)
+        self._row(tx, "failed", cause)
 
     def task_failed_again(self, tx: Transaction) -> None:
-        self._log(tx, "failed", "A scheduled task could not be done.")
+        self._row(tx, "failed", "A scheduled task could not be done.")
 
     def give_up(self, tx: Transaction, sighting: Sighting, settled: Sequence[int]) -> None:
         """The model works, but never on this item. The user is told, so that it is not lost."""
         text = "The triage model keeps failing on this item, so have a look yourself."
         notice = Finding("notify", text, "medium", rules.OWN_TASK, [sighting], by_rule=True)
         self.commit(tx, [notice], settled)
-        self.triage_worked(tx)
 
     def close(self, tx: Transaction) -> None:
         heartbeat = heartbeats.of_user(tx, self.work.user.id)
@@ -105,14 +122,15 @@ class Record:
         heartbeat.total_ticks += 1
         heartbeat.total_escalations += self.decision == "escalate"
 
-    def _log(self, tx: Transaction, decision: str, reason: str) -> Tick:
+    def _row(self, tx: Transaction, decision: str, reason: str) -> Tick:
         user_id = self.work.user.id
         # If the write that made the row was rolled back, its id may be someone else's by now.
         tick = heartbeats.get_tick(tx, user_id, self.tick_id) if self.tick_id else None
         tick = tick or tx.insert(Tick(user_id=user_id, tick_at=self.tick_at))
         self.tick_id = tick.id
         tick.decision = self.decision = max(self.decision, decision, key=DECISIONS.index)
-        tick.reason = f"{tick.reason} {reason}".strip()
+        if reason not in tick.reason:
+            tick.reason = f"{tick.reason} {reason}".strip()
         tick.usd = self.work.tally.usd
         return tick
 

@@ -6,6 +6,7 @@ from bot.heartbeat import conditions
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.tasks.rule import searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.text.markdown import shorten
 from storage import alerts, events
@@ -17,13 +18,15 @@ from storage.users import User
 OWN_TASK = "Keep the heartbeat working"
 
 
-def match(sighting: Sighting, rules: Sequence[Task]) -> Finding | None:
+def match(sighting: Sighting, filters: Sequence[Task]) -> Finding | None:
+    if not filters:
+        return None
     source = f"{sighting.source_kind} {sighting.source_id} {sighting.source_name}"
-    for task in rules:
-        if task.rule is None or sighting.only_task not in (None, task.key):
-            continue
-        seen = {"author": sighting.author, "title": sighting.title, "text": sighting.text}
-        if task.rule.matches(source=source, **seen):
+    fields = searchable(
+        author=sighting.author, title=sighting.title, source=source, text=sighting.text
+    )
+    for task in filters:
+        if task.rule and task.rule.matches(fields):
             what = "Changed" if sighting.changed else "New"
             description = f"{what} item ({task.rule.describe()}): {shorten(sighting.text, 300)}"
             priority = task.priority or "medium"
@@ -35,8 +38,8 @@ def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
     for condition in alerts.conditions(tx, user.id):
         if not conditions.is_due(condition, tx.now):
             continue
-        if condition.key == conditions.TRIAGE:
-            yield triage_is_down(tx, condition)
+        if condition.key in conditions.OWN:
+            yield own_trouble(tx, condition)
             continue
         condition.raised_at = tx.now
         kind = "source" if condition.key.startswith(conditions.SOURCE) else "tool server"
@@ -52,11 +55,13 @@ def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
             )
 
 
-def triage_is_down(tx: Transaction, condition: Condition) -> Finding:
+def own_trouble(tx: Transaction, condition: Condition) -> Finding:
     """Needs no task, and is said only once however long it lasts."""
     condition.raised_at, condition.acknowledged = tx.now, True
-    promise = "Nothing is lost: I will keep trying, and rules still work."
-    text = f"I cannot check your news at the moment. {condition.problem} {promise}"
+    text = condition.problem or ""
+    if condition.key != conditions.TASKS:
+        promise = "Nothing is lost: I will keep trying, and rules still work."
+        text = f"I cannot check your news at the moment. {text} {promise}"
     return Finding(
         "notify",
         text,

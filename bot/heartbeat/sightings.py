@@ -3,17 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from bot.heartbeat.tasks.task import Task
 from bot.text.markdown import shorten
-from storage import alerts, evidence
+from storage import evidence
 from storage.database import Transaction
 from storage.evidence import Evidence
 from storage.memory import items
 from storage.memory.items import StoredItem
-
-LOOK_BACK = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -41,41 +38,12 @@ class Sighting:
         return " · ".join(shorten(part, 80) for part in (source, self.author, self.title) if part)
 
 
-def load(tx: Transaction, rows: Sequence[Evidence]) -> list[Sighting]:
-    """Evidence whose item has gone is dropped."""
+def load(tx: Transaction, evidence_ids: Sequence[int]) -> list[Sighting]:
+    """In the given order, less those that have gone."""
+    by_id = {row.id: row for row in evidence.with_ids(tx, evidence_ids)}
+    rows = [by_id[row_id] for row_id in evidence_ids if row_id in by_id]
     found = items.with_source_names(tx, [row.item_id for row in rows])
-    sightings = []
-    for row in rows:
-        if row.item_id in found:
-            sightings.append(_sighting(row, *found[row.item_id]))
-        else:
-            tx.delete(row)
-    return sightings
-
-
-def queue_second_looks(tx: Transaction, user_id: int, tasks: Sequence[Task]) -> None:
-    """Have new tasks checked once against the last day's news that gave no alert."""
-    if not tasks:
-        return
-    since = tx.now - LOOK_BACK
-    cited = alerts.items_cited_since(tx, user_id, since)
-    # Every task will see these anyway.
-    unseen = {r.item_id for r in evidence.of_user(tx, user_id) if not (r.ruled or r.only_task)}
-    for news in evidence.news_since(tx, user_id, since):
-        alerted = news.item_id in cited and cited[news.item_id] >= news.at
-        item = None if alerted or news.item_id in unseen else items.get(tx, user_id, news.item_id)
-        if item:
-            text = items.text_of(tx, item)
-            for task in tasks:
-                row = Evidence(
-                    user_id=user_id,
-                    item_id=item.id,
-                    text=text,
-                    created_at=news.at,
-                    ready_at=tx.now,
-                    only_task=task.key,
-                )
-                tx.add(row)
+    return [_sighting(tx, row, *found[row.item_id]) for row in rows if row.item_id in found]
 
 
 def spend(tx: Transaction, user_id: int, sighting: Sighting) -> None:
@@ -88,7 +56,7 @@ def spend(tx: Transaction, user_id: int, sighting: Sighting) -> None:
             tx.delete(row)
 
 
-def _sighting(row: Evidence, item: StoredItem, source_name: str) -> Sighting:
+def _sighting(tx: Transaction, row: Evidence, item: StoredItem, source_name: str) -> Sighting:
     return Sighting(
         evidence_id=row.id,
         item_id=item.id,
@@ -99,7 +67,7 @@ def _sighting(row: Evidence, item: StoredItem, source_name: str) -> Sighting:
         author=item.author,
         title=item.title,
         timestamp=item.timestamp,
-        text=row.text,
+        text=row.text or items.text_of(tx, item),
         thread=hashlib.sha256((item.thread or item.key).encode()).hexdigest()[:32],
         changed=row.baseline is not None,
         recheck=row.recheck,

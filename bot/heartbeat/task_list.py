@@ -1,97 +1,127 @@
 """A user's tasks: HEARTBEAT.md says what they are, and the database where each one stands."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from bot.documents import lines
 from bot.documents.lines import LineChange
-from bot.documents.shelf import HEARTBEAT, Shelf
+from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES, Shelf
+from bot.heartbeat import conditions
 from bot.heartbeat.alerting import rethink_quiet
-from bot.heartbeat.sightings import queue_second_looks
-from bot.heartbeat.tasks.editing import add_task, remove_task
+from bot.heartbeat.tasks.editing import add_task, has_room, remove_task
+from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
-from storage import heartbeats, sources, users
+from bot.text.decode import NotText, decode
+from storage import evidence, heartbeats, sources, users
 from storage.database import Database, Transaction
 from storage.heartbeats import TaskState
 from storage.memory.sources import kinds_of
 from storage.users import User
 
 WATCHING = ("watch", "rule")
+LOOK_BACK = timedelta(days=1)
+
+
+class ListFull(Exception):
+    def __init__(self) -> None:
+        super().__init__(f"There is no room for another task. {LIMIT}")
 
 
 @dataclass(frozen=True)
 class Tasks:
     listed: TaskList
     states: dict[str, TaskState]
+    stamp: str = ""
 
     def active(self, *kinds: str) -> list[Task]:
-        unique = {task.key: task for task in self.listed.tasks if task.active}
-        return [task for task in unique.values() if task.kind in kinds]
+        return [task for task in self.listed.tasks if task.active and task.kind in kinds]
+
+    def by_audience(self, kind: str) -> dict[str | None, list[Task]]:
+        """The active tasks of a kind that evidence is for, by its `only_task`."""
+        found: defaultdict[str | None, list[Task]] = defaultdict(list)
+        for task in self.active(kind):
+            as_new = [evidence.NEW_TASKS] if self.states[task.key].looks_back else []
+            for only_task in (None, task.key, *as_new):
+                found[only_task].append(task)
+        return dict(found)
 
     def warnings(self) -> list[str]:
         """Without those that say a one-off's time has passed, when it has duly run."""
-        done = (
-            t for t in self.listed.tasks if t.key in self.states and self.states[t.key].finished
-        )
-        moot = tuple(map(_line_of, done))
-        return [w for w in self.listed.warnings if not w.startswith(moot)]
+        moot = {_line_of(task) for task in self.listed.tasks if self._is_finished(task)}
+        return [warning for warning in self.listed.warnings if _line_in(warning) not in moot]
 
     def warnings_about(self, task: Task) -> list[str]:
         """To show beside the task, for someone who may never have opened the file."""
         line = _line_of(task)
-        own = (w.removeprefix(line) for w in self.warnings() if w.startswith(line))
-        return [warning[:1].upper() + warning[1:] for warning in own]
+        own = (w.removeprefix(line) for w in self.listed.warnings if w.startswith(line))
+        return [] if self._is_finished(task) else [w[:1].upper() + w[1:] for w in own]
 
     def warnings_about_no_task(self) -> list[str]:
-        starts = tuple(map(_line_of, self.listed.tasks))
-        return [w for w in self.listed.warnings if not w.startswith(starts)]
+        lines_of_tasks = set(map(_line_of, self.listed.tasks))
+        return [w for w in self.listed.warnings if _line_in(w) not in lines_of_tasks]
+
+    def _is_finished(self, task: Task) -> bool:
+        return task.key in self.states and self.states[task.key].finished
 
 
-def current(tx: Transaction, shelf: Shelf, user: User) -> Tasks:
-    """Read the file, and bring the tasks' states in line with it."""
-    heartbeat = heartbeats.of_user(tx, user.id)
+def current(tx: Transaction, shelf: Shelf, user: User, known: Tasks | None = None) -> Tasks:
+    """Read the file, and bring the tasks' states in line with it, unless `known` still holds."""
     # Taken first: if the file changes while we read it, we must come back.
-    heartbeat.tasks_stamp = _stamp(shelf.folder(user) / HEARTBEAT)
+    stamp = _stamp(shelf.folder(user) / HEARTBEAT)
+    if known and known.stamp == stamp:
+        return known
+    heartbeat = heartbeats.of_user(tx, user.id)
+    heartbeat.tasks_stamp = stamp
     listed = parse(shelf.read(tx, user, HEARTBEAT), tx.now, user.zone)
     if (quiet := str(listed.quiet_hours) if listed.quiet_hours else None) != heartbeat.file_quiet:
         heartbeat.file_quiet = quiet
         rethink_quiet(tx, user)
-    states = heartbeats.task_states(tx, user.id)
-    active = {task.key: task for task in listed.tasks if task.active}
-    for state in states.values():
-        if state.key not in active:
-            state.active, state.due_at = False, None
-    fresh = [
-        task for task in active.values() if not (task.key in states and states[task.key].active)
-    ]
-    reread = [t for t in active.values() if t.key in states and _is_outdated(states[t.key], t)]
-    for task in (*fresh, *reread):
-        state = states.setdefault(task.key, TaskState(user_id=user.id, key=task.key))
-        state.active = True
-        if task.kind != "scheduled":
-            state.schedule, state.due_at = None, None
-        elif task.schedule and not state.finished:
-            state.schedule = dump(task.schedule)
-            state.due_at = task.schedule.next_after(tx.now, user.zone)
-        tx.add(state)
-    queue_second_looks(tx, user.id, [task for task in fresh if task.kind in WATCHING])
-    return Tasks(listed, states)
+    if listed.unread_from:
+        problem = f"I read none of your tasks from line {listed.unread_from:,} on. {LIMIT}"
+        conditions.stand(tx, user.id, conditions.TASKS, "tasks", problem)
+    else:
+        conditions.clear(tx, user.id, conditions.TASKS)
+    return Tasks(listed, _update_states(tx, user, listed), stamp)
+
+
+async def read_ahead(db: Database, shelf: Shelf, user: User) -> None:
+    """Fill the parser's caches from the working copy, so that `current` is quick in its write."""
+
+    def read() -> None:
+        with suppress(OSError, NotText):  # `current` deals with those.
+            if (path := shelf.folder(user) / HEARTBEAT).stat().st_size <= LARGEST_BYTES:
+                parse(decode(path.read_bytes()), db.clock(), user.zone)
+
+    await asyncio.to_thread(read)
 
 
 def add(tx: Transaction, shelf: Shelf, user: User, text: str) -> tuple[Task | None, LineChange]:
-    """Gives the task as it was understood, or None if the list has it already."""
+    """Gives the task as it was understood, or None if the list has it already.
+
+    Raises `ListFull`.
+    """
     before = current(tx, shelf, user)
+    file = shelf.read(tx, user, HEARTBEAT)
+    if not has_room(file, text):
+        raise ListFull
     known = {task.key for task in before.listed.tasks if task.active}
-    edited = parse(add_task(shelf.read(tx, user, HEARTBEAT), text), tx.now, user.zone)
-    task = next((task for task in edited.tasks if task.active and task.key not in known), None)
+    edited = add_task(file, text)
+    tasks = parse(edited, tx.now, user.zone).tasks
+    task = next((task for task in tasks if task.active and task.key not in known), None)
     if task is None:
         return None, LineChange([], [])
     if state := before.states.get(task.key):
         state.finished = False  # Asking again is not the same as a line that lingers in a file.
-    change = shelf.change(tx, user, HEARTBEAT, lambda file: add_task(file, text), "watch")
+    change = shelf.change(
+        tx, user, HEARTBEAT, lambda now: edited if now == file else add_task(now, text), "watch"
+    )
     current(tx, shelf, user)
     return task, change
 
@@ -113,12 +143,15 @@ def undo(
     current(tx, shelf, user)
 
 
-def mark_done(tx: Transaction, user: User, task: Task) -> None:
-    """Move a scheduled task on. Runs that were missed are not made up."""
-    state = heartbeats.task_states(tx, user.id)[task.key]
+def mark_done(tx: Transaction, user: User, task: Task) -> bool:
+    """Move a scheduled task on, and say if it is still wanted. Missed runs are not made up."""
+    state = heartbeats.task_state(tx, user.id, task.key)
+    if state is None:
+        return False
     schedule = load(state.schedule) if state.schedule else None
     state.finished = isinstance(schedule, Once)
     state.due_at = schedule.next_after(tx.now, user.zone) if schedule and state.active else None
+    return state.active
 
 
 def follow_timezone(tx: Transaction, shelf: Shelf, user: User) -> None:
@@ -133,9 +166,9 @@ def source_kinds(tx: Transaction, user: User) -> set[str]:
 
 
 async def notice_edits(db: Database, shelf: Shelf, users_folder: Path) -> None:
-    def edited(tx: Transaction) -> Sequence[int]:
+    def edited(tx: Transaction) -> Sequence[User]:
         return [
-            user_id
+            users.get(tx, user_id)
             for user_id, name, stamp in heartbeats.stamps(tx)
             if _stamp(users_folder / name / HEARTBEAT) != stamp
         ]
@@ -143,8 +176,45 @@ async def notice_edits(db: Database, shelf: Shelf, users_folder: Path) -> None:
     def take_in(tx: Transaction, user_id: int) -> None:
         current(tx, shelf, users.get(tx, user_id))
 
-    for user_id in await db.read(edited):
-        await db.write(take_in, user_id)
+    with db.traffic.giving_way():
+        for user in await db.read(edited):
+            await read_ahead(db, shelf, user)
+            await db.write(take_in, user.id)
+
+
+def _update_states(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState]:
+    states = heartbeats.task_states(tx, user.id)
+    active = {task.key: task for task in listed.tasks if task.active}
+    for key in states.keys() - active.keys():
+        if states[key].finished:
+            states[key].active, states[key].due_at = False, None
+        else:
+            tx.delete(states.pop(key))
+    fresh = [
+        task for task in active.values() if not (task.key in states and states[task.key].active)
+    ]
+    reread = [t for t in active.values() if t.key in states and _is_outdated(states[t.key], t)]
+    for task in (*fresh, *reread):
+        state = states.setdefault(task.key, TaskState(user_id=user.id, key=task.key))
+        state.active = True
+        if task.kind != "scheduled":
+            state.schedule, state.due_at = None, None
+        elif task.schedule and not state.finished:
+            state.schedule = dump(task.schedule)
+            state.due_at = task.schedule.next_after(tx.now, user.zone)
+        tx.add(state)
+    if new := {task.key for task in fresh if task.kind in WATCHING}:
+        _look_back(tx, user, states.values(), new)
+    return states
+
+
+def _look_back(tx: Transaction, user: User, states: Iterable[TaskState], new: set[str]) -> None:
+    """Have new tasks checked once against the last day's news. They join a look that is waiting."""
+    joining = evidence.is_looking_back(tx, user.id)
+    for state in states:
+        if state.looks_back != (wanted := state.key in new or (joining and state.looks_back)):
+            state.looks_back = wanted
+    evidence.look_back(tx, user.id, tx.now - LOOK_BACK)
 
 
 def _is_outdated(state: TaskState, task: Task) -> bool:
@@ -160,6 +230,10 @@ def _is_outdated(state: TaskState, task: Task) -> bool:
 
 def _line_of(task: Task) -> str:
     return f"Line {task.first_line}: "
+
+
+def _line_in(warning: str) -> str:
+    return "".join(warning.partition(": ")[:2])
 
 
 def _stamp(path: Path) -> str:

@@ -1,10 +1,13 @@
 """What the heartbeat's tests share: a triage model that reads its report, and ways to pass time."""
 
 import re
+from uuid import uuid4
 
 from bot.heartbeat import status
+from bot.memory.item import Item
 from bot.sources import manage
 from bot.sources.ingestion import Ingestion
+from bot.sources.news import take_in
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
 from storage import evidence
@@ -54,6 +57,22 @@ async def hear(rig, text, who=ADA, **fields):
     """One item arrives. Gives what the user gets within seconds."""
     await rig.news(text, who, **fields)
     return await rig.wait(who, seconds=2)
+
+
+async def flood(rig, texts, **fields):
+    """Many mails arrive at once, each from a sender of its own unless one is given."""
+
+    def store(tx, user_id):
+        for text in texts:
+            key = uuid4().hex
+            mail = Item(key, "email", "inbox", text, **{"author": f"{key}@example.org"} | fields)
+            take_in(tx, user_id, mail, news=True)
+
+    await rig.db.write(store, (await rig.user()).id)
+
+
+def shown(model):
+    return [text for request in model.requests for text in entries(request).values()]
 
 
 async def live(rig, *, minutes=0, hours=0, step=15):

@@ -38,9 +38,11 @@ async def test_switched_off_it_does_nothing_until_it_is_asked(rig, model):
     assert await live(rig, hours=24, step=120) == model.requests == []
     assert "Heartbeat: off" in await rig.ask("/heartbeat")
 
-    model.script("Your brief.", alert_on("roof"))
+    model.default = lambda request: alert_on("roof")(request) if request.schema else "Your brief."
     await rig.say("/heartbeat trigger")
-    assert "The roof leaks." in (await rig.wait())[-1].text
+    got = "".join(message.text for message in await rig.wait())
+    assert "The roof leaks." in got
+    assert "Your brief." in got
 
 
 async def test_a_file_of_headings_and_comments_watches_nothing(rig, model):

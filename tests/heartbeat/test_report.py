@@ -6,12 +6,16 @@ import pytest
 
 from bot.heartbeat import conditions
 from bot.text.size import tokens
-from tests.heartbeat.support import add_calendar, alert_on, entries, hear, waiting, write_tasks
+from tests.heartbeat.support import (
+    add_calendar,
+    alert_on,
+    entries,
+    hear,
+    shown,
+    waiting,
+    write_tasks,
+)
 from tests.sources.samples import calendar, event
-
-
-def shown(model):
-    return [text for request in model.requests for text in entries(request).values()]
 
 
 async def test_it_holds_the_news_and_its_situation_and_nothing_of_this_machine(rig, model):
@@ -62,9 +66,12 @@ async def test_what_does_not_fit_goes_into_further_batches(rig, model, limit):
     for number in range(30):
         await rig.news(f"Mail number {number}. " + "Some filler. " * 30)
     await rig.wait(seconds=2)
-    assert [text.split("number ")[1].split(".")[0] for text in shown(model)] == [
-        *map(str, range(30))
+    batches = [
+        [int(text.split("number ")[1].split(".")[0]) for text in entries(request).values()]
+        for request in model.requests
     ]
+    # The newest batch comes first, and each is in order of arrival.
+    assert [number for batch in reversed(batches) for number in batch] == [*range(30)]
     assert max(tokens(request.text) for request in model.requests) <= 2000
     assert not model.rejected
 

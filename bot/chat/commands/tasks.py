@@ -1,5 +1,7 @@
 """/watch and /tasks."""
 
+import math
+
 from bot.chat.commands.invocation import Invocation
 from bot.heartbeat import task_list
 from bot.heartbeat.tasks.task import Task
@@ -7,6 +9,7 @@ from bot.heartbeat.wording import lacking, understood
 from bot.text.markdown import escape, excerpt
 
 LONGEST_TASK = 1000
+ENTRIES_ON_A_PAGE = 50
 HOW_TO_WATCH = """\
 What shall I watch for? For instance:
 `/watch "invoice"` or `/watch from:ada subject:lease` (free rules)
@@ -19,43 +22,60 @@ def watch(call: Invocation) -> str:
         return HOW_TO_WATCH
     if len(call.argument) > LONGEST_TASK:
         return f"A task can have {LONGEST_TASK:,} characters at most."
-    task, _ = task_list.add(call.tx, call.desk.shelf, call.user, call.argument)
+    try:
+        task, _ = task_list.add(call.tx, call.desk.shelf, call.user, call.argument)
+    except task_list.ListFull as full:
+        return escape(str(full))
     if task is None:
         return "That is on your list already: see /tasks."
     tasks = task_list.current(call.tx, call.desk.shelf, call.user)
+    entry = _entry(call, task, tasks, task_list.source_kinds(call.tx, call.user))
     off = (
         ""
         if call.desk.gate.interval
         else "\nThe heartbeat is off, so nothing is checked by itself."
     )
-    return f"Watching: {_entry(call, task, tasks)}{off}"
+    return f"Watching: {entry}{off}"
 
 
 def tasks(call: Invocation) -> str:
     current = task_list.current(call.tx, call.desk.shelf, call.user)
     numbered = dict(enumerate(current.listed.tasks, start=1))
-    if call.argument:
-        verb, number = call.verb_and_number()
-        if verb != "remove" or number is None or number not in numbered:
-            return "Say `/tasks remove` and a number from /tasks."
+    verb, number = call.verb_and_number()
+    if verb == "remove" and number is not None and number in numbered:
         task_list.remove(call.tx, call.desk.shelf, call.user, numbered[number])
         return f"Removed: {excerpt(numbered[number].text)}"
-    entries = [f"**{number}.** {_entry(call, task, current)}" for number, task in numbered.items()]
-    entries += [f"Guidance: {excerpt(line)}" for line in current.listed.guidance]
-    entries += [
-        f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in current.warnings_about_no_task()
+    if call.argument and verb != "page":
+        return "Say `/tasks remove` and a number from /tasks."
+    return _page(call, current, number or 1)
+
+
+def _page(call: Invocation, tasks: task_list.Tasks, page: int) -> str:
+    listed = tasks.listed
+    warnings = [f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in tasks.warnings_about_no_task()]
+    guidance = [f"Guidance: {excerpt(line)}" for line in listed.guidance]
+    entries: list[Task | str] = [*listed.tasks, *guidance, *warnings]
+    if not entries:
+        return "You have no tasks. Add one with /watch."
+    pages = math.ceil(len(entries) / ENTRIES_ON_A_PAGE)
+    page = min(page, pages)
+    start = (page - 1) * ENTRIES_ON_A_PAGE
+    kinds = task_list.source_kinds(call.tx, call.user)
+    lines = [
+        entry if isinstance(entry, str) else f"**{number}.** {_entry(call, entry, tasks, kinds)}"
+        for number, entry in enumerate(entries[start : start + ENTRIES_ON_A_PAGE], start + 1)
     ]
     closing = "Add one with /watch, or remove one with `/tasks remove 1`."
-    return (
-        "\n".join([*entries, "", closing]) if entries else "You have no tasks. Add one with /watch."
-    )
+    if page < pages:
+        if listed.unread_from and warnings[0] not in lines:
+            lines.append(warnings[0])
+        closing = f"Page {page} of {pages}: `/tasks page {page + 1}` shows more. {closing}"
+    return "\n".join([*lines, "", closing])
 
 
-def _entry(call: Invocation, task: Task, tasks: task_list.Tasks) -> str:
+def _entry(call: Invocation, task: Task, tasks: task_list.Tasks, source_kinds: set[str]) -> str:
     how = understood(task, call.user.zone, tasks.states.get(task.key))
-    if missing := lacking(
-        task, call.desk.settings.models, task_list.source_kinds(call.tx, call.user)
-    ):
+    if missing := lacking(task, call.desk.settings.models, source_kinds):
         how += f"; needs {' and '.join(missing)}"
     warnings = "".join(f"\nWarning: {escape(line)}" for line in tasks.warnings_about(task))
     return f"{excerpt(task.text, 300)}\n↳ {escape(how)}{warnings}"

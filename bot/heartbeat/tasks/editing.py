@@ -1,10 +1,9 @@
 """Adding and removing a task, leaving the rest of the user's file as it is."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from bot.heartbeat.tasks.lines import BOM, LITERAL, front_matter_length, split_lines
+from bot.heartbeat.tasks.lines import BOM, LITERAL, front_matter_length, split_lines, within_limit
 from bot.heartbeat.tasks.parser import read
 from bot.heartbeat.tasks.task import Task, TaskList
 
@@ -34,6 +33,12 @@ def add_task(text: str, task_text: str) -> str:
                 return edited
     # No heading, fence or comment can reach the very top.
     return _inserted(text, front_matter_length(lines), LITERAL + words)
+
+
+def has_room(text: str, task_text: str) -> bool:
+    """Whether the whole file would still be read with the task's line in it."""
+    longer = f"{LITERAL}{' '.join(task_text.split())}\r\n{text}"
+    return within_limit(longer) == longer
 
 
 def remove_task(text: str, task: Task) -> str:
@@ -77,8 +82,8 @@ def _adds_only(wanted: Task, before: TaskList, after: TaskList) -> bool:
     )
 
 
-def _unplaced(task: Task) -> Task:
-    return replace(task, first_line=0, last_line=0)
+def _unplaced(task: Task) -> dict[str, object]:
+    return vars(task) | {"first_line": 0, "last_line": 0}
 
 
 def _read(text: str) -> TaskList:

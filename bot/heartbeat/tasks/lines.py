@@ -2,10 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 BOM = "\ufeff"
 LITERAL = "- [task] "  # The rest of such a line is a task as it stands, with no markup.
+
+MOST_LINES = 2000
+MOST_CHARACTERS = 100_000
+LIMIT = f"HEARTBEAT.md can have {MOST_LINES:,} lines and {MOST_CHARACTERS:,} characters at most."
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FENCE = re.compile(r"\s*+(?:[-*+] )?(`{3,}+(?!.*`)|~{3,}+)")
@@ -26,6 +31,12 @@ class Line:
 def split_lines(text: str) -> list[str]:
     """With their endings, and only where an editor would break them."""
     return LINE.findall(text.removeprefix(BOM))
+
+
+def within_limit(text: str) -> str:
+    """The lines that are read. They are whole, since half a filter would match too much."""
+    lines = islice(LINE.finditer(text, 0, MOST_CHARACTERS + 1), MOST_LINES)
+    return "".join(line[0] for line in lines if line.end() <= MOST_CHARACTERS)
 
 
 def front_matter_length(lines: list[str]) -> int:

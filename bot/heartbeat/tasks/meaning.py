@@ -3,10 +3,13 @@
 import hashlib
 import re
 import unicodedata
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from bot.heartbeat.tasks import wording
+from bot.heartbeat.tasks.caching import cached_by_line
 from bot.heartbeat.tasks.marks import Marks
 from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule, with_phrase_quoted
 from bot.heartbeat.tasks.task import NOTICE, NOTICE_MINUTES, Kind, Task
@@ -61,52 +64,88 @@ NAMES_NEWS = re.compile(
 ONLY_TERMS = 'A free rule has terms alone, such as from:bank subject:"payment failed".'
 
 
-def understand(
-    text: str, marks: Marks, lines: tuple[int, int], now: datetime, zone: ZoneInfo
-) -> tuple[Task, list[str]]:
-    """The task, and anything that its writer should be told about it."""
+@dataclass(frozen=True)
+class Meaning:
+    """All that a task's words say. Only what its time comes to depends on the moment."""
+
+    task: Task
+    """As it is without a schedule."""
+
+    timing: Timing | None
+    waits_for_news: bool
+    """Its time says only how often to look."""
+
+    warnings_with_schedule: tuple[str, ...]
+    warnings_without: tuple[str, ...]
+
+    def at(self, now: datetime, zone: ZoneInfo) -> tuple[Task, tuple[str, ...]]:
+        """The task, and anything that its writer should be told about it."""
+        schedule, warnings = _schedule(self.timing, now, zone)
+        task = replace(self.task, schedule=schedule) if schedule else self.task
+        if schedule and not self.waits_for_news:
+            task = replace(task, kind="scheduled", rule=None)
+        elif task.kind == "events":
+            task = replace(task, needs=task.needs | {"calendar"})
+        warnings += self.warnings_with_schedule if schedule else self.warnings_without
+        return task, warnings if task.active else ()
+
+
+@cached_by_line
+def understand(text: str, marks: Marks) -> Meaning:
     own, request = time_in_task(text, exceptions=True)
     timing = _timing(marks.timing, own, text)
-    schedule, warnings = _schedule(timing, now, zone)
     rule = read_rule(request)
     kind = _kind(request, rule)
-    polls = bool(schedule and timing and timing.only_polls)
-    waits_for_news = polls and (kind != "watch" or _watches(request))
-    if schedule and not waits_for_news:
-        kind, rule = "scheduled", None
-        if any(wording.WATCHES.match(fold(later)) for later in wording.sentences(text)[1:2]):
-            warnings.append("all of this runs on its schedule. Give a watch a line of its own.")
-    elif kind == "watch" and TYPED_FIELD.search(request):
-        problem = "this mixes a filter with other words, so a model has to judge it."
-        quoted = with_phrase_quoted(request)
-        fix = f"For a free rule, put the phrase in quotes: {quoted}" if quoted else ONLY_TERMS
-        warnings.append(f"{problem} {fix}")
-    elif kind == "events" and (lead := _other_lead_time(request)):
-        warnings.append(
-            f"“{lead}” is not used: the notice always comes {NOTICE_MINUTES} minutes before. "
-            "For another time before one event, use /remind."
-        )
-    elif schedule is None and any(map(_has_own_time, wording.sentences(text)[1:])):
-        warnings.append("all of this is a watch. Give a scheduled task a line of its own.")
-    elif kind == "watch" and timing is None and (time := time_of_errand(text)):
-        warnings.append(
-            f"this is a watch, so nothing is scheduled for “{time}”. "
-            "Use /remind, or put the time first and a comma after it."
-        )
-    needs = {source for source, words in SOURCE_WORDS.items() if words.search(fold(request))}
+    waits_for_news = bool(timing and timing.only_polls) and (kind != "watch" or _watches(request))
     task = Task(
         key=_key(text, marks.timing),
         text=text,
         active=marks.active,
         priority=marks.priority,
-        schedule=schedule,
+        schedule=None,
         rule=rule,
         kind=kind,
-        needs=frozenset(needs | {"calendar"} if kind == "events" else needs),
-        first_line=lines[0],
-        last_line=lines[1],
+        needs=frozenset(
+            name for name, words in SOURCE_WORDS.items() if words.search(fold(request))
+        ),
+        first_line=0,
+        last_line=0,
     )
-    return task, warnings if task.active else []
+    unused = _unused_words(request, kind)
+    with_schedule = unused if waits_for_news else _watch_on_schedule(text)
+    without = unused or _time_in_watch(text, kind, timing)
+    return Meaning(task, timing, waits_for_news, with_schedule, without)
+
+
+def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
+    if kind == "watch" and TYPED_FIELD.search(request):
+        problem = "this mixes a filter with other words, so a model has to judge it."
+        quoted = with_phrase_quoted(request)
+        fix = f"For a free rule, put the phrase in quotes: {quoted}" if quoted else ONLY_TERMS
+        return (f"{problem} {fix}",)
+    if kind == "events" and (lead := _other_lead_time(request)):
+        return (
+            f"“{lead}” is not used: the notice always comes {NOTICE_MINUTES} minutes before. "
+            "For another time before one event, use /remind.",
+        )
+    return ()
+
+
+def _watch_on_schedule(text: str) -> tuple[str, ...]:
+    if any(wording.WATCHES.match(fold(later)) for later in wording.sentences(text)[1:2]):
+        return ("all of this runs on its schedule. Give a watch a line of its own.",)
+    return ()
+
+
+def _time_in_watch(text: str, kind: Kind, timing: Timing | None) -> tuple[str, ...]:
+    if any(map(_has_own_time, wording.sentences(text)[1:])):
+        return ("all of this is a watch. Give a scheduled task a line of its own.",)
+    if kind == "watch" and timing is None and (time := time_of_errand(text)):
+        return (
+            f"this is a watch, so nothing is scheduled for “{time}”. "
+            "Use /remind, or put the time first and a comma after it.",
+        )
+    return ()
 
 
 def _other_lead_time(request: str) -> str | None:
@@ -129,21 +168,22 @@ def _timing(inherited: Timing | None, own: Timing | None, text: str) -> Timing |
     return timing
 
 
+@lru_cache  # The lines under a heading all have its time.
 def _schedule(
     timing: Timing | None, now: datetime, zone: ZoneInfo
-) -> tuple[Schedule | None, list[str]]:
+) -> tuple[Schedule | None, tuple[str, ...]]:
     if timing is None:
-        return None, []
+        return None, ()
     if timing.unread:
         problem = f"“{timing.unread}” was not understood as part of the time"
-        return None, [f"{problem}, so this is not scheduled. Try “every weekday at 8, …”."]
+        return None, (f"{problem}, so this is not scheduled. Try “every weekday at 8, …”.",)
     try:
         schedule = resolve(timing.when, now, zone)
     except UnclearTime as error:
-        return None, [f"“{timing.words}” is not used as a schedule. {error}"]
+        return None, (f"“{timing.words}” is not used as a schedule. {error}",)
     if schedule.next_after(now, zone) is None:
-        return schedule, [f"{schedule.describe(zone)} has passed."]
-    return schedule, []
+        return schedule, (f"{schedule.describe(zone)} has passed.",)
+    return schedule, ()
 
 
 def _kind(request: str, rule: Rule | None) -> Kind:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from bot.heartbeat.tasks import wording
-from bot.heartbeat.tasks.lines import read_lines
+from bot.heartbeat.tasks.caching import cached_by_line
+from bot.heartbeat.tasks.lines import LIMIT, read_lines, split_lines, within_limit
 from bot.heartbeat.tasks.marks import TIME_FIELDS, Marks, take_tags, with_setting, with_title
-from bot.heartbeat.tasks.meaning import understand
+from bot.heartbeat.tasks.meaning import Meaning, understand
 from bot.heartbeat.tasks.outline import Node, outline
 from bot.heartbeat.tasks.quiet import quiet_hours_in
 from bot.heartbeat.tasks.rule import TYPED_FIELD, read_rule
@@ -18,6 +20,7 @@ from bot.schedule.vocabulary import fold
 
 __all__ = ["Task", "TaskList", "parse", "read"]
 
+FILES_CACHED = 16
 LONGEST_TITLE = 200
 TASK_COLUMNS = wording.word_set("""
     task tasks check checks watch what action prompt job todo reminder
@@ -40,12 +43,27 @@ def parse(text: str, now: datetime, zone: ZoneInfo) -> TaskList:
 
 def read(text: str, now: datetime, zone: ZoneInfo) -> TaskList:
     """Like `parse`, but a task that is written twice is listed twice."""
-    reader = _Reader(now, zone)
+    start = within_limit(text)
+    file = _read_file(start)
+    tasks, warnings = [], list(file.warnings)
+    for meaning in file.tasks:
+        task, its_warnings = meaning.at(now, zone)
+        tasks.append(task)
+        warnings += [f"Line {task.first_line}: {warning}" for warning in its_warnings]
+    unread_from = len(split_lines(start)) + 1 if text[len(start) :].strip() else None
+    if unread_from:
+        warnings.insert(0, f"Line {unread_from}: nothing is read from here on. {LIMIT}")
+    return TaskList(
+        tuple(tasks), tuple(file.guidance), tuple(warnings), file.quiet_hours, unread_from
+    )
+
+
+@lru_cache(FILES_CACHED)
+def _read_file(text: str) -> "_Reader":
+    reader = _Reader()
     for node in outline(read_lines(text, reader.warnings)):
         reader.visit(node, _Section())
-    return TaskList(
-        tuple(reader.tasks), tuple(reader.guidance), tuple(reader.warnings), reader.quiet_hours
-    )
+    return reader
 
 
 @dataclass(frozen=True)
@@ -58,9 +76,10 @@ class _Section:
 
 
 class _Reader:
-    def __init__(self, now: datetime, zone: ZoneInfo) -> None:
-        self.now, self.zone = now, zone
-        self.tasks: list[Task] = []
+    """Collects what a file says, none of which depends on the moment."""
+
+    def __init__(self) -> None:
+        self.tasks: list[Meaning] = []
         self.guidance: list[str] = []
         self.warnings: list[str] = []
         self.quiet_hours: QuietHours | None = None
@@ -79,7 +98,7 @@ class _Reader:
         text, marks = take_tags(node.text, section.marks)
         if not any(map(str.isalnum, text)) or wording.PLACEHOLDER.fullmatch(fold(text)):
             return
-        if _is_task(node, text, marks, section.role):
+        if _is_task(text, node.kind, marks, section.role):
             self._add_task(text, marks, node)
             for later in wording.sentences(text)[1:]:
                 if wording.is_conduct(later):
@@ -149,10 +168,9 @@ class _Reader:
 
     def _add_task(self, text: str, marks: Marks, node: Node) -> None:
         if text:
-            task, warnings = understand(text, marks, (node.first, node.last), self.now, self.zone)
-            self.tasks.append(task)
-            for warning in warnings:
-                self._warn(node, warning)
+            meaning = understand(text, marks)
+            task = replace(meaning.task, first_line=node.first, last_line=node.last)
+            self.tasks.append(replace(meaning, task=task))
 
     def _add_guidance(self, text: str, section: _Section, node: Node) -> None:
         self._note_quiet_hours(text, section.title, node)
@@ -191,8 +209,9 @@ def _role(
     return own or outer
 
 
-def _is_task(node: Node, text: str, marks: Marks, role: wording.Role | None) -> bool:
-    if node.kind == "note" or _is_empty_label(text):
+@cached_by_line
+def _is_task(text: str, node_kind: str, marks: Marks, role: wording.Role | None) -> bool:
+    if node_kind == "note" or _is_empty_label(text):
         return False
     timing, request = time_in_task(text)
     if read_rule(request) and (TYPED_FIELD.search(text) or role != "guidance"):
@@ -203,12 +222,12 @@ def _is_task(node: Node, text: str, marks: Marks, role: wording.Role | None) -> 
     if wording.is_conduct(request if timing and asks else text) or _gives_quiet_hours(text):
         return asks and len(wording.sentences(text)) > 1
     if wording.is_generic(request) and not (timing and wording.REMINDS.search(fold(text))):
-        return node.kind == "item" and marks.tagged
+        return node_kind == "item" and marks.tagged
     if asks or marks.tagged:
         return True
     if wording.STATEMENT.match(fold(text)) and role != "tasks":
         return False
-    if node.kind == "paragraph" or role == "mixed":
+    if node_kind == "paragraph" or role == "mixed":
         starts_with_time = timing is not None and text.startswith(timing.words)
         return starts_with_time or (marks.timing is not None and marks.timing.firm)
     return True

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from bot.heartbeat.tasks.caching import cached_by_line
+
 FIELDS = {"from": "from", "subject": "subject", "title": "subject", "source": "source"}
 FIELD = rf"(?:{'|'.join(FIELDS)})"
 QUOTED = r'["“„][^"“”„]{1,300}["”“]|「[^「」]{1,300}」|(?<!\w)[‘\'][^‘’\']{1,300}[’\'](?!\w)'
@@ -33,20 +35,18 @@ PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "’"
 # Chinese and Japanese have no spaces of their own, so any there come from line wrapping.
 SPACE_IN_CJK = re.compile("(?<=[ぁ-鿿]) | (?=[ぁ-鿿])")
 
+Fields = dict[str | None, str]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Term:
     field: str | None  # None looks in the title and the text.
     value: str
 
-    def found_in(self, fields: dict[str | None, str]) -> bool:
-        value = _plain(self.value)
-        words = " ?".join(map(re.escape, value.split()))
-        # "ann" must not find "Joanna", yet "invoice" should find "invoices".
-        # A source is the exception, so that "mail" finds the kind "email".
-        at_word_start = self.field != "source" and re.match("[a-z0-9]", value)
-        start = "(?<![a-z0-9])" if at_word_start else ""
-        return re.search(start + words, fields[self.field]) is not None
+    def found_in(self, fields: Fields) -> bool:
+        first_word, pattern = _search_for(self.value, self.field)
+        # Most terms are absent, which a plain search finds out many times faster.
+        return first_word in fields[self.field] and bool(re.search(pattern, fields[self.field]))
 
     def describe(self) -> str:
         lead = {"from": "from", "subject": "subject has", "source": "source has", None: "mentions"}
@@ -60,16 +60,7 @@ class Rule:
     groups: tuple[tuple[Term, ...], ...]
     excluded: tuple[Term, ...] = ()
 
-    def matches(
-        self, *, author: str | None = "", title: str | None = "", source: str = "", text: str = ""
-    ) -> bool:
-        subject = _plain(title or "")
-        fields: dict[str | None, str] = {
-            "from": _plain(author or ""),
-            "subject": subject,
-            "source": _plain(source),
-            None: f"{subject}\n{_plain(text)}",
-        }
+    def matches(self, fields: Fields) -> bool:
         wanted = all(any(term.found_in(fields) for term in group) for group in self.groups)
         return wanted and not any(term.found_in(fields) for term in self.excluded)
 
@@ -78,6 +69,19 @@ class Rule:
         words = (", and " if any(len(group) > 1 for group in self.groups) else " and ").join(groups)
         unless = " or ".join(term.describe() for term in self.excluded)
         return f"{words}, unless {unless}" if unless else words
+
+
+def searchable(
+    *, author: str | None = "", title: str | None = "", source: str = "", text: str = ""
+) -> Fields:
+    """An item as rules see it. This is the slow part of matching, so it is done once for all."""
+    subject = _plain(title or "")
+    return {
+        "from": _plain(author or ""),
+        "subject": subject,
+        "source": _plain(source),
+        None: f"{subject}\n{_plain(text)}",
+    }
 
 
 def read_rule(text: str) -> Rule | None:
@@ -127,6 +131,17 @@ def with_phrase_quoted(text: str) -> str | None:
     """The filter that `subject:payment failed` was meant to be, if quotes are all that it lacks."""
     quoted = UNQUOTED_PHRASE.sub(r'\1"\2"', text)
     return quoted if read_rule(quoted) else None
+
+
+@cached_by_line
+def _search_for(value: str, field: str | None) -> tuple[str, str]:
+    """A term's first word, and its pattern."""
+    words = _plain(value).split()
+    # "ann" must not find "Joanna", yet "invoice" should find "invoices".
+    # A source is the exception, so that "mail" finds the kind "email".
+    at_word_start = field != "source" and re.match("[a-z0-9]", words[0])
+    start = "(?<![a-z0-9])" if at_word_start else ""
+    return words[0], start + " ?".join(map(re.escape, words))
 
 
 def _group_for(term: Term, groups: list[list[Term]]) -> list[Term]:

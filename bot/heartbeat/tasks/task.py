@@ -36,3 +36,4 @@ class TaskList:
     guidance: tuple[str, ...]
     warnings: tuple[str, ...]
     quiet_hours: QuietHours | None
+    unread_from: int | None  # The first line past the limit, in a file that is too long.

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from bot.heartbeat.tasks import wording
+from bot.heartbeat.tasks.caching import cached_by_line
 from bot.heartbeat.tasks.rule import QUOTED, TYPED_FIELD
-from bot.schedule.english import EXCEPT, ORDINAL
+from bot.schedule.english import EXCEPT, ORDINAL, SKIPPED_DAYS
 from bot.schedule.phrases import Phrase, find_phrases
 from bot.schedule.vocabulary import MONTH, WEEKDAY, fold
 from bot.schedule.when import Span, When
@@ -132,8 +133,14 @@ def _masked(text: str) -> str:
 
 
 def _phrases(text: str, *, exceptions: bool = False) -> list[Phrase]:
-    found = islice(find_phrases(text, exceptions=exceptions), MOST_PHRASES)
+    found = _find(text, exceptions and SKIPPED_DAYS.pattern.search(fold(text)) is not None)
     return [phrase for phrase in found if phrase.when.interval or not phrase.when.window]
+
+
+@cached_by_line
+def _find(text: str, exceptions: bool) -> tuple[Phrase, ...]:
+    """Most of the work of reading a line, which asks for it several times."""
+    return tuple(islice(find_phrases(text, exceptions=exceptions), MOST_PHRASES))
 
 
 def _opens(phrase: Phrase, text: str) -> bool:

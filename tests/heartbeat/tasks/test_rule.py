@@ -1,6 +1,6 @@
 import pytest
 
-from bot.heartbeat.tasks.rule import read_rule
+from bot.heartbeat.tasks.rule import read_rule, searchable
 
 MAIL = {
     "author": "Zoë Müller <zoe@bank.example>",
@@ -37,7 +37,7 @@ MAIL = {
     ],
 )
 def test_matching(words, matches):
-    assert read_rule(words).matches(**MAIL) is matches
+    assert read_rule(words).matches(searchable(**MAIL)) is matches
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The tasks as they were understood, and HEARTBEAT.md to edit."""
 
+import asyncio
 import hashlib
 from typing import Any
 
@@ -9,6 +10,8 @@ from bot.chat.commands.tasks import LONGEST_TASK
 from bot.documents import lines
 from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES
 from bot.heartbeat import task_list
+from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.wording import lacking, understood
 from bot.web.dashboard.forms import Refusal
 from bot.web.dashboard.visit import Visit
@@ -21,15 +24,27 @@ CLASH = (
 
 
 async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
-    draft = _typed(visit) if refusal and "file" in visit.fields else None
-    return visit.page("tasks", refusal, **await visit.app.db.write(_gather, visit, draft, refusal))
+    app, user = visit.app, visit.user
+
+    def gather(tx: Transaction) -> tuple[Tasks, set[str], str]:
+        tasks = task_list.current(tx, app.shelf, user)
+        return tasks, task_list.source_kinds(tx, user), app.shelf.read(tx, user, HEARTBEAT)
+
+    await task_list.read_ahead(app.db, app.shelf, user)
+    tasks, kinds, file = await app.db.write(gather)
+    return visit.page(
+        "tasks", refusal, **_listing(visit, tasks, kinds), **_editor(visit, file, refusal)
+    )
 
 
 async def add(visit: Visit) -> Response:
     text = " ".join(visit.text("task").split())
     if not 0 < len(text) <= LONGEST_TASK:
         return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
-    task, _ = await visit.app.db.write(task_list.add, visit.app.shelf, visit.user, text)
+    try:
+        task, _ = await visit.app.db.write(task_list.add, visit.app.shelf, visit.user, text)
+    except task_list.ListFull as full:
+        return await show(visit, Refusal(422, f"Not added. {full}"))
     return await visit.done("/tasks", "Added." if task else "That is on your list already.")
 
 
@@ -47,6 +62,8 @@ async def save(visit: Visit) -> Response:
         visit.app.shelf.change(tx, visit.user, HEARTBEAT, edit, "dashboard")
         task_list.current(tx, visit.app.shelf, visit.user)
 
+    # This fills the parser's caches, so that the write is short.
+    await asyncio.to_thread(parse, typed, visit.app.db.clock(), visit.user.zone)
     try:
         await visit.app.db.write(change)
     except Refusal as refusal:
@@ -54,25 +71,22 @@ async def save(visit: Visit) -> Response:
     return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")
 
 
-def _gather(
-    tx: Transaction, visit: Visit, draft: str | None, refusal: Refusal | None
-) -> dict[str, Any]:
-    user, app = visit.user, visit.app
-    tasks, kinds = task_list.current(tx, app.shelf, user), task_list.source_kinds(tx, user)
-    file = app.shelf.read(tx, user, HEARTBEAT)
-    clashed = refusal is not None and refusal.status == 409
+def _listing(visit: Visit, tasks: Tasks, source_kinds: set[str]) -> dict[str, Any]:
     entries = [
         {
             "task": task,
-            "understood": understood(task, user.zone, tasks.states.get(task.key)),
-            "lacking": lacking(task, app.settings.models, kinds),
+            "understood": understood(task, visit.user.zone, tasks.states.get(task.key)),
+            "lacking": lacking(task, visit.app.settings.models, source_kinds),
         }
         for task in tasks.listed.tasks
     ]
+    return {"entries": entries, "guidance": tasks.listed.guidance, "warnings": tasks.warnings()}
+
+
+def _editor(visit: Visit, file: str, refusal: Refusal | None) -> dict[str, Any]:
+    draft = _typed(visit) if refusal and "file" in visit.fields else None
+    clashed = refusal is not None and refusal.status == 409
     return {
-        "entries": entries,
-        "guidance": tasks.listed.guidance,
-        "warnings": tasks.warnings(),
         "file": file if draft is None else draft,
         # A draft may overwrite only a file that its writer has been shown.
         "base": _stamp(file) if draft is None or clashed else visit.text("base"),

@@ -1,0 +1,27 @@
+"""What the steps of one tick share."""
+
+from dataclasses import dataclass
+
+from bot.documents.shelf import Shelf
+from bot.heartbeat import task_list
+from bot.heartbeat.record import Record
+from bot.heartbeat.task_list import Tasks
+from storage.database import Database, Transaction
+from storage.users import User
+
+
+@dataclass
+class TickContext:
+    db: Database
+    shelf: Shelf
+    record: Record
+    tasks: Tasks
+    """As last read. The user may edit them at any time."""
+
+    @property
+    def user(self) -> User:
+        return self.record.work.user
+
+    def tasks_now(self, tx: Transaction) -> Tasks:
+        """Costs next to nothing while the file is unchanged."""
+        return task_list.current(tx, self.shelf, self.user, self.tasks)

@@ -1,0 +1,167 @@
+"""Putting a user's waiting news to the triage model, batch by batch, until all of it is judged.
+
+A failure may be the model's fault or one item's. So after any failure the next batch is a single
+item, and each verdict lets the batches grow again. That corners a bad item while its neighbours
+are judged, and finds an outage with two small calls.
+"""
+
+import logging
+import math
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.agent.hooks import Stopped
+from bot.heartbeat import backlog, batches, conditions
+from bot.heartbeat.batches import MOST_ROWS, Batch, Oversize
+from bot.heartbeat.context import TickContext
+from bot.heartbeat.escalations import Escalations, settle
+from bot.heartbeat.judges import Triage
+from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.verdict import BadVerdict, Verdict
+from bot.models.protocol import ContextOverflow, ModelError
+from bot.text.markdown import plural
+from storage import evidence, heartbeats
+from storage.database import Transaction
+from storage.evidence import Waiting
+
+log = logging.getLogger(__name__)
+
+GROWTH = 4
+TRIES, TRIES_AFTER_A_VERDICT = 2, 4
+"""When this many single items fail in a row, the model is taken to be down."""
+
+GIVE_UP_AFTER = 3
+LATER_NEWS_JOINS_FOR = timedelta(minutes=10)
+"""It may go ahead of the backlog, but must not keep a tick from ending."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    problem: str
+    usd: float
+
+
+class TriageRun:
+    def __init__(
+        self, tick: TickContext, triage: Triage, escalations: Escalations, *, early: bool
+    ) -> None:
+        self._tick = tick
+        self._triage = triage
+        self._escalations = escalations
+        self._early = early
+        self._began = tick.db.clock()
+        self._size = MOST_ROWS
+        self._tries_left = TRIES
+        self._tokens_for_each = math.inf
+        self._failed_alone: dict[int, Failure] = {}
+        """By item. These wait for a later run."""
+
+        self._failure: Failure | None = None
+        """Of the last call."""
+
+        self._worked = False
+
+    async def run(self) -> None:
+        db = self._tick.db
+        heartbeat = await db.read(heartbeats.of_user, self._tick.user.id)
+        if heartbeat.failures and heartbeat.failed_usd:  # These failures are paid for.
+            self._size = self._tries_left = 1
+        try:
+            while self._tries_left and (rows := await self._waiting()):
+                await self._judge_next(rows)
+        except Stopped as stopped:
+            await db.write(self._stop, stopped)
+        else:
+            await db.write(self._end)
+
+    async def _waiting(self) -> list[Waiting]:
+        """Nothing once only later news is left: the gate batches that, and limits paid calls."""
+        tick = self._tick
+        ready_by = min(tick.db.clock(), self._began + LATER_NEWS_JOINS_FOR)
+        watches = tick.tasks.by_audience("watch")
+        set_aside = self._escalations.items | self._failed_alone.keys()
+        ranked = await tick.db.read(backlog.likeliest_first, tick.user.id, ready_by)
+        rows = [row for row in ranked if row.only_task in watches and row.item_id not in set_aside]
+        return rows if any(row.ready_at <= self._began for row in rows) else []
+
+    async def _judge_next(self, rows: list[Waiting]) -> None:
+        tick, triage, work = self._tick, self._triage, self._tick.record.work
+        budget = await triage.budget()
+        affordable = await triage.affordable_tokens(work, tick.db.clock())
+        # It never grows, or the least likely items, which come last, would get the most.
+        self._tokens_for_each = min(
+            self._tokens_for_each, backlog.tokens_for_each(rows, affordable)
+        )
+        rows = [min(rows, key=lambda row: row.failures)] if self._size == 1 else rows[: self._size]
+        tasks = tick.tasks = await tick.db.write(self._begin_batch)
+        batch = await tick.db.read(
+            batches.take, tick.user, tasks, rows, budget, self._tokens_for_each
+        )
+        if isinstance(batch, Oversize):
+            await tick.db.write(batch.split, tick.record)
+        if not isinstance(batch, Batch):
+            return
+        spent_before = work.tally.usd
+        try:
+            verdict = await triage.judge(work, batch.report)
+        except (ModelError, BadVerdict) as error:
+            if not (isinstance(error, ContextOverflow) and await triage.budget() < budget):
+                log.warning("triage.failed user=%d cause=%s", work.user.id, type(error).__name__)
+                await self._narrow(batch, Failure(str(error), work.tally.usd - spent_before))
+        else:
+            await self._accept(batch, verdict)
+
+    def _begin_batch(self, tx: Transaction) -> Tasks:
+        if self._early:
+            heartbeats.of_user(tx, self._tick.user.id).early_triage_at = tx.now
+        return self._tick.tasks_now(tx)
+
+    async def _accept(self, batch: Batch, verdict: Verdict) -> None:
+        self._size = min(MOST_ROWS, self._size * GROWTH)
+        self._tries_left, self._failure, self._worked = TRIES_AFTER_A_VERDICT, None, True
+        findings = self._escalations.take(verdict.findings)
+        rows = [one.evidence_id for one in batch.rows if one.item_id not in self._escalations.items]
+        reason = verdict.reason
+        if batch.cut:
+            reason += (
+                f" The budget is short, so I read only the start of {plural(batch.cut, 'item')}."
+            )
+
+        def commit(tx: Transaction) -> None:
+            settle(tx, self._tick, findings, rows, reason)
+            heartbeats.of_user(tx, self._tick.user.id).failures = 0
+
+        await self._tick.db.write(commit)
+
+    async def _narrow(self, batch: Batch, failure: Failure) -> None:
+        self._size, self._failure = 1, failure
+        first, *others = batch.report.evidence.values()
+        if others:
+            return
+        db, rows = self._tick.db, [one.evidence_id for one in batch.rows]
+        self._tries_left -= 1
+        if self._worked and first.failures >= GIVE_UP_AFTER:
+            await db.write(self._tick.record.give_up, first, rows)
+            self._failure = None if self._tries_left else failure
+        else:
+            await db.write(evidence.count_failure, rows)
+            self._failed_alone[first.item_id] = failure
+
+    def _end(self, tx: Transaction) -> None:
+        record = self._tick.record
+        if failure := self._failure or next(iter(self._failed_alone.values()), None):
+            record.triage_failed(tx, conditions.TRIAGE, failure.problem, self._began, failure.usd)
+        else:
+            record.triage_worked(tx)
+
+    def _stop(self, tx: Transaction, stopped: Stopped) -> None:
+        record, user_id = self._tick.record, self._tick.user.id
+        if self._failure:
+            self._end(tx)
+        elif stopped.stop.hook == "turn_budget" and record.work.tally.usd:
+            # Only this tick has spent its share, so the next one goes on at once.
+            heartbeats.of_user(tx, user_id).early_triage_at = None
+        else:
+            if self._worked:
+                conditions.clear(tx, user_id, conditions.TRIAGE)
+            record.triage_failed(tx, conditions.BUDGET, str(stopped), self._began)
