@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlmodel import Field, SQLModel, col, delete, func, or_, select
+from sqlmodel import Field, SQLModel, col, delete, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.database import Transaction
 from storage.memory.items import StoredItem
-from storage.users import User
 
 
 class Event(SQLModel, table=True):
@@ -91,13 +90,6 @@ def remove_of_source(tx: Transaction, user_id: int, source_id: str) -> None:
     item_ids = select(StoredItem.id).where(*filed)
     tx.exec(delete(Event).where(col(Event.item_id).in_(item_ids)))
     tx.exec(delete(Series).where(col(Series.item_id).in_(item_ids)))
-
-
-def stale_series(tx: Transaction, before: datetime, limit: int) -> Sequence[tuple[Series, User]]:
-    """Those last filled before this, or for a time zone that their user has since left."""
-    moved = Series.zone != func.coalesce(User.timezone, "UTC")
-    stale = select(Series, User).join(User).where(or_(Series.filled_at < before, moved))
-    return tx.exec(stale.limit(limit)).all()
 
 
 def _once_each(events: Sequence[Event]) -> list[Event]:
