@@ -183,7 +183,7 @@ class App:
 
     @cached_property
     def drops(self) -> Drops:
-        return Drops(self.db, self.settings.users_folder)
+        return Drops(self.db, self.settings.users_folder, self.router.has_left)
 
     def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
         desk = Desk(self.settings, self.shelf, self.gate, self.budgets, channel_health, TERMINAL)

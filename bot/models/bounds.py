@@ -21,6 +21,9 @@ STREAM_FACTOR = 32
 """A stream is this much longer than a whole answer, since it wraps each token in an event."""
 
 SLICE_BYTES = 1024
+FREE_SECONDS = 0.005
+"""A short answer is parsed in less, and so is never held back."""
+
 BUSY_SECONDS = 0.001
 REST_SECONDS = 0.004
 
@@ -62,7 +65,7 @@ class _BoundedBody(httpx2.AsyncByteStream):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         is_error, has_lines = not self._source.is_success, is_stream(self._source)
-        total, line, busy = 0, bytearray(), 0.0
+        total, line, busy = 0, bytearray(), -FREE_SECONDS
         async with aclosing(self._source.aiter_bytes()) as chunks:
             async for chunk in chunks:
                 for start in range(0, len(chunk), SLICE_BYTES):
