@@ -56,7 +56,7 @@ async def test_errors_hold_no_outside_text(call, site, context):
         with pytest.raises(ToolError, match=cause) as caught:
             await call(tool, url=url)
         assert "words" not in str(caught.value)
-    assert not context.work.taint.quotable
+    assert not context.work.taint.links.pages
 
 
 async def test_a_host_that_is_not_listed_is_refused(call, site):
