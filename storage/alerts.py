@@ -1,14 +1,15 @@
 """What the heartbeat has said or is holding back, and what each alert was about."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import Index, String
+from sqlalchemy import Index, String, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.database import Transaction
+from storage.memory.items import StoredItem
 
 
 class Hold(StrEnum):
@@ -16,6 +17,9 @@ class Hold(StrEnum):
     QUIET = "quiet"
     DIGEST = "digest"
     SNOOZE = "snooze"
+    FLOOD = "flood"
+    DAMPED = "damped"
+    """The latest change of an item that flips to and fro."""
 
 
 class Alert(SQLModel, table=True):
@@ -47,6 +51,8 @@ class Alert(SQLModel, table=True):
     """The number on the buttons of the message that carried it: the id of that message's first."""
 
     feedback: str | None = None
+    damps_until: datetime | None = None
+    """It said that its item's flips to and fro would give no alert until then."""
 
 
 class Citation(SQLModel, table=True):
@@ -56,6 +62,9 @@ class Citation(SQLModel, table=True):
     item_id: int = Field(primary_key=True, index=True)
     thread: str = Field(index=True)
     """A hash, which the items of one exchange share."""
+
+    digest: str | None = Field(default=None, index=True)
+    """A hash of what the item said."""
 
 
 class Condition(SQLModel, table=True):
@@ -86,6 +95,16 @@ def users_with_due(tx: Transaction) -> Sequence[int]:
     return tx.exec(select(Alert.user_id).where(col(Alert.release_at) <= tx.now).distinct()).all()
 
 
+def due(tx: Transaction, user_id: int) -> Sequence[Alert]:
+    mine = select(Alert).where(Alert.user_id == user_id, col(Alert.release_at) <= tx.now)
+    return tx.exec(mine.order_by(col(Alert.id))).all()
+
+
+def next_release(tx: Transaction, user_id: int, hold: Hold) -> datetime | None:
+    waiting = Alert.user_id == user_id, Alert.hold == hold, col(Alert.release_at) > tx.now
+    return tx.exec(select(func.min(col(Alert.release_at))).where(*waiting)).one()
+
+
 def held(tx: Transaction, user_id: int) -> Sequence[Alert]:
     mine = select(Alert).where(Alert.user_id == user_id, col(Alert.release_at).is_not(None))
     return tx.exec(mine.order_by(col(Alert.id))).all()
@@ -104,8 +123,9 @@ def in_message(tx: Transaction, user_id: int, number: int) -> Sequence[Alert]:
     return tx.exec(mine.order_by(col(Alert.id))).all()
 
 
-def counted_since(tx: Transaction, user_id: int, since: datetime) -> int:
-    counted = Alert.user_id == user_id, Alert.created_at >= since, col(Alert.counted)
+def counted_on(tx: Transaction, user_id: int, midnight: datetime) -> int:
+    that_day = col(Alert.created_at).between(midnight, midnight + timedelta(days=1))
+    counted = Alert.user_id == user_id, that_day, col(Alert.counted)
     return tx.exec(select(func.count()).where(*counted)).one()
 
 
@@ -120,10 +140,51 @@ def last_on_threads(tx: Transaction, user_id: int, threads: Collection[str]) -> 
     return dict(tx.exec(mine.order_by(col(Alert.id))).all())
 
 
+def on_item(tx: Transaction, user_id: int, item_id: int, since: datetime) -> Sequence[Alert]:
+    citing = select(Alert).join(Citation).where(Citation.item_id == item_id)
+    return tx.exec(citing.where(Alert.user_id == user_id, Alert.created_at >= since)).all()
+
+
+def damped_by(tx: Transaction, alert: Alert) -> Sequence[Alert]:
+    waiting = Alert.hold == Hold.DAMPED, col(Alert.release_at).is_not(None)
+    its_items = select(Citation.item_id).where(Citation.alert_id == alert.id)
+    citing = select(Alert).join(Citation).where(col(Citation.item_id).in_(its_items))
+    return tx.exec(citing.where(*waiting)).all()
+
+
+_ON_SIMILAR_ITEMS = (
+    select(Alert, Citation.digest, StoredItem)
+    .join(Citation, col(Citation.alert_id) == Alert.id)
+    .join(StoredItem, col(StoredItem.id) == Citation.item_id)
+    .where(or_(Citation.digest == bindparam("digest"), Citation.thread == bindparam("thread")))
+    .where(or_(StoredItem.ref == bindparam("ref"), StoredItem.timestamp == bindparam("at")))
+)
+
+
+def on_similar_items(
+    tx: Transaction, user_id: int, digest: str, thread: str, *, ref: str, timestamp: datetime
+) -> list[tuple[Alert, str | None, StoredItem]]:
+    """Those on an item with the same words or thread, and also with the same id or time."""
+    wanted = {"digest": digest, "thread": thread, "ref": ref, "at": timestamp}
+    # Filtered here, or SQLite would walk all of the user's alerts instead of the few citations.
+    return [row for row in tx.exec(_ON_SIMILAR_ITEMS, params=wanted) if row[0].user_id == user_id]
+
+
+def sent_since(tx: Transaction, user_id: int, since: datetime) -> list[tuple[str, str]]:
+    """The priority and the task of each alert that was raised since then and has gone out."""
+    sent = col(Alert.message).is_not(None), col(Alert.release_at).is_(None), ~col(Alert.timely)
+    recent = select(Alert.priority, Alert.task).where(Alert.user_id == user_id, *sent)
+    return list(tx.exec(recent.where(col(Alert.created_at).between(since, tx.now))))
+
+
 def items_cited_since(tx: Transaction, user_id: int, since: datetime) -> dict[int, datetime]:
     cited = select(Citation.item_id, Alert.created_at).join(Alert)
     mine = cited.where(Alert.user_id == user_id, Alert.created_at >= since)
     return dict(tx.exec(mine.order_by(col(Alert.id))).all())
+
+
+def about_condition(tx: Transaction, user_id: int, key: str) -> Sequence[Alert]:
+    return tx.exec(select(Alert).where(Alert.user_id == user_id, Alert.condition == key)).all()
 
 
 def conditions(tx: Transaction, user_id: int) -> Sequence[Condition]:

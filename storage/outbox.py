@@ -107,11 +107,12 @@ def remove(tx: Transaction, row_id: int) -> None:
     tx.run(_REMOVE, row=row_id)
 
 
-def withdraw(tx: Transaction, user_id: int, command: str) -> None:
-    """Take back the user's waiting messages that have a button for this command."""
-    for row in of_user(tx, user_id):
-        if any(sends == command for _, sends in row.buttons):
-            remove(tx, row.id)
+def withdraw(tx: Transaction, user_id: int, command: str) -> bool:
+    """Take back the user's waiting messages with a button for this command. Says if any were."""
+    found = [row for row in of_user(tx, user_id) if command in (sends for _, sends in row.buttons)]
+    for row in found:
+        remove(tx, row.id)
+    return bool(found)
 
 
 def prune(tx: Transaction, before: datetime) -> None:

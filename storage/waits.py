@@ -29,7 +29,7 @@ WAITS = {
     Source: ["due_at"],
     Series: ["filled_at"],
     Heartbeat: ["scheduled_from", "catching_up_until", "early_triage_at", "failed_at"],
-    Alert: ["release_at"],
+    Alert: ["release_at", "damps_until"],
     Condition: ["raised_at"],
     Account: ["last_used_at"],
     Question: ["expires_at"],

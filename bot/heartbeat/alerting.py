@@ -1,15 +1,18 @@
 """When an alert goes out, and in what company: quiet hours, the daily cap and digests."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from bot.delivery.post import post
+from bot.heartbeat import repeats
+from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement, command
 from bot.heartbeat.finding import Finding
 from bot.schedule.quiet import QuietHours
-from bot.schedule.schedule import Cron
-from bot.text.markdown import escape, shorten
+from bot.schedule.schedule import Cron, describe_moment
+from bot.text.markdown import escape
 from channels.messages import Button
-from storage import alerts, heartbeats, history, users
+from storage import alerts, evidence, heartbeats, history, outbox, users
 from storage.alerts import Alert, Citation, Hold
 from storage.database import Database, Transaction
 from storage.heartbeats import Heartbeat
@@ -19,10 +22,14 @@ DONE, NOT_USEFUL = "done", "not-useful"
 DAILY_CAP = 10
 DEFAULT_QUIET = "22:00-08:00"
 DIGEST_TIMES = Cron("0 8,18 * * *")
-MOST_AT_ONCE = 15
-"""More than this in one go becomes a digest, even if rules matched them all."""
+FLOOD_GAP = timedelta(minutes=1)
+"""Between the digests of a flood that goes on."""
 
-MOST_IN_DIGEST = 40
+RULES_PATIENCE = timedelta(seconds=10)
+"""How long more than a few alerts wait for the rules to read the rest of the news."""
+
+A_FEW = 3
+GATHERED = (Hold.QUIET, Hold.DIGEST, Hold.FLOOD)
 
 
 def quiet_hours(user: User, heartbeat: Heartbeat) -> QuietHours | None:
@@ -31,14 +38,16 @@ def quiet_hours(user: User, heartbeat: Heartbeat) -> QuietHours | None:
 
 
 def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime) -> None:
-    """Store the alert with the time that it may go. `release` sends it."""
+    """Store the alert with the time that it may go, unless it is old news. `release` sends it."""
+    if _came_by_other_route(tx, user, finding):
+        return
     origins = dict.fromkeys(sighting.origin for sighting in finding.sightings)
     alert = Alert(
         user_id=user.id,
         text=finding.worked_out or escape(finding.description),
         origin="; ".join(list(origins)[:3]) or finding.origin,
         task=finding.task,
-        evidence="\n".join(f"{s.origin}: {shorten(s.text, 400)}" for s in finding.sightings[:5]),
+        evidence="\n".join(map(repeats.evidence_line, finding.sightings[:5])),
         priority=finding.priority,
         timely=finding.timely,
         counted=False,
@@ -46,33 +55,34 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
         created_at=tx.now,
     )
     alert.hold, alert.release_at = _hold(tx, user, finding, tick_at)
+    _damp(tx, user, finding, alert)
     alert.counted = alert.hold == Hold.NONE and not (finding.by_rule or finding.timely)
     tx.insert(alert)
-    for item_id, thread in {s.item_id: s.thread for s in finding.sightings}.items():
-        tx.add(Citation(alert_id=alert.id, item_id=item_id, thread=thread))
+    for item_id, seen in {s.item_id: s for s in finding.sightings}.items():
+        digest = repeats.digest(seen)
+        tx.add(Citation(alert_id=alert.id, item_id=item_id, thread=seen.thread, digest=digest))
 
 
 def release(tx: Transaction, user: User) -> None:
+    """Send the alerts that are due, unless quiet hours or a flood hold them again."""
     heartbeat = heartbeats.of_user(tx, user.id)
     quiet = quiet_hours(user, heartbeat)
     quiet_until = quiet.ends_after(tx.now, user.zone) if quiet else None
-    going = []
-    for alert in alerts.held(tx, user.id):
-        if alert.release_at is None or alert.release_at > tx.now:
-            continue
-        wakes = alert.timely or (alert.priority == "high" and heartbeat.wake_for_high)
-        if quiet_until and not wakes:
+    lanes: defaultdict[str, list[Alert]] = defaultdict(list)
+    for alert in alerts.due(tx, user.id):
+        if alert.timely:
+            _send(tx, user, [alert])
+        elif quiet_until and not (alert.priority == "high" and heartbeat.wake_for_high):
             alert.hold, alert.release_at = Hold.QUIET, quiet_until
             alert.counted = False  # The night's one digest must not use up the day's cap.
         else:
-            going.append(alert)
-    crowded = len(going) > MOST_AT_ONCE
-    gathered = [
-        a for a in going if not a.timely and (crowded or a.hold in (Hold.QUIET, Hold.DIGEST))
-    ]
-    together = {alert.id for alert in gathered}
-    for group in filter(None, [gathered, *([a] for a in going if a.id not in together)]):
-        _send(tx, user, group)
+            lanes[_lane(alert.priority, alert.task)].append(alert)
+    if lanes:
+        lately = alerts.sent_since(tx, user.id, tx.now - 2 * FLOOD_GAP)
+        sent = Counter(_lane(priority, task) for priority, task in lately)
+        for lane in sorted(lanes, key=lambda lane: not lane):  # High priority first.
+            for group in _messages(tx, lanes[lane], sent[lane]):
+                _send(tx, user, group)
 
 
 async def release_due(db: Database) -> None:
@@ -90,26 +100,53 @@ def rethink_quiet(tx: Transaction, user: User) -> None:
 def snooze(tx: Transaction, group: Sequence[Alert]) -> datetime:
     # An hour later, the event that was coming up would be over.
     until = tx.now + timedelta(minutes=10 if group[0].timely else 60)
+    take_back(tx, group)
     for alert in group:
         alert.hold, alert.release_at = Hold.DIGEST if len(group) > 1 else Hold.SNOOZE, until
     return until
 
 
 def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
+    take_back(tx, group)
     for alert in group:
-        alert.feedback, alert.release_at = feedback, None
-        condition = alerts.condition(tx, alert.user_id, alert.condition or "")
+        alert.feedback = feedback
+        condition = (
+            alerts.condition(tx, alert.user_id, alert.condition) if alert.condition else None
+        )
         if condition and condition.problem:
             condition.acknowledged = True
+        if alert.damps_until:
+            for latest in alerts.damped_by(tx, alert):
+                latest.feedback, latest.release_at = feedback, None
+
+
+def take_back(tx: Transaction, group: Sequence[Alert]) -> None:
+    """Keep these from going out, even if their message is waiting in the outbox already."""
+    for user_id, number in {(alert.user_id, alert.message) for alert in group}:
+        if number and outbox.withdraw(tx, user_id, command(DONE, number)):
+            for other in alerts.in_message(tx, user_id, number):
+                if other.message == number and not (other.feedback or other.release_at):
+                    other.hold, other.release_at = Hold.DIGEST, tx.now  # The rest of a digest.
+    for alert in group:
+        alert.release_at = None
+
+
+def _came_by_other_route(tx: Transaction, user: User, finding: Finding) -> bool:
+    def is_told(twin: Alert | None) -> bool:
+        # A copy that waits for the digest must not hold back one that is urgent.
+        return twin is not None and not (finding.priority == "high" and twin.hold == Hold.DIGEST)
+
+    twins = (repeats.alert_by_other_route(tx, user.id, seen) for seen in finding.sightings)
+    return bool(finding.sightings) and all(map(is_told, twins))
 
 
 def _hold(
     tx: Transaction, user: User, finding: Finding, tick_at: datetime
 ) -> tuple[Hold, datetime | None]:
-    if finding.timely:
+    if finding.timely or finding.priority == "high":
         return Hold.NONE, tx.now
     midnight = tx.now.astimezone(user.zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    over_cap = not finding.by_rule and alerts.counted_since(tx, user.id, midnight) >= DAILY_CAP
+    over_cap = not finding.by_rule and alerts.counted_on(tx, user.id, midnight) >= DAILY_CAP
     if finding.priority == "low" or over_cap:
         return Hold.DIGEST, DIGEST_TIMES.next_after(tx.now, user.zone)
     catching_up_until = heartbeats.of_user(tx, user.id).catching_up_until
@@ -118,22 +155,54 @@ def _hold(
     return Hold.NONE, tx.now
 
 
+def _damp(tx: Transaction, user: User, finding: Finding, alert: Alert) -> None:
+    """Of an item that flips to and fro, keep only the latest flip, for when the damping ends."""
+    changes = [repeats.Changes.of(tx, user.id, seen) for seen in finding.sightings if seen.changed]
+    if changes and len(changes) == len(finding.sightings) and all(c.are_damped for c in changes):
+        earlier = changes[0].earlier
+        for outdated in (one for one in earlier if one.hold == Hold.DAMPED and not one.message):
+            tx.delete(outdated)
+        when = escape(describe_moment(tx.now, user.zone))
+        alert.text += f"\nIt went back and forth while I kept quiet. This was {when}."
+        alert.hold, alert.release_at = Hold.DAMPED, changes[0].damped_until
+        if any(one.damps_until and one.feedback for one in earlier):
+            alert.feedback, alert.release_at = DONE, None
+    elif any(change.start_damping for change in changes):
+        alert.damps_until = tx.now + repeats.DAMPING
+        until = escape(describe_moment(alert.damps_until, user.zone))
+        alert.text += f"\nThis keeps changing, so until {until} I will tell you only what is new."
+
+
+def _lane(priority: str, task: str) -> str:
+    """A flood holds up only its own lane. High alerts have one for each task."""
+    return task if priority == "high" else ""
+
+
+def _messages(tx: Transaction, due: Sequence[Alert], sent_lately: int) -> list[Sequence[Alert]]:
+    """How a lane's due alerts are grouped into messages. Those that are left out stay waiting."""
+    first = due[0]
+    may_wait = len(due) > A_FEW and tx.now - first.created_at < RULES_PATIENCE
+    if may_wait and not all(backlog.ruled for backlog in evidence.backlogs(tx, first.user_id)):
+        return []
+    is_flood = len(due) + sent_lately > MOST_AT_ONCE
+    if is_flood and sent_lately and all(alert.hold == Hold.NONE for alert in due):
+        until = alerts.next_release(tx, first.user_id, Hold.FLOOD) or tx.now + FLOOD_GAP
+        for alert in due:
+            alert.hold, alert.release_at = Hold.FLOOD, until
+        return []
+    if is_flood:
+        return [due]
+    gathered = [alert for alert in due if alert.hold in GATHERED and alert.priority != "high"]
+    alone = ([alert] for alert in due if alert.hold not in GATHERED or alert.priority == "high")
+    return [group for group in (gathered, *alone) if group]
+
+
 def _send(tx: Transaction, user: User, group: Sequence[Alert]) -> None:
     number = group[0].id
     for alert in group:
         alert.message, alert.release_at = number, None
-    shown = [f"{alert.text}\n_{escape(alert.origin)}_" for alert in group[:MOST_IN_DIGEST]]
-    if len(group) == 1:
-        text = f"🔔 {shown[0]}"
-    else:
-        text = "\n\n".join([f"🔔 **Digest: {len(group)} things**", *shown])
-    if rest := len(group) - len(shown):
-        text += f"\n\n…and {rest} more, which Why lists."
-    buttons = [
-        Button("Done", f"/alert {DONE} {number}"),
-        Button("Snooze", f"/alert snooze {number}"),
-        Button("Not useful", f"/alert {NOT_USEFUL} {number}"),
-        Button("Why", f"/alert why {number}"),
-    ]
-    post(tx, user.id, text, buttons=buttons)
+    text, more = announcement(group, number)
+    verbs = {"Done": DONE, "Snooze": "snooze", "Not useful": NOT_USEFUL, "Why": "why"}
+    buttons = [Button(label, command(verb, number)) for label, verb in verbs.items()]
+    post(tx, user.id, text, buttons=[*buttons, *more])
     history.append(tx, user.id, history.Kind.ALERT, text)

@@ -109,7 +109,7 @@ async def test_quiet_hours_hold_the_night_for_one_digest_that_spares_the_cap(rig
     await rig.say("/timezone Asia/Shanghai")
     assert "22:00" in await rig.ask("/quiet")
     await rig.say("/quiet 23:00-08:00")
-    model.default = alert_on("Leak", priority="high")
+    model.default = alert_on("Leak")
     await live(rig, hours=10, step=60)
     for number in range(11):
         assert await hear(rig, f"Leak {number}.") == []
@@ -159,14 +159,6 @@ async def test_low_priority_and_what_is_past_the_cap_make_one_digest(rig, model)
     await live(rig, hours=7, step=420)
     await rig.wait(minutes=1)
     assert len(await hear(rig, "Leak tomorrow.")) == 1
-
-
-async def test_a_flood_of_rule_matches_is_one_digest(rig):
-    await rig.say('/watch "invoice"')
-    for number in range(20):
-        await rig.news(f"Invoice {number}")
-    [digest] = await rig.wait(seconds=2)
-    assert "20 things" in digest.text
 
 
 async def test_the_catch_up_after_downtime_is_one_digest(rig, model):

@@ -1,14 +1,14 @@
 """/quiet, /heartbeat, and an alert's buttons."""
 
-from bot.chat.commands.invocation import Invocation
-from bot.heartbeat import alerting, status, ticks, wording
+from bot.chat.commands.invocation import Invocation, number
+from bot.heartbeat import alert_messages, alerting, status, ticks, wording
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import describe_moment
-from bot.text.markdown import escape, excerpt
+from bot.text.markdown import escape
 from storage import alerts, heartbeats
-from storage.alerts import Alert
 
 ACTIONS_SHOWN = 10
+PAGES = {"why": alert_messages.reasons, "more": alert_messages.listing}
 
 
 def quiet(call: Invocation) -> str:
@@ -47,13 +47,15 @@ def heartbeat(call: Invocation) -> str:
     return escape("\n".join(lines))
 
 
-def button(call: Invocation) -> str:
-    verb, number = call.verb_and_number()
-    group = alerts.in_message(call.tx, call.user.id, number or 0)
-    if not group or verb not in ("why", "snooze", alerting.DONE, alerting.NOT_USEFUL):
+def button(call: Invocation) -> str | None:
+    verb, which, start, *_ = [*call.argument.lower().split(), "", "", ""]
+    message = number(which) or 0
+    group = alerts.in_message(call.tx, call.user.id, message)
+    if not group or verb not in (*PAGES, "snooze", alerting.DONE, alerting.NOT_USEFUL):
         return "There is no such alert."
-    if verb == "why":
-        return "\n\n".join(map(_why, group))
+    if verb in PAGES:
+        call.say(*PAGES[verb](group, message, number(start) or 0))
+        return None
     call.settled = True
     if verb == "snooze":
         return f"Snoozed until {describe_moment(alerting.snooze(call.tx, group), call.user.zone)}."
@@ -61,9 +63,3 @@ def button(call: Invocation) -> str:
     if verb == alerting.DONE:
         return "Done."
     return "Noted: the triage model will hear of it. To stop a rule's alerts, change it in /tasks."
-
-
-def _why(alert: Alert) -> str:
-    return (
-        f"**Task:** {excerpt(alert.task)}\n**Evidence:** {escape(alert.evidence or alert.origin)}"
-    )

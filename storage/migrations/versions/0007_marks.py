@@ -19,3 +19,6 @@ def upgrade() -> None:
             sa.Column("user_id", sa.Integer, owner, primary_key=True),
             sa.Column(key, sa.String, primary_key=True),
         )
+    op.add_column("alerts", sa.Column("damps_until", sa.DateTime(timezone=True)))
+    op.add_column("alert_citations", sa.Column("digest", sa.String))
+    op.create_index("ix_alert_citations_digest", "alert_citations", ["digest"])
