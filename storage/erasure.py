@@ -1,9 +1,12 @@
-"""The columns that hold what a user said or was told, besides documents and the memory tree."""
+"""Going through all that a user said or was told, besides their documents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Any
 
-from sqlmodel import select
+from sqlalchemy import select
+from sqlalchemy.orm import class_mapper
+from sqlmodel import col
 
 from storage.alerts import Alert
 from storage.compactions import Summary
@@ -12,8 +15,13 @@ from storage.events import Event
 from storage.evidence import Evidence
 from storage.heartbeats import Tick
 from storage.history import HistoryRow, JournalRow
+from storage.memory.chunks import StoredChunk
+from storage.memory.items import StoredItem
 from storage.outbox import OutboxRow
 from storage.reminders import Reminder
+
+ROWS_AT_A_TIME = 20
+"""Few, so that a scan often lets go of the interpreter, and other people's replies get it."""
 
 TEXT_COLUMNS: dict[Any, tuple[str, ...]] = {
     HistoryRow: ("text", "rounds", "photo"),
@@ -28,10 +36,46 @@ TEXT_COLUMNS: dict[Any, tuple[str, ...]] = {
 }
 
 
+def values(tx: Transaction, user_id: int) -> Iterator[Any]:
+    """Each stored text or JSON value, streamed."""
+    for table in TEXT_COLUMNS:
+        for _, stored in _rows(tx, table, user_id):
+            yield from stored
+
+
 def rewrite(tx: Transaction, user_id: int, change: Callable[[Any], Any]) -> None:
     """Pass each stored text or JSON value through `change`, and keep what comes back."""
     for table, columns in TEXT_COLUMNS.items():
-        for row in tx.exec(select(table).where(table.user_id == user_id)).all():
-            for column in columns:
-                if (changed := change(getattr(row, column))) != getattr(row, column):
-                    setattr(row, column, changed)
+        changes = ((key, old, [*map(change, old)]) for key, old in _rows(tx, table, user_id))
+        for key, new in [(key, new) for key, old, new in changes if new != old]:
+            row = tx.get_one(table, key)
+            for column, value in zip(columns, new, strict=True):
+                setattr(row, column, value)
+
+
+def item_texts(tx: Transaction, user_id: int) -> Iterator[tuple[int, list[str]]]:
+    """Each remembered item's id, and its title, text and other words, streamed."""
+    names = "id", "title", "author", "ref", "thread", "recipients"
+    pieces = (
+        select(*(getattr(StoredItem, name) for name in names), col(StoredChunk.content))
+        .join(StoredChunk)
+        .where(col(StoredItem.user_id) == user_id)
+        .order_by(col(StoredItem.id), col(StoredChunk.row))
+    )
+    rows = tx.run(pieces.execution_options(yield_per=ROWS_AT_A_TIME))
+    for item_id, same_item in groupby(rows, key=lambda row: row.id):
+        chunks = list(same_item)
+        item, text = chunks[0], "".join(chunk.content for chunk in chunks)
+        yield (
+            item_id,
+            [item.title, text, item.author, *item.recipients, item.ref, item.thread or ""],
+        )
+
+
+def _rows(tx: Transaction, table: Any, user_id: int) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
+    """Each row's key and values. Row objects would take ten times as long to build."""
+    key = class_mapper(table).primary_key
+    columns = (getattr(table, name) for name in TEXT_COLUMNS[table])
+    mine = select(*key, *columns).where(table.user_id == user_id)
+    for row in tx.run(mine.execution_options(yield_per=ROWS_AT_A_TIME)):
+        yield tuple(row[: len(key)]), list(row[len(key) :])

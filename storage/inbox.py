@@ -1,5 +1,6 @@
 """Every message received. Open rows are the queue; closed ones remain to spot a redelivery."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
@@ -20,9 +21,16 @@ class Kind(StrEnum):
     """Run an approved tool call, which the text holds as JSON."""
 
     NEW = "new"
+    FORGET_PREVIEW = "forget_preview"
     FORGET = "forget"
     HANDLED = "handled"
     """Dealt with on arrival."""
+
+    REFUSED = "refused"
+    """A command over the rate."""
+
+    REFUSED_ALOUD = "refused_aloud"
+    """Likewise, and the user was told so, which happens once a minute."""
 
 
 class InboxRow(SQLModel, table=True):
@@ -65,15 +73,17 @@ def enqueue(tx: Transaction, row: InboxRow, kind: Kind, text: str = "") -> None:
     tx.announce(TOPIC)
 
 
-_TEXTS_SINCE = select(func.count()).where(
-    InboxRow.user_id == bindparam("user"),
-    InboxRow.received_at > bindparam("since"),
-    InboxRow.kind == Kind.TEXT,
+_COUNTS_SINCE = (
+    select(InboxRow.kind, func.count())
+    .where(InboxRow.user_id == bindparam("user"), InboxRow.received_at > bindparam("since"))
+    .where(InboxRow.received_at <= bindparam("now"))  # The clock may have been set back.
+    .group_by(InboxRow.kind)
 )
 
 
-def texts_since(tx: Transaction, user_id: int, since: datetime) -> int:
-    return int(tx.run(_TEXTS_SINCE, user=user_id, since=since).scalar_one())
+def counts_since(tx: Transaction, user_id: int, since: datetime) -> Counter[str]:
+    """By kind."""
+    return Counter(dict(tx.run(_COUNTS_SINCE, user=user_id, since=since, now=tx.now).all()))
 
 
 _HEADS = (

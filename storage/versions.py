@@ -1,6 +1,6 @@
 """Every version of each user's documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from sqlalchemy import Index, bindparam
@@ -46,6 +46,12 @@ def get(tx: Transaction, version_id: int) -> Version:
 def of_user(tx: Transaction, user_id: int) -> Sequence[Version]:
     mine = select(Version).where(Version.user_id == user_id)
     return tx.exec(mine.order_by(col(Version.id))).all()
+
+
+def texts(tx: Transaction, user_id: int) -> Iterator[str]:
+    """Streamed, since each may be a megabyte."""
+    mine = select(Version.text).where(Version.user_id == user_id).order_by(col(Version.id))
+    return iter(tx.exec(mine.execution_options(yield_per=10)))
 
 
 def recent(

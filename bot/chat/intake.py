@@ -1,6 +1,7 @@
 """What happens to a message before it is acknowledged, all in one transaction."""
 
 import logging
+from collections import Counter
 from datetime import timedelta
 
 from bot.chat import access, codes, people
@@ -21,6 +22,13 @@ log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 100_000
 RATE_WINDOW = timedelta(minutes=1)
+COMMANDS_PER_MESSAGE = 2
+"""Buttons are commands too, and are quicker to press than a message is to write."""
+
+TOO_MANY_COMMANDS = (
+    "That is too many commands at once, so I did not run that one, and will skip those that follow "
+    "it. Please send them again in a minute."
+)
 
 
 class Intake:
@@ -108,7 +116,9 @@ class Intake:
     ) -> Stored:
         if command := split_command(text):
             name, argument = command
-            call = Invocation(tx, self._desk, user, chat, row, argument)
+            if name != "stop" and self._is_one_too_many(tx, chat, row):
+                return Stored()
+            call = Invocation(tx, self._desk, self._router, user, chat, row, argument)
             unknown = f"I do not know the command `/{name}`. See /help."
             if reply := COMMANDS[name].run(call) if name in COMMANDS else unknown:
                 call.say(reply)
@@ -117,14 +127,36 @@ class Intake:
 
     def _slow_down(self, tx: Transaction, chat: Chat, row: InboxRow) -> None:
         """Over the rate, a message waits and is then answered with the rest. None is dropped."""
-        rate = self._desk.settings.user_rate
-        if not rate or chat.channel == self._desk.local_channel:
-            return
-        if inbox.texts_since(tx, row.user_id, tx.now - RATE_WINDOW) >= rate:
+        rate = self._rate(chat)
+        if rate and _lately(tx, row)[inbox.Kind.TEXT] >= rate:
             if all(earlier.ready_at <= tx.now for earlier in inbox.waiting(tx, row.user_id)):
                 notice = "That is a lot of messages at once, so I will answer the rest in a minute."
                 post(tx, row.user_id, notice, chat)
             row.ready_at = tx.now + RATE_WINDOW
+
+    def _is_one_too_many(self, tx: Transaction, chat: Chat, row: InboxRow) -> bool:
+        """A command runs at once or not at all, since it may mean something else in a minute."""
+        most = COMMANDS_PER_MESSAGE * self._rate(chat)
+        if not most:
+            return False
+        counts = _lately(tx, row)
+        refused = counts[inbox.Kind.REFUSED] + counts[inbox.Kind.REFUSED_ALOUD]
+        if counts.total() - refused - counts[inbox.Kind.TEXT] <= most:
+            return False
+        if counts[inbox.Kind.REFUSED_ALOUD]:
+            row.kind = inbox.Kind.REFUSED
+        else:
+            row.kind = inbox.Kind.REFUSED_ALOUD
+            post(tx, row.user_id, TOO_MANY_COMMANDS, chat)
+        return True
+
+    def _rate(self, chat: Chat) -> float:
+        """Messages a minute, or zero for no limit."""
+        return 0 if chat.channel == self._desk.local_channel else self._desk.settings.user_rate
+
+
+def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:
+    return inbox.counts_since(tx, row.user_id, tx.now - RATE_WINDOW)
 
 
 def _is_command(message: Text) -> bool:

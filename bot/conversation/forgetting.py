@@ -1,7 +1,7 @@
 """/forget: finding a phrase wherever it is stored, and erasing it for good."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,34 +9,72 @@ from typing import Any
 from bot.conversation.enclosures import Enclosure, stored_in
 from bot.conversation.opening import Batch
 from bot.conversation.summaries import QUOTES
-from bot.delivery.post import post
+from bot.delivery.post import approve_or_deny, post
 from bot.documents import marks
 from bot.documents.shelf import NAMES, Shelf
 from bot.memory import forgetting as memory
+from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage import compactions, erasure, history, inbox, questions, versions
-from storage.database import Transaction
+from storage.database import Database, Transaction
 from storage.users import User
 
+MATCHES_SHOWN = 10
+MOST_COUNTED = 1000
 STRUCTURE = {"id", "name", "state", "type", "priority", "document"}
 """Keys of our own JSON whose values are not anybody's words."""
 
 
-def find(tx: Transaction, shelf: Shelf, user: User, phrase: Phrase) -> list[str]:
-    """The different sentences that would go."""
+async def preview(db: Database, shelf: Shelf, user: User, batch: Batch) -> None:
+    """Show what would go, and ask. The search can take seconds, so it is a read."""
+    await db.write(shelf.furnish, user)  # An edit on disk becomes a version.
+    found = await db.read(_find, user.id, Phrase(batch.rows[0].text))
+    await db.write(_ask, batch, found)
+
+
+def _find(tx: Transaction, user_id: int, phrase: Phrase) -> list[str]:
+    """The different sentences that would go, up to one more than are counted."""
+    found: dict[str, None] = {}
+    for sentence in _sentences(tx, user_id, phrase):
+        found[sentence.strip()] = None
+        if len(found) > MOST_COUNTED:
+            break
+    return list(found)
+
+
+def _sentences(tx: Transaction, user_id: int, phrase: Phrase) -> Iterator[str]:
     found: list[str] = []
 
     def note(text: str) -> str:
         found.extend(phrase.sentences_in(text))
         return text
 
-    for name in NAMES:
-        shelf.read(tx, user, name)
-    for version in versions.of_user(tx, user.id):
-        found += [line for line in version.text.split("\n") if phrase.found_in(line)]
-    erasure.rewrite(tx, user.id, lambda value: _through(value, note))
-    found += [match.sentence for match in memory.find(tx, user.id, phrase)]
-    return list(dict.fromkeys(sentence.strip() for sentence in found))
+    for text in versions.texts(tx, user_id):
+        if phrase.found_in(text):
+            yield from (line for line in text.split("\n") if phrase.found_in(line))
+    for value in erasure.values(tx, user_id):
+        _through(value, note)
+        yield from found
+        found.clear()
+    yield from (match.sentence for match in memory.find(tx, user_id, phrase))
+
+
+def _ask(tx: Transaction, batch: Batch, found: Sequence[str]) -> None:
+    subject, labels = {"text": batch.rows[0].text}, ("Erase", "Cancel")
+    if not inbox.close(tx, batch.rows):
+        return
+    if not found:
+        post(tx, batch.user_id, "I have nothing with those words.", batch.chat)
+        return
+    listing = [f"- {excerpt(sentence)}" for sentence in found[:MATCHES_SHOWN]]
+    count, rest = plural(len(found), "sentence"), f"{len(found) - MATCHES_SHOWN} more"
+    if len(found) > MOST_COUNTED:
+        count, rest = f"over {MOST_COUNTED:,} sentences", "many more"
+    if len(found) > MATCHES_SHOWN:
+        listing.append(f"- …and {rest}")
+    question = f"I found {count}. Erase everywhere? This cannot be undone."
+    buttons = approve_or_deny(tx, batch.user_id, questions.Kind.FORGET, subject, labels=labels)
+    post(tx, batch.user_id, "\n".join([question, *listing]), batch.chat, buttons)
 
 
 def forget(tx: Transaction, shelf: Shelf, user: User, batch: Batch) -> None:

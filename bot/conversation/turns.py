@@ -13,7 +13,7 @@ from bot.agent.work import Work
 from bot.conversation import photos, summaries
 from bot.conversation.activity import READING, Activity
 from bot.conversation.closing import Ending, Superseded, close_turn, journal
-from bot.conversation.forgetting import forget
+from bot.conversation.forgetting import forget, preview
 from bot.conversation.opening import Batch, Opening, open_turn
 from bot.conversation.prompt import Prompt
 from bot.conversation.taint import taint_of
@@ -83,6 +83,8 @@ class Turns:
             match opening.batch.kind:
                 case inbox.Kind.NEW:
                     await self._db.write(_start_afresh, opening.batch)
+                case inbox.Kind.FORGET_PREVIEW:
+                    await preview(self._db, self._shelf, opening.user, opening.batch)
                 case inbox.Kind.FORGET:
                     await self._db.write(forget, self._shelf, opening.user, opening.batch)
                 case _:

@@ -20,7 +20,7 @@ def is_marked(tx: Transaction, user_id: int, text: str) -> bool:
 
 def drop_unused(tx: Transaction, user_id: int) -> None:
     """After an erasure, since a short line could be guessed from its hash."""
-    kept = {line for old in versions.of_user(tx, user_id) for line in lines.filled(old.text)}
+    kept = {line for text in versions.texts(tx, user_id) for line in lines.filled(text)}
     for digest in marks.of_user(tx, user_id) - set(map(_digest, kept)):
         marks.remove(tx, user_id, digest)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.memory import indexing, scrubbing
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
+from storage import erasure
 from storage.database import Transaction
 from storage.memory import index, items
 from storage.memory.items import StoredItem
@@ -18,14 +19,12 @@ class Match:
     sentence: str
 
 
-def find(tx: Transaction, user_id: int, phrase: Phrase) -> list[Match]:
+def find(tx: Transaction, user_id: int, phrase: Phrase) -> Iterator[Match]:
     """Every sentence that `erase` would take."""
-    return [
-        Match(item.source_kind, item.title, sentence.strip())
-        for _, item in _holding(tx, user_id, phrase)
-        for part in _parts(item)
-        for sentence in phrase.sentences_in(part)
-    ]
+    for _, item in _holding(tx, user_id, phrase):
+        for part in _parts(item):
+            for sentence in phrase.sentences_in(part):
+                yield Match(item.source_kind, item.title, sentence.strip())
 
 
 def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:
@@ -45,11 +44,9 @@ def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:
 
 def _holding(tx: Transaction, user_id: int, phrase: Phrase) -> Iterator[tuple[StoredItem, Item]]:
     # The index would miss part of a word, and a phrase that is cut between two chunks.
-    if phrase.text:
-        for stored, text in items.with_texts(tx, user_id):
-            item = indexing.as_item(stored, text)
-            if any(map(phrase.found_in, _parts(item))):
-                yield stored, item
+    for item_id, parts in erasure.item_texts(tx, user_id) if phrase.text else ():
+        if any(map(phrase.found_in, parts)) and (stored := items.get(tx, user_id, item_id)):
+            yield stored, indexing.as_item(stored, items.text_of(tx, stored))
 
 
 def _parts(item: Item) -> list[str]:

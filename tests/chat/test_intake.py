@@ -88,6 +88,20 @@ async def test_over_the_rate_messages_wait_and_none_is_dropped(rig):
     assert [rig.model.requests[-1].text.count(f"note-{n}") for n in range(5)] == [1] * 5
 
 
+async def test_commands_over_the_rate_are_refused_with_one_notice_but_stop_never_is(rig):
+    await rig.start(TIDINGS_USER_RATE="2")
+    answers = [await rig.ask(f"/remind in 1 hour task {number}") for number in range(8)]
+    assert all("Reminder set" in answer for answer in answers[:4])
+    assert "did not run that one" in answers[4]
+    assert answers[5:] == ["", "", ""]
+    assert await rig.ask("/stop") == "Nothing is running."
+    assert await rig.ask("hello") == "OK."
+    assert "/watch" in await rig.ask("/help", BEN)
+
+    await rig.wait(minutes=1)
+    assert (await rig.ask("/reminders")).count("task") == 4
+
+
 @pytest.mark.parametrize(
     ("failures", "advice"),
     [
@@ -158,10 +172,11 @@ async def test_a_message_that_the_database_rejects_does_not_block_its_channel(ri
 
 
 async def test_while_the_database_is_out_nothing_is_acknowledged(rig, database_url):
-    run_sql(database_url, "ALTER TABLE inbox RENAME TO away")
-    with pytest.raises(DatabaseOutage):
-        await rig.receive("hello", key="same")
-    run_sql(database_url, "ALTER TABLE away RENAME TO inbox")
+    await rig.db.write(lambda tx: tx.connection().exec_driver_sql("PRAGMA busy_timeout = 1"))
+    with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(DatabaseOutage):
+            await rig.receive("hello", key="same")
     assert texts(await rig.say("hello", key="same")) == ["OK."]
 
 

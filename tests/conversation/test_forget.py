@@ -1,4 +1,7 @@
 import asyncio
+import threading
+
+from sqlalchemy import Engine, event
 
 from storage.memory import points
 from tests.conversation.support import edits, meet, memory_file
@@ -131,3 +134,21 @@ async def test_undo_passes_over_a_change_that_was_erased(rig, model):
 
     assert "Removed: Likes tea" in await rig.ask("/undo")
     assert "no change to undo" in await rig.ask("/undo")
+
+
+async def test_a_preview_searches_outside_the_write_lock_and_counts_only_so_far(rig):
+    await rig.say("hello")
+    await rig.news(" ".join(f"The code is {number}." for number in range(1200)))
+    scanners = set()
+
+    def note(connection, cursor, statement, *_):
+        if "FROM evidence" in statement:
+            scanners.add(threading.current_thread().name.rpartition("_")[0])
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        answer = await rig.ask("/forget the code")
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert scanners == {"db-read"}
+    assert "over 1,000 sentences" in answer

@@ -13,11 +13,15 @@ MAIL = "Welcome. The door code is xq4711z. Bins go out on Monday."
 KEPT = "Welcome. [forgotten] Bins go out on Monday."
 
 
+def found(tx, user_id, phrase):
+    return list(forgetting.find(tx, user_id, phrase))
+
+
 async def test_erases_the_sentence_for_this_user_alone(db, ada, bob, memory):
     for user in (ada, bob):
         await store(db, user, "m1", MAIL, title="Flat")
     phrase = Phrase("DOOR  code")
-    assert await db.read(forgetting.find, ada, phrase) == [
+    assert await db.read(found, ada, phrase) == [
         Match("email", "Flat", "The door code is xq4711z.")
     ]
     assert await db.write(forgetting.erase, ada, phrase) == 1
@@ -101,5 +105,5 @@ async def test_the_user_may_say_it_again(db, ada, memory):
 
 async def test_a_blank_phrase_erases_nothing(db, ada):
     await store(db, ada, "m1", MAIL)
-    assert await db.read(forgetting.find, ada, Phrase(" ")) == []
+    assert await db.read(found, ada, Phrase(" ")) == []
     assert await db.write(forgetting.erase, ada, Phrase(" ")) == 0

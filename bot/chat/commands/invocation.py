@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.agent.hooks import Budgets
 from bot.delivery.post import post
+from bot.delivery.routing import Router
 from bot.documents.shelf import Shelf
 from bot.heartbeat.gate import Gate
 from bot.settings import Settings
@@ -31,6 +32,7 @@ class Desk:
 class Invocation:
     tx: Transaction
     desk: Desk
+    router: Router
     user: User
     chat: Chat
     row: InboxRow

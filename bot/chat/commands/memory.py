@@ -2,20 +2,17 @@
 
 from bot.chat.commands import answers
 from bot.chat.commands.invocation import Invocation
-from bot.conversation import forgetting
 from bot.conversation.indexing import index_some, source_name
-from bot.delivery.post import approve_or_deny
 from bot.documents.receipts import describe
 from bot.documents.shelf import MEMORY
 from bot.memory import keywords
 from bot.memory.item import CONVERSATION
-from bot.text.markdown import code_block, escape, excerpt, plural
+from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase
 from bot.text.snippet import snippet
-from storage import questions
+from storage import inbox
 
 RESULTS_SHOWN = 5
-MATCHES_SHOWN = 10
 SHORTEST_PHRASE_BYTES = 3
 
 
@@ -60,14 +57,5 @@ def forget(call: Invocation) -> str | None:
     phrase = Phrase(call.argument.strip('"“”'))
     if len(phrase.text.encode()) < SHORTEST_PHRASE_BYTES:
         return "Which words shall I erase? For instance: `/forget door code`"
-    found = forgetting.find(call.tx, call.desk.shelf, call.user, phrase)
-    if not found:
-        return "I have nothing with those words."
-    listing = [f"- {excerpt(sentence)}" for sentence in found[:MATCHES_SHOWN]]
-    if len(found) > MATCHES_SHOWN:
-        listing.append(f"- …and {len(found) - MATCHES_SHOWN} more")
-    subject, labels = {"text": phrase.text}, ("Erase", "Cancel")
-    buttons = approve_or_deny(call.tx, call.user.id, questions.Kind.FORGET, subject, labels=labels)
-    question = f"I found {plural(len(found), 'sentence')}. Erase everywhere? This cannot be undone."
-    call.say("\n".join([question, *listing]), buttons)
+    call.enqueue(inbox.Kind.FORGET_PREVIEW, phrase.text)
     return None
