@@ -5,6 +5,7 @@ from datetime import timedelta
 from bot.chat import people
 from bot.chat.codes import random_code
 from bot.chat.commands.spelling import explained
+from bot.conversation.closing import drop_messages
 from bot.delivery.post import approve_or_deny, post
 from bot.delivery.routing import Router
 from bot.documents.shelf import NAMES, Shelf
@@ -58,9 +59,8 @@ def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
     )
     if len(codes.waiting_strangers(tx)) <= MOST_ANNOUNCED:
         owner = users.owner(tx).id
-        buttons = approve_or_deny(
-            tx, owner, questions.Kind.PAIRING, {"code": code}, lasts=REQUEST_LASTS
-        )
+        subject = {"code": code, "channel": chat.channel, "id": sender.id}
+        buttons = approve_or_deny(tx, owner, questions.Kind.PAIRING, subject, lasts=REQUEST_LASTS)
         who = f"{excerpt(stranger.name)} (`{chat.channel}:{sender.id}`)"
         post(tx, owner, f"{who} asks to be let in, with the code `{code}`.", buttons=buttons)
 
@@ -80,14 +80,28 @@ def let_in(tx: Transaction, shelf: Shelf, stranger: Stranger) -> User:
     return users.get(tx, account.user_id)
 
 
-def turn_down(stranger: Stranger) -> None:
+def turn_down(tx: Transaction, router: Router, stranger: Stranger) -> str:
     """The row stays until it expires, so that they cannot ask again at once."""
+    _withdraw_request(tx, stranger)
     stranger.code = None
+    return standing(tx, router, stranger.channel, stranger.sender_id)
 
 
-def shut_out(tx: Transaction, router: Router, account: Account) -> None:
-    """Whoever holds the account may have signed in with it, and made API tokens there."""
+def standing(tx: Transaction, router: Router, channel: str, sender_id: str) -> str:
+    """For someone who turns a request down, since it may have been overtaken."""
+    account, name = users.account(tx, channel, sender_id), f"{channel}:{sender_id}"
+    if router.allows(channel, sender_id):
+        return f"They are in, because TIDINGS_ALLOW lists them. Take {name} out of it."
+    if account and account.approved:
+        return f"They were let in meanwhile. To shut them out, run: tidings users revoke {name}"
+    return "They stay out."
+
+
+def shut_out(tx: Transaction, router: Router, shelf: Shelf, account: Account) -> None:
+    """Whoever holds the account may have signed in with it, and made codes and API tokens."""
     account.approved = False
+    drop_messages(tx, shelf, account)
+    codes.revoke_link_codes(tx, account.user_id)
     outbox.unroute(tx, account.channel, account.sender_id)
     signins.end_all(tx, account.user_id)
     if not router.admits_user(tx, users.get(tx, account.user_id)):

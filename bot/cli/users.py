@@ -49,8 +49,10 @@ def deny(code: Code) -> None:
     """Turn a stranger down."""
     from bot.chat import access
 
-    with_app(lambda app: app.db.write(lambda tx: access.turn_down(_waiting(tx, code))))
-    print("They stay out.")
+    def turn_down(tx: "Transaction", app: "App") -> str:
+        return access.turn_down(tx, app.router, _waiting(tx, code))
+
+    print(with_app(lambda app: app.db.write(turn_down, app)))
 
 
 @app.command()
@@ -66,7 +68,7 @@ def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
             raise Refusal(f"There is no account {account}. `tidings users` lists them.")
         if app.router.allows(channel, sender_id):
             raise Refusal(f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
-        access.shut_out(tx, app.router, found)
+        access.shut_out(tx, app.router, app.shelf, found)
 
     with_app(lambda app: app.db.write(shut_out, app))
     print(f"{account} is shut out.")

@@ -12,6 +12,9 @@ from bot.text.storable import storable
 from storage import history, inbox
 from storage.database import Transaction
 from storage.history import HistoryRow, JournalRow, Kind
+from storage.users import Account
+
+STOPPED = "The user stopped that. Do not carry on with it."
 
 
 class Superseded(Exception):
@@ -74,11 +77,26 @@ def stop_turns(tx: Transaction, shelf: Shelf, user_id: int) -> bool:
         inbox.Kind.TEXT,
         inbox.Kind.APPROVAL,
     ):
-        for step in batch.rounds[-1].pending if batch.rounds else ():
-            step.state = State.NEW
-        opening = open_turn(tx, shelf, user_id, batch.rows[0].id) if batch.rounds else None
-        close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))
+        _abandon(tx, shelf, batch)
         stopped = True
     if stopped:
-        history.append(tx, user_id, Kind.NOTE, "The user stopped that. Do not carry on with it.")
+        history.append(tx, user_id, Kind.NOTE, STOPPED)
     return stopped
+
+
+def drop_messages(tx: Transaction, shelf: Shelf, account: Account) -> None:
+    """Leave unanswered what this account has asked for, and end a turn that is working on it."""
+    chat = account.channel, account.sender_id
+    theirs = [r for r in inbox.waiting(tx, account.user_id) if (r.channel, r.chat_id) == chat]
+    batch = next_batch(tx, account.user_id)
+    if batch and batch.rounds and {row.id for row in batch.rows} & {row.id for row in theirs}:
+        _abandon(tx, shelf, batch)
+        history.append(tx, account.user_id, Kind.NOTE, STOPPED)
+    inbox.close(tx, theirs)
+
+
+def _abandon(tx: Transaction, shelf: Shelf, batch: Batch) -> None:
+    for step in batch.rounds[-1].pending if batch.rounds else ():
+        step.state = State.NEW
+    opening = open_turn(tx, shelf, batch.user_id, batch.rows[0].id) if batch.rounds else None
+    close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))

@@ -92,7 +92,7 @@ class Courier:
         self, line: Line, chat: Chat, row: OutboxRow, parts: Sequence[object], index: int
     ) -> bool:
         await line.pacer.wait(chat.id)
-        resent = await self._db.write(_begin_part, row, index)
+        resent = await self._db.write(_begin_part, self._router, chat, row, index)
         if resent is None:
             return False
         last = index == len(parts) - 1
@@ -131,7 +131,9 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _begin_part(tx: Transaction, found: OutboxRow, index: int) -> bool | None:
+def _begin_part(
+    tx: Transaction, router: Router, chat: Chat, found: OutboxRow, index: int
+) -> bool | None:
     """Record the doubt before sending, so that a kill during the send leaves its trace.
 
     Says whether the part was in doubt already, or None if the row has moved on since it was found.
@@ -140,6 +142,10 @@ def _begin_part(tx: Transaction, found: OutboxRow, index: int) -> bool | None:
     if row is None or row.refusal or row.ready_at > tx.now:
         return None
     if (row.chat_id, row.text, row.parts_sent) != (found.chat_id, found.text, index):
+        return None
+    account = users.account(tx, chat.channel, chat.id) if row.user_id else None
+    if account and not router.admits(account):
+        outbox.unroute(tx, chat.channel, chat.id)
         return None
     resent, row.in_doubt = row.in_doubt, True
     return resent

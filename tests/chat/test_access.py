@@ -8,7 +8,9 @@ from bot.chat import access, codes
 from channels.messages import Chat, Inbound, Sender, Tap, Text, Unsupported
 from storage import history, users
 from storage.codes import waiting_strangers
+from tests.fakes.model import Call, Hang
 from tests.rig import ADA, BEN
+from tests.support import eventually
 
 OWNER, STRANGER, ADA_ON_SLACK = "telegram:7", "telegram:9", "slack:U1"
 WRONG_CODE = "AAAA-BBBB-CCCC"
@@ -190,3 +192,53 @@ async def test_the_owner_cannot_link_their_ownership_away(owned):
     assert await owned.ask(code, OWNER) == access.OTHER_WAY
     assert (await owned.user(OWNER)).is_owner
     assert not (await owned.user(BEN)).is_owner
+
+
+async def shut_out(rig, who):
+    def revoke(tx):
+        access.shut_out(tx, rig.app.router, rig.app.shelf, users.account(tx, *who.split(":")))
+
+    await rig.db.write(revoke)
+
+
+@pytest.fixture
+async def request_to_join(owned):
+    await owned.say("hello", STRANGER)
+    return owned.sent(OWNER)[-1]
+
+
+async def test_a_revoked_account_gets_no_answer_to_what_was_waiting(owned, model, request_to_join):
+    await owned.press(request_to_join, "Approve", OWNER)
+    code = code_of(await owned.ask("/link", STRANGER))
+    model.script(Call("glob", {"pattern": "*"}), Hang(Call("remember", {"fact": "A fact"})))
+    await owned.receive("running", STRANGER)
+    await owned.turns.queue.start_ready()
+    await eventually(lambda: len(model.requests) == 2)
+    await owned.receive("waiting", STRANGER)
+    before = len(owned.sent(STRANGER))
+
+    await shut_out(owned, STRANGER)
+    model.release()
+    await owned.settle()
+    assert (len(model.requests), len(owned.sent(STRANGER))) == (2, before)
+    assert (await owned.folder(STRANGER) / "MEMORY.md").read_text() == ""
+    await owned.say(code, STRANGER)
+    assert not await is_in(owned, STRANGER)
+
+
+async def test_an_account_that_left_the_allow_setting_gets_no_answer_either(rig):
+    await rig.receive("hello")
+    await rig.receive("/memory")
+    await rig.start(TIDINGS_ALLOW=BEN)
+    await rig.settle()
+    assert rig.sent() == []
+
+
+@pytest.mark.parametrize("way_in", ["command line", "setting"])
+async def test_turning_down_someone_who_is_in_says_so(owned, request_to_join, way_in):
+    if way_in == "setting":
+        await owned.start(TIDINGS_ALLOW=STRANGER)
+    else:
+        await owned.db.write(lambda tx: access.let_in(tx, owned.app.shelf, *waiting_strangers(tx)))
+    [answer] = await owned.press(request_to_join, "Deny", OWNER)
+    assert "stay out" not in answer.text and STRANGER in answer.text

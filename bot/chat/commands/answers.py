@@ -1,6 +1,7 @@
 """The answers to our questions, which buttons send: /approve, /deny and /undo with a number."""
 
 import json
+from collections.abc import Mapping
 from functools import reduce
 
 from bot.chat import access
@@ -10,12 +11,14 @@ from bot.conversation.memory_edits import confirm_removal
 from bot.documents import lines
 from bot.documents.shelf import HEARTBEAT
 from bot.heartbeat import task_list
-from bot.text.markdown import excerpt, plural
+from bot.reminders import book
+from bot.text.markdown import escape, excerpt, plural
 from storage import history, inbox, questions, reminders, sites, users
 from storage.questions import Kind, Question
 
 UNDOING = (Kind.UNDO_LINES, Kind.UNDO_REMINDER)
 GONE = "That is not open to you: it has expired, was answered, or was asked of someone else."
+DEALT_WITH = "That request has been dealt with already, so nothing was changed."
 WHICH = "Which one? Add the number shown under the question, or press its button."
 
 
@@ -46,7 +49,7 @@ def approve(call: Invocation) -> str | None:
         case Kind.PAIRING:
             stranger = access.waiting_with(tx, subject["code"])
             if stranger is None:
-                return "That request has been dealt with already."
+                return DEALT_WITH
             return f"Let in as {excerpt(access.let_in(tx, call.desk.shelf, stranger).name)}."
     return None
 
@@ -60,9 +63,7 @@ def deny(call: Invocation) -> str:
         history.append(call.tx, call.user.id, history.Kind.NOTE, note)
         return "I will not run it."
     if question.kind == Kind.PAIRING:
-        if stranger := access.waiting_with(call.tx, question.subject["code"]):
-            access.turn_down(stranger)
-        return "They stay out."
+        return escape(_turn_down(call, question.subject))
     return "Nothing was changed."
 
 
@@ -74,7 +75,7 @@ def undo_receipt(call: Invocation) -> str:
     tx, subject = call.tx, question.subject
     if question.kind == Kind.UNDO_REMINDER:
         if reminder := reminders.get(tx, call.user.id, subject["id"]):
-            tx.delete(reminder)
+            book.cancel(tx, reminder)
     elif subject["document"] == HEARTBEAT:
         task_list.undo(tx, call.desk.shelf, call.user, subject["added"], subject["removed"])
     else:
@@ -87,6 +88,14 @@ def undo_receipt(call: Invocation) -> str:
         call.desk.shelf.change(tx, call.user, subject["document"], revert, "undo")
     history.append(tx, call.user.id, history.Kind.NOTE, "The user undid a change that you made.")
     return "Undone."
+
+
+def _turn_down(call: Invocation, request: Mapping[str, str]) -> str:
+    if stranger := access.waiting_with(call.tx, request["code"]):
+        return access.turn_down(call.tx, call.router, stranger)
+    if "id" in request:
+        return access.standing(call.tx, call.router, request["channel"], request["id"])
+    return DEALT_WITH  # Release 0.1.0 stored only the code.
 
 
 def _take(call: Invocation, *, undoing: bool) -> Question | None:

@@ -28,8 +28,7 @@ async def answer_pairing(visit: Visit) -> Response:
             raise no_such("request")
         if visit.text("answer") == "approve":
             return f"Let in as {access.let_in(tx, visit.app.shelf, stranger).name}."
-        access.turn_down(stranger)
-        return "They stay out."
+        return access.turn_down(tx, visit.app.router, stranger)
 
     return await visit.done("/owner", await visit.app.db.write(change))
 
@@ -45,7 +44,7 @@ async def change_access(visit: Visit) -> Response:
         if visit.text("answer") == "approve":
             account.approved = True
             return f"{account} is let in."
-        access.shut_out(tx, visit.app.router, account)
+        access.shut_out(tx, visit.app.router, visit.app.shelf, account)
         return f"{account} is shut out."
 
     return await visit.done("/owner", await visit.app.db.write(change))
