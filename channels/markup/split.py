@@ -10,7 +10,7 @@ from channels.markup.spans import Span, Spans, cut, merged, trimmed, visible
 
 _LONGEST_PART = 4096
 _MOST_SPANS = 800
-"""Past this, emphasis is dropped: a Telegram message takes 100 styles, so it would make dozens."""
+"""Past this, typefaces are dropped: a message takes only so many, so they would make dozens."""
 
 _JOINER = "\u200d"
 _BRAILLE_BLANK = "\u2800"
@@ -21,12 +21,16 @@ def split(markdown: str, fits: Callable[[Spans], bool]) -> list[Spans]:
     parts: list[Spans] = []
     rest = trimmed(render(markdown))
     if len(rest) > _MOST_SPANS:
-        rest = merged(Span(s.text, replace(s.style, bold=False, italic=False)) for s in rest)
+        rest = merged(map(_in_one_typeface, rest))
     while rest:
         part, rest = cut(rest, _end_of_part(rest, fits))
         if not _is_blank(visible(part)):
             parts.append(trimmed(part))
     return parts or [(Span("…"),)]
+
+
+def _in_one_typeface(span: Span) -> Span:
+    return Span(span.text, replace(span.style, bold=False, italic=False, code=False))
 
 
 def _end_of_part(spans: Spans, fits: Callable[[Spans], bool]) -> int:

@@ -4,6 +4,7 @@ The answer is a new message, so it notifies, and no late edit can ever replace i
 A draft is marked, so that one left by a crash can be found in the history.
 """
 
+import asyncio
 from collections.abc import Callable
 
 from channels.drafts import unlinked
@@ -40,10 +41,12 @@ class SlackDraft:
         self._posted: Json | None = None
 
     async def show(self, markdown: str) -> None:
+        # A long answer that is dense with markup takes tenths of a second to render.
+        parts = await asyncio.to_thread(split, markdown, fits)
         self._versions += 1
         # Slack wants a new block id for each version of a message.
         mark = {"block_id": f"{_MARK}-{self._versions}"}
-        block = rich_text(unlinked(split(markdown, fits)[-1])) | mark
+        block = rich_text(unlinked(parts[-1])) | mark
         content: Json = {"text": _NOTIFICATION, "blocks": [block], "parse": "none"}
         try:
             if self._posted:

@@ -1,5 +1,6 @@
 """A Telegram draft: a preview that is no message, and so can never be left behind."""
 
+import asyncio
 import secrets
 
 from telegram import Bot
@@ -22,7 +23,9 @@ class TelegramDraft:
         self._id = 1 + secrets.randbelow(2**30)
 
     async def show(self, markdown: str) -> None:
-        spans = unlinked(split(markdown, fits)[-1])
+        # A long answer that is dense with markup takes tenths of a second to render.
+        parts = await asyncio.to_thread(split, markdown, fits)
+        spans = unlinked(parts[-1])
         try:
             await self._bot.send_message_draft(
                 int(self._chat.id),

@@ -93,3 +93,10 @@ async def test_each_part_of_a_long_table_has_the_header(platform):
     assert len(platform.sent) > 1
     assert all(message.text.startswith("Name") for message in platform.sent)
     assert platform.screen.count("item number") == 500
+
+
+@pytest.mark.parametrize("styled", ["**a** b ", "`a` b "])
+async def test_thousands_of_styles_do_not_make_dozens_of_messages(platform, styled):
+    await platform.reply(styled * 2000)
+    assert len(platform.sent) <= 3
+    assert " ".join(message.text for message in platform.sent).split() == ["a", "b"] * 2000
