@@ -1,6 +1,7 @@
 """Keeping the table of coming events in step with the calendar items in memory."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -15,20 +16,28 @@ from bot.sources.recurrence import WHERE, Expansion, expand
 from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
-from storage import events, stale_series, users
+from storage import agenda as stored
+from storage import events, users
 from storage.database import Database, Transaction
 from storage.events import Event, Series
 from storage.memory import items
+from storage.memory.items import StoredItem
 
 log = logging.getLogger(__name__)
 
 REFILL_AFTER = timedelta(days=1)
 SERIES_AT_ONCE = 25
+ROWS_AT_ONCE = 100
+"""An event may occur 6,000 times, and no reply should wait for all of those rows."""
+
 CANCELLED = "Status: cancelled (removed from the calendar)"
 
 
-def fill(tx: Transaction, user_id: int, item_id: int, text: str, expansion: Expansion) -> None:
-    """Titles and locations come from `text`, the item as memory holds it."""
+def fill(
+    tx: Transaction, user_id: int, item_id: int, text: str, expansion: Expansion, start: int = 0
+) -> None:
+    """Store some occurrences. Their words come from `text`, the item as memory holds it."""
+    end = start + ROWS_AT_ONCE
     lines = {digest(line): line for line in text.split("\n")}
     rows = [
         Event(
@@ -41,15 +50,26 @@ def fill(tx: Transaction, user_id: int, item_id: int, text: str, expansion: Expa
             ends_at=one.ends_at,
             all_day=one.all_day,
         )
-        for one in expansion.occurrences
+        for one in expansion.occurrences[start:end]
     ]
-    events.replace(tx, item_id, rows)
+    if not start:
+        stored.keep_only(tx, item_id, {one.key for one in expansion.occurrences})
+    stored.upsert(tx, item_id, rows)
     if expansion.is_over:
         events.end_series(tx, item_id)
     else:
         rules, zone = expansion.rules, expansion.zone.key
-        series = Series(item_id=item_id, user_id=user_id, rules=rules, zone=zone, filled_at=tx.now)
+        # Until its last rows are in, the series is due, so that they come even after a crash.
+        filled_at = tx.now if end >= len(expansion.occurrences) else tx.now - 2 * REFILL_AFTER
+        series = Series(
+            item_id=item_id, user_id=user_id, rules=rules, zone=zone, filled_at=filled_at
+        )
         events.keep_series(tx, series)
+
+
+async def fill_from(db: Database, item_id: int, expansion: Expansion, first: int) -> None:
+    for start in range(first, len(expansion.occurrences) or 1, ROWS_AT_ONCE):
+        await db.write(_refill, item_id, expansion, start)
 
 
 def withdraw(tx: Transaction, user_id: int, key: ItemKey) -> None:
@@ -62,35 +82,44 @@ def withdraw(tx: Transaction, user_id: int, key: ItemKey) -> None:
     if is_far_off or any(event.ends_at > tx.now for event in occurrences):
         cancelled = as_item(known, f"{items.text_of(tx, known)}\n{CANCELLED}")
         take_in(tx, user_id, replace(cancelled, id=key.id), news=True)
-    events.replace(tx, known.id, [])
+    stored.keep_only(tx, known.id, ())
     events.end_series(tx, known.id)
+
+
+def users_to_roll(tx: Transaction) -> Sequence[int]:
+    return stored.users_with_stale(tx, REFILL_AFTER)
 
 
 async def roll_forward(db: Database, user_id: int) -> None:
     """Refill each of a user's series daily, and at once when they change time zone."""
     parser = Parser(user_id)
-    while stale := await db.read(stale_series.of_user, user_id, REFILL_AFTER, SERIES_AT_ONCE):
+    while stale := await db.read(stored.stale_of, user_id, REFILL_AFTER, SERIES_AT_ONCE):
         zone = (await db.read(users.get, user_id)).zone
         for series in stale:
-            outcome: Expansion | TooHeavy
             try:
-                outcome = await parser.run(expand, series.rules, zone, db.clock())
+                expansion = await parser.run(expand, series.rules, zone, db.clock())
             except TooHeavy as error:
-                outcome = error
+                await db.write(_give_up, series, str(error))
+                continue
             except Unreadable as error:
                 log.warning("Cannot repeat item %d: %s", series.item_id, error)
-                outcome = Expansion(series.rules, zone, [], is_over=False)
-            await db.write(_refill, series, outcome)
+                expansion = Expansion(series.rules, zone, [], is_over=False)
+            await fill_from(db, series.item_id, expansion, 0)
 
 
-def _refill(tx: Transaction, found: Series, outcome: Expansion | TooHeavy) -> None:
-    series = events.series(tx, found.item_id)
-    item = items.get(tx, found.user_id, found.item_id)
-    if item is None or series is None or series.rules != found.rules:
-        return  # A poll has changed it meanwhile.
-    if isinstance(outcome, Expansion):
-        fill(tx, found.user_id, item.id, items.text_of(tx, item), outcome)
-    else:
+def _refill(tx: Transaction, item_id: int, expansion: Expansion, start: int) -> None:
+    if item := _item_if_unchanged(tx, item_id, expansion.rules):
+        fill(tx, item.user_id, item_id, items.text_of(tx, item), expansion, start)
+
+
+def _give_up(tx: Transaction, series: Series, cause: str) -> None:
+    if item := _item_if_unchanged(tx, series.item_id, series.rules):
         events.end_series(tx, item.id)
         title = excerpt(item.title, 60)
-        post(tx, found.user_id, f"I cannot work out later dates for “{title}”: {outcome}.")
+        post(tx, item.user_id, f"I cannot work out later dates for “{title}”: {cause}.")
+
+
+def _item_if_unchanged(tx: Transaction, item_id: int, rules: str) -> StoredItem | None:
+    """A poll may have changed or ended the series since it was read."""
+    series = events.series(tx, item_id)
+    return items.get(tx, series.user_id, item_id) if series and series.rules == rules else None

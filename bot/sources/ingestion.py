@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 
 from bot.delivery.post import post
+from bot.memory.ingest import Remembered
 from bot.memory.item import Item
 from bot.sources import agenda
 from bot.sources.isolation.parser import Parser
@@ -17,7 +18,6 @@ from storage.users import User
 
 GROUP_ITEMS = 25
 GROUP_CHARACTERS = 50_000
-GROUP_OCCURRENCES = 500
 FAILURES_SHOWN = 10
 
 Group = list[tuple[Item, Expansion | None]]
@@ -48,9 +48,11 @@ class Ingestion:
         with self._db.traffic.giving_way():
             while group := await self._next_group(remaining):
                 while group:
-                    statuses = await self._db.write(self._write, group, is_news, settles)
-                    self.counts.update(statuses)
-                    del group[: len(statuses)]
+                    for stored in await self._db.write(self._write, group, is_news, settles):
+                        self.counts[stored.status] += 1
+                        if expansion := group.pop(0)[1]:
+                            rest = agenda.ROWS_AT_ONCE
+                            await agenda.fill_from(self._db, stored.item_id, expansion, rest)
 
     async def _next_group(self, remaining: AsyncIterator[Item | Failure]) -> Group:
         group: Group = []
@@ -67,7 +69,7 @@ class Ingestion:
                 occurrences += len(expansion.occurrences)
             group.append((found, expansion))
             size += len(found.text)
-            is_large = size >= GROUP_CHARACTERS or occurrences >= GROUP_OCCURRENCES
+            is_large = size >= GROUP_CHARACTERS or occurrences >= agenda.ROWS_AT_ONCE
             if len(group) == GROUP_ITEMS or is_large:
                 break
         return group
@@ -82,16 +84,16 @@ class Ingestion:
 
     def _write(
         self, tx: Transaction, group: Group, is_news: Callable[[Item], bool], settles: bool
-    ) -> list[str]:
+    ) -> list[Remembered]:
         """What became of the first items: of all, unless something more urgent comes up."""
         self._check(tx)
-        statuses: list[str] = []
+        written = []
         for item, expansion in self._db.traffic.while_free(group):
             stored = take_in(tx, self._user.id, item, news=is_news(item), settles=settles)
             if expansion:
                 agenda.fill(tx, self._user.id, stored.item_id, stored.text, expansion)
-            statuses.append(stored.status)
-        return statuses
+            written.append(stored)
+        return written
 
 
 async def _each(reading: Iterable[Item | Failure]) -> AsyncIterator[Item | Failure]:

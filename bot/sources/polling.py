@@ -25,7 +25,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import all_kinds, kind_of
 from bot.sources.readers.base import one_line
 from bot.sources.vault import Vault
-from storage import sources, stale_series
+from storage import sources
 from storage.database import Database, Transaction
 from storage.locks import Locks
 from storage.sources import Source
@@ -135,7 +135,7 @@ class Poller:
 
     async def _roll_forward(self) -> None:
         """Each user by themselves, so that one heavy series holds up no other agenda."""
-        for user_id in await self._db.read(stale_series.users_with_any, agenda.REFILL_AFTER):
+        for user_id in await self._db.read(agenda.users_to_roll):
             self._start(f"roll {user_id}", agenda.roll_forward(self._db, user_id))
 
     async def _poll_if_due(self, source_id: int, _: None) -> None:

@@ -7,11 +7,12 @@ that line of the item's text, so a line that the user had erased from memory can
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from bot.sources.digest import digest
-from bot.sources.unreadable import Unreadable
+from bot.sources.unreadable import TooHeavy
 
 AHEAD = timedelta(days=60)
 BEHIND = timedelta(days=2)
@@ -80,9 +81,9 @@ def expand(rules: str, zone: ZoneInfo, now: datetime) -> Expansion:
     query = recurring_ical_events.of(rules.encode())
     start, end = (now - BEHIND).astimezone(zone), (now + AHEAD).astimezone(zone)
     found = (_occurrence(event, zone) for event in query.between(start, end) if _is_on(event))
-    occurrences = list({one.key: one for one in found}.values())
+    occurrences = sorted({one.key: one for one in found}.values(), key=attrgetter("starts_at"))
     if len(occurrences) > MOST_OCCURRENCES:
-        raise Unreadable(f"it occurs more than {MOST_OCCURRENCES:,} times in two months")
+        raise TooHeavy(f"it occurs more than {MOST_OCCURRENCES:,} times in two months")
     # Proving that a rule has run out can take as long as following it for ever.
     goes_on = occurrences or "RRULE:" in rules.rpartition("END:VTIMEZONE")[2]
     is_over = not goes_on and not query.between(end, end + timedelta(days=36_500))

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import sqlalchemy
 
 from bot.sources import agenda, reading
 from bot.sources.contract import SourceError
@@ -11,6 +12,7 @@ from bot.sources.files import ingest_paths
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
 from storage import events, sources
+from storage.database import Transaction
 from tests.servers import mail
 from tests.sources import heavy
 from tests.sources.samples import calendar, event, pdf
@@ -159,3 +161,24 @@ async def test_a_file_cannot_fill_the_parent_with_its_parts(
     await add("folder", address=str(folder))
     await poller.poll_user(user.id)
     assert "more than 20 items" in (await seen.chat())[0]
+
+
+async def test_a_frequent_event_is_stored_whole_in_small_writes(db, site, add, user, clock):
+    def count_rows(session, *_):
+        largest.append(sum(isinstance(row, events.Event) for row in session.new))
+
+    largest = []
+    site.body = calendar(event("e1", "Often", "DTSTART:20261208T000000Z", "RRULE:FREQ=HOURLY"))
+    sqlalchemy.event.listen(Transaction, "before_flush", count_rows)
+    try:
+        await add("ics", address=site.address)
+    finally:
+        sqlalchemy.event.remove(Transaction, "before_flush", count_rows)
+    first = await db.read(events_of, user.id)
+    assert (len(first), max(largest)) == (60 * 24 - 15, agenda.ROWS_AT_ONCE)
+    assert await db.read(agenda.users_to_roll) == []
+
+    clock.advance(days=3)
+    await agenda.roll_forward(db, user.id)
+    later = await db.read(events_of, user.id)
+    assert len(later) == 62 * 24 and later[0].id == first[9].id

@@ -40,7 +40,7 @@ class Worker:
             self._requests.peek()
             signal.alarm(0)
             outcome = self._outcome(pickle.load(self._requests))
-            if _peak_megabytes() > self._megabytes * BLOATED:
+            if _has_used(self._megabytes * BLOATED):
                 self._send(Bloated())
             self._send(outcome)
 
@@ -69,7 +69,7 @@ class Worker:
 
     def _send(self, message: object) -> None:
         # Out of memory, lxml gives half a page and pypdf skips a drawing, and neither says so.
-        if self._megabytes and _peak_megabytes() > self._megabytes * NEARLY_FULL:
+        if self._megabytes and _has_used(self._megabytes * NEARLY_FULL):
             os._exit(OUT_OF_MEMORY)
         data = pickle.dumps(message)
         if len(data) > LARGEST_RESULT:
@@ -78,12 +78,13 @@ class Worker:
         self._answers.flush()
 
 
-def _peak_megabytes() -> float:
-    """Not from `getrusage`, whose figure starts at the parent's."""
-    with suppress(OSError):
-        if found := re.search(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes()):
-            return int(found[1]) / 1024
-    return 0
+def _has_used(megabytes: float) -> bool:
+    """`getrusage` is quick, but its figure starts at the parent's, so it can only say no."""
+    if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > megabytes * 1024:
+        with suppress(OSError):
+            peak = re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())
+            return any(int(kilobytes) > megabytes * 1024 for kilobytes in peak)
+    return False
 
 
 def _confine(megabytes: int) -> None:
