@@ -11,7 +11,7 @@ from bot.app import App
 from bot.chat import people
 from bot.conversation import summaries
 from bot.conversation.indexing import index_conversations
-from bot.documents import lines
+from bot.documents import lines, marks
 from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES, SOUL, Shelf
 from bot.heartbeat import task_list
 from bot.sources.ingestion import Ingestion
@@ -158,6 +158,9 @@ def _add_document(
     merged = _merged(tx, user, name, ours, new, outcome)
     earlier = [Version(user_id=user.id, **dict(one)) for one in new.versions if one.name == name]
     if before and (earlier or merged != ours):
+        # Nobody knows what was in the prompt when these lines were written.
+        brought = {text for version in earlier for text in lines.filled(version.text)}
+        marks.mark(tx, user.id, {*brought, *lines.filled(merged)} - {*lines.filled(ours)})
         for version in earlier:
             tx.insert(version)
         # Last, to be the latest. One /undo takes the whole import back out of the document.

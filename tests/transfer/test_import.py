@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.documents.lines import filled, gist
+from bot.documents.marks import is_marked
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.template import DEFAULT
 from bot.text.decode import decode
@@ -155,3 +156,14 @@ async def test_what_cannot_be_imported_creates_no_user(cli, path, cause):
 
     assert cause in await cli("import", path, "--user", "telegram:9", expect=1)
     assert len((await cli.json("users"))["users"]) == 1
+
+
+async def test_the_lines_that_an_import_brings_count_as_outside_text(cli, rig):
+    cli.env |= rig.env
+    write(cli.folder, {"MEMORY.md": "- cycles\n- vegan\n"})
+    write(cli.home, {"users/owner/MEMORY.md": "- cycles\n"})
+    await cli("import", "MEMORY.md")
+
+    owner = await rig.db.read(users.owner)
+    assert await rig.db.read(is_marked, owner.id, "- vegan")
+    assert not await rig.db.read(is_marked, owner.id, "- cycles")
