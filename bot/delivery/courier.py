@@ -30,6 +30,9 @@ from storage.outbox import OutboxRow
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_SECONDS = 8
+RENDERED_ON_THE_LOOP = 2000
+"""Characters. A longer text that is dense with markup can take half a second."""
+
 REFUSED = "The chat service refused a message that I wrote to you, or the rest of it."
 
 
@@ -115,6 +118,8 @@ class Courier:
 
 async def _parts(channel: Channel[Any], row: OutboxRow) -> Sequence[object]:
     if row.file is None or channel.files is None:
+        if len(row.text) > RENDERED_ON_THE_LOOP:
+            return await asyncio.to_thread(channel.split, row.text)
         return channel.split(row.text)
     path = Path(row.file)
     if data := await asyncio.to_thread(_content, path):
