@@ -135,6 +135,15 @@ async def test_cancelling_takes_back_what_waits_in_the_outbox(rig, where):
     assert [message.text for message in rig.sent() if "⏰" in message.text] == ["⏰ cake"]
 
 
+async def test_undo_takes_back_what_waits_in_the_outbox(rig, model):
+    model.script(Call("remind", {"when": "in 2 minutes", "text": "tea"}))
+    receipt, _ = await rig.say("remind me of tea in 2 minutes")
+    rig.clock.advance(minutes=2)
+    await book.fire_due(rig.db, rig.app.router)
+
+    assert [message.text for message in await rig.press(receipt, "Undo")] == ["Undone."]
+
+
 async def test_an_unclear_request_sets_nothing(rig):
     for words in ("", "in 20 min", "some day call Sam", "30 February 9am rent"):
         assert "Reminder set" not in await rig.ask(f"/remind {words}")

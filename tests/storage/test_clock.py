@@ -106,3 +106,10 @@ async def test_an_approval_lasts_no_longer_than_its_hour(rig, model):
     await rig.wait(days=-1)
     await rig.wait(minutes=61)
     assert "expired" in (await rig.press(question, "Approve", owner))[0].text
+
+
+async def test_messages_from_before_the_step_do_not_count_towards_the_rate(rig):
+    await rig.start(TIDINGS_USER_RATE="1")
+    await rig.say("one")
+    await rig.wait(hours=-1)
+    assert await rig.ask("two") == "OK."
