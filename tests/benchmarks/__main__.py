@@ -9,12 +9,14 @@ import time
 
 from tests.benchmarks import peers, scale
 from tests.benchmarks.bots import install_nanobot
+from tests.benchmarks.isolation import isolation
 from tests.memory.model import real_embedder
 
 BESIDE_PEERS = peers.throughput, peers.latency, peers.request, peers.start
 ALONE = (
     scale.long_history,
     scale.ingest,
+    isolation,
     scale.embeddings,
     scale.slow_model,
     scale.postgres,

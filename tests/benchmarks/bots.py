@@ -9,7 +9,7 @@ import tempfile
 import time
 import zipfile
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -100,6 +100,8 @@ class Running:
     folder: Path
     pid: int
     start_seconds: float
+    helpers: list[int] = field(default_factory=list)
+    """The ids of other processes that a measure has started beside it."""
 
     def mebibytes(self):
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
@@ -131,11 +133,11 @@ async def spawned(bot, folder, url, settings):
 
 
 @asynccontextmanager
-async def running(bot, folder=None, model_seconds=0, **settings):
+async def running(bot, folder=None, model_seconds=0, world_class=World, **settings):
     """The bot in a world of its own, from its first poll."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
-        async with World(model_seconds) as world:
+        async with world_class(model_seconds) as world:
             began = time.perf_counter()
             async with spawned(bot, folder, world.url, settings) as process:
                 await asyncio.wait_for(world.polled.wait(), START_SECONDS)

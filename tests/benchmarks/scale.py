@@ -82,9 +82,9 @@ async def soak():
             sizes.append(f"{bot.mebibytes():.1f}")
             files.append(str(len(list(Path(f"/proc/{bot.pid}/fd").iterdir()))))
         rate = 20_000 / (time.perf_counter() - began)
-        compactions = _count(bot, "compactions WHERE finished_at IS NOT NULL")
-        indexed, ended = _count(bot, "memory_items"), time.perf_counter()
-        while _count(bot, "memory_items") < 40_000:
+        compactions = count_rows(bot, "compactions WHERE finished_at IS NOT NULL")
+        indexed, ended = count_rows(bot, "memory_items"), time.perf_counter()
+        while count_rows(bot, "memory_items") < 40_000:
             await asyncio.sleep(1)
         caught_up = f"{time.perf_counter() - ended:.0f} s later, at {bot.mebibytes():.1f} MiB"
     yield f"MiB after each 2,000: {', '.join(sizes)}"
@@ -97,18 +97,18 @@ async def ingest():
     """Reply latency while 10,000 mails are ingested (target: p95 at most 3 times idle)"""
     for name, way in (("inbox folder", _dropped), ("tidings ingest", _by_command)):
         async with running(tidings) as bot:
-            _write_mailbox(bot.folder / "mail.mbox")
+            write_mailbox(bot.folder / "mail.mbox")
             await bot.world.crowd(20, 1)
             await asyncio.sleep(2)
             idle = [await _next_of_twenty(bot, turn) for turn in range(200)]
-            count, busy = partial(_count, bot, "memory_items WHERE source_kind = 'email'"), []
+            count, busy = partial(count_rows, bot, "memory_items WHERE source_kind = 'email'"), []
             async with way(bot):
                 await eventually(count)
                 began = time.perf_counter()
                 while count() < MAILS:
                     busy += [await _next_of_twenty(bot, turn) for turn in range(20)]
                 took = time.perf_counter() - began
-            unjudged = _count(bot, "evidence")
+            unjudged = count_rows(bot, "evidence")
         yield f"{name}, idle: {milliseconds(idle)}"
         yield f"{name}, ingesting: {milliseconds(busy)}, over {len(busy)} turns in {took:.0f} s"
         ratio = p95(busy) / p95(idle)
@@ -133,10 +133,10 @@ async def _next_of_twenty(bot, turn):
     return await bot.world.turn(1000 + turn % 20)
 
 
-def _write_mailbox(path):
+def write_mailbox(path, mails=MAILS):
     writer, now = Writer(1), datetime.now(UTC)
     with path.open("w") as mailbox:
-        for number in range(MAILS):
+        for number in range(mails):
             name = writer.random.choice(writer.people)
             mailbox.write(
                 f"From someone {now.ctime()}\n"
@@ -147,7 +147,7 @@ def _write_mailbox(path):
             )
 
 
-def _count(bot, rows):
+def count_rows(bot, rows):
     with closing(sqlite3.connect(bot.folder / "home/tidings.db")) as db:
         return db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
@@ -158,11 +158,11 @@ async def embeddings():
         (bot.folder / "home/models").symlink_to(CACHE)
         await asyncio.gather(*(_talk(bot, person, 20) for person in range(1, 51)))
         embedded = "memory_points WHERE model != ''"
-        await eventually(lambda: _count(bot, embedded))
-        before = _count(bot, embedded)
+        await eventually(lambda: count_rows(bot, embedded))
+        before = count_rows(bot, embedded)
         _, line = await crowd(bot, warm=True)
-        left = _count(bot, "memory_points WHERE model = ''")
-        yield f"{line}; {_count(bot, embedded) - before:,} embedded meanwhile, {left:,} left"
+        left = count_rows(bot, "memory_points WHERE model = ''")
+        yield f"{line}; {count_rows(bot, embedded) - before:,} embedded meanwhile, {left:,} left"
 
 
 async def _talk(bot, person, turns):

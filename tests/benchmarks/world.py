@@ -7,7 +7,7 @@ import asyncio
 import json
 import re
 import time
-from collections import deque
+from collections import Counter, deque
 from itertools import count
 from urllib.parse import parse_qsl
 
@@ -35,6 +35,9 @@ class World(LoopbackServer):
         self.request_bytes = 0
         """The size of the latest request for a turn."""
 
+        self.received = Counter()
+        """How many messages each person has got."""
+
         self._model_seconds = model_seconds
         self._numbers = count(1)
         self._updates = deque()
@@ -47,14 +50,18 @@ class World(LoopbackServer):
             web.post("/v1/chat/completions", self._model),
         ]
 
+    def send(self, person, text):
+        number = next(self._numbers)
+        sender = {"id": person, "is_bot": False, "first_name": f"Person {person}"}
+        message = _message(number, person, text) | {"from": sender}
+        self._updates.append({"update_id": number, "message": message})
+        self._arrived.set()
+
     async def turn(self, person, text=QUESTION):
         """Seconds from a message's being there to poll, to the arrival of the reply to it."""
         number = next(self._numbers)
         self._waiting[number] = reply = asyncio.get_running_loop().create_future()
-        sender = {"id": person, "is_bot": False, "first_name": f"Person {person}"}
-        message = _message(number, person, f"{text} ref{number}") | {"from": sender}
-        self._updates.append({"update_id": number, "message": message})
-        self._arrived.set()
+        self.send(person, f"{text} ref{number}")
         began = time.perf_counter()
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await reply - began
@@ -80,6 +87,7 @@ class World(LoopbackServer):
             result = ME
         elif method in ("sendMessage", "editMessageText"):
             result = _message(1, int(fields["chat_id"]), fields["text"])
+            self.received[int(fields["chat_id"])] += 1
             if (tag := TAG.search(body)) and (reply := self._waiting.pop(int(tag[1]), None)):
                 reply.set_result(time.perf_counter())
         return web.json_response({"ok": True, "result": result})
