@@ -8,6 +8,7 @@ from bot.delivery.post import post
 from channels.messages import Chat
 from tests.fakes.telegram import OTHER_POLLER
 from tests.postgres import only_postgresql
+from tests.rig import ADA, BEN
 from tests.servers import free_ports
 from tests.setup.support import write
 from tests.support import eventually
@@ -117,3 +118,16 @@ async def test_a_service_on_postgresql_is_seen_to_run(cli, tidings):
     assert "answers" in having(report, "ok")["HTTP"]["detail"]
     on_a_workers_machine = tidings.env | {"TIDINGS_HTTP": f"127.0.0.1:{free_ports(1)[0]}"}
     assert "service: it is running" in await cli("doctor", env=on_a_workers_machine)
+
+
+async def test_the_source_of_someone_who_has_left_is_not_read(cli, rig):
+    await rig.say("hello", BEN)
+    cli.env = cli.env | rig.env
+    (notes := cli.folder / "notes").mkdir()
+    await cli("sources", "add", "folder", notes, "--user", "ben")
+    notes.rmdir()
+
+    report = await cli.json("doctor", env={"TIDINGS_ALLOW": ADA})
+
+    [source] = (check for check in report["checks"] if "source folder" in check["part"])
+    assert "has left" in source["detail"]
