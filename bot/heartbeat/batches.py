@@ -12,7 +12,6 @@ from bot.heartbeat.record import Record
 from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.tasks.task import Task
 from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
 from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
@@ -30,9 +29,11 @@ REST_UNREAD = "\n[only the start is shown]"
 
 @dataclass(frozen=True)
 class Batch:
-    report: Report
+    reports: Sequence[Report]
+    """The same evidence, for each group of tasks."""
+
     rows: Sequence[Sighting]
-    """Those that its verdict settles."""
+    """Those that its verdicts settle."""
 
     cut: int
     """Of how many items it shows only the start."""
@@ -70,12 +71,15 @@ def take(
         return None
     seen = [_start_of(sighting, tokens_for_each) for sighting in loaded]
     wanted = {task.key for only_task in {s.only_task for s in seen} for task in watches[only_task]}
-    situation = _situation(tx, user, tasks, [t for t in watches[None] if t.key in wanted], seen)
+    groups = report.task_groups([task for task in watches[None] if task.key in wanted], budget)
+    situation = _situation(tx, user, tasks, seen)
+    situations = [replace(situation, tasks=group) for group in groups]
+    situations.sort(key=lambda one: report.evidence_space(one, budget))
     frame = tokens(report.entry(situation, "e000", replace(seen[0], text="")))
-    space = max(SMALLEST_PIECE_TOKENS, report.evidence_space(situation, budget) - frame)
+    space = max(SMALLEST_PIECE_TOKENS, report.evidence_space(situations[0], budget) - frame)
     if tokens(seen[0].text) > space:
         return Oversize(seen[0].evidence_id, pieces(seen[0].text, space))
-    return _batch(tx, user, situation, seen, budget)
+    return _batch(tx, user, situations, seen, budget)
 
 
 def _start_of(sighting: Sighting, most_tokens: float) -> Sighting:
@@ -87,33 +91,36 @@ def _start_of(sighting: Sighting, most_tokens: float) -> Sighting:
 
 
 def _batch(
-    tx: Transaction, user: User, situation: Situation, seen: Sequence[Sighting], budget: int
+    tx: Transaction,
+    user: User,
+    situations: Sequence[Situation],
+    seen: Sequence[Sighting],
+    budget: int,
 ) -> Batch:
+    """The first situation must be the one with the least space for evidence."""
     # An item can wait in several rows with the same text, and is shown once.
     unique: dict[tuple[int, str], Sighting] = {}
     for sighting in seen:
         unique.setdefault((sighting.item_id, sighting.text), sighting)
-    chosen = report.fitting(situation, list(unique.values()), budget)
+    chosen = report.fitting(situations[0], list(unique.values()), budget)
     chosen.sort(key=lambda sighting: sighting.evidence_id)  # A reply after what it answers.
     shown = {(sighting.item_id, sighting.text) for sighting in chosen}
     relations = new_relations(tx, user.id, [sighting.item_id for sighting in chosen])
-    situation = replace(situation, relations=[" and ".join(pair) for pair in relations])
+    pairs = [" and ".join(pair) for pair in relations]
     return Batch(
-        report.build(situation, chosen, budget),
+        [report.build(replace(one, relations=pairs), chosen, budget) for one in situations],
         [sighting for sighting in seen if (sighting.item_id, sighting.text) in shown],
         cut=sum(sighting.text.endswith(REST_UNREAD) for sighting in chosen),
     )
 
 
-def _situation(
-    tx: Transaction, user: User, tasks: Tasks, asked: Sequence[Task], seen: Sequence[Sighting]
-) -> Situation:
+def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[Sighting]) -> Situation:
     day = timedelta(days=1)
     last_alerts = alerts.last_on_threads(tx, user.id, {sighting.thread for sighting in seen})
     return Situation(
         now=tx.now,
         zone=user.zone,
-        tasks=asked,
+        tasks=(),
         guidance=tasks.listed.guidance,
         not_useful=[
             f"{alert.origin}: {shorten(alert.text, 160)}"

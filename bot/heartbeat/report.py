@@ -12,7 +12,10 @@ from bot.text.fence import fenced
 from bot.text.markdown import shorten
 from bot.text.size import cut, fair_share, tokens
 
-TASKS_SHARE = 0.25
+TASKS_SHARE, LARGEST_TASKS_SHARE = 0.25, 0.5
+"""Long tasks are cut to fit the first. Tasks so many that they pass the second are split up."""
+
+SHORTEST_TASK_TOKENS, LABEL_TOKENS = 30, 3
 CONTEXT_SHARE = 0.15
 SECTION_FRAME_TOKENS = 25
 
@@ -38,6 +41,20 @@ class Report:
     text: str
     tasks: dict[str, Task]
     evidence: dict[str, Sighting]
+
+
+def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
+    """Each is few enough to leave room for evidence in a report. Usually there is one."""
+    groups: list[list[Task]] = []
+    space = 0.0
+    for task in tasks:
+        size = min(tokens(task.text), SHORTEST_TASK_TOKENS) + LABEL_TOKENS
+        if size > space:
+            groups.append([])
+            space = budget * LARGEST_TASKS_SHARE
+        groups[-1].append(task)
+        space -= size
+    return groups
 
 
 def fitting(situation: Situation, sightings: Sequence[Sighting], budget: int) -> list[Sighting]:
@@ -79,7 +96,8 @@ def entry(situation: Situation, label: str, sighting: Sighting) -> str:
 
 def _head(situation: Situation, budget: int) -> str:
     texts = [" ".join(task.text.split()) for task in situation.tasks]
-    cap = max(30, fair_share([tokens(text) for text in texts], int(budget * TASKS_SHARE)))
+    share = fair_share([tokens(text) for text in texts], int(budget * TASKS_SHARE))
+    cap = max(SHORTEST_TASK_TOKENS, share)
     tasks = "\n".join(f"[t{n}] {cut(text, cap)}" for n, text in enumerate(texts, start=1))
     return f"Local time: {local_time(situation.now, situation.zone)}\n\n# Tasks\n{tasks}"
 

@@ -17,7 +17,7 @@ from bot.heartbeat.context import TickContext
 from bot.heartbeat.escalations import Escalations, settle
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.verdict import BadVerdict, Verdict
+from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.models.protocol import ContextOverflow, ModelError
 from bot.text.markdown import plural
 from storage import evidence, heartbeats
@@ -103,13 +103,13 @@ class TriageRun:
             return
         spent_before = work.tally.usd
         try:
-            verdict = await triage.judge(work, batch.report)
+            verdicts = [await triage.judge(work, report) for report in batch.reports]
         except (ModelError, BadVerdict) as error:
             if not (isinstance(error, ContextOverflow) and await triage.budget() < budget):
                 log.warning("triage.failed user=%d cause=%s", work.user.id, type(error).__name__)
                 await self._narrow(batch, Failure(str(error), work.tally.usd - spent_before))
         else:
-            await self._accept(batch, verdict)
+            await self._accept(batch, joined(verdicts))
 
     def _begin_batch(self, tx: Transaction) -> Tasks:
         if self._early:
@@ -135,7 +135,7 @@ class TriageRun:
 
     async def _narrow(self, batch: Batch, failure: Failure) -> None:
         self._size, self._failure = 1, failure
-        first, *others = batch.report.evidence.values()
+        first, *others = batch.reports[0].evidence.values()
         if others:
             return
         db, rows = self._tick.db, [one.evidence_id for one in batch.rows]
@@ -156,12 +156,13 @@ class TriageRun:
 
     def _stop(self, tx: Transaction, stopped: Stopped) -> None:
         record, user_id = self._tick.record, self._tick.user.id
+        by_this_tick = stopped.stop.hook == "turn_budget"
         if self._failure:
             self._end(tx)
-        elif stopped.stop.hook == "turn_budget" and record.work.tally.usd:
-            # Only this tick has spent its share, so the next one goes on at once.
-            heartbeats.of_user(tx, user_id).early_triage_at = None
+        elif by_this_tick and self._worked:
+            heartbeats.of_user(tx, user_id).early_triage_at = None  # The next goes on at once.
         else:
             if self._worked:
                 conditions.clear(tx, user_id, conditions.TRIAGE)
-            record.triage_failed(tx, conditions.BUDGET, str(stopped), self._began)
+            wasted = record.work.tally.usd if by_this_tick else 0
+            record.triage_failed(tx, conditions.BUDGET, str(stopped), self._began, wasted)

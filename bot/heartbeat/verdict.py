@@ -1,5 +1,6 @@
 """The triage model's answer, checked against the report that it was given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -112,6 +113,12 @@ def read(response: Response, report: Report, zone: ZoneInfo) -> Verdict:
             action.type = "escalate_to_agent" if action.type == "notify" else action.type
     findings = [_finding(action, report, zone) for action in actions]
     return Verdict(storable(answer.reason)[:LONGEST_DESCRIPTION], _once_each(findings))
+
+
+def joined(verdicts: Sequence[Verdict]) -> Verdict:
+    """Of several verdicts on the same evidence."""
+    reason = " ".join(dict.fromkeys(verdict.reason for verdict in verdicts))
+    return Verdict(reason, _once_each([f for verdict in verdicts for f in verdict.findings]))
 
 
 def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:

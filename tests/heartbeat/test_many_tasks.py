@@ -110,3 +110,15 @@ async def test_a_file_past_the_limit_is_read_up_to_it_and_says_so_once(rig, fill
 
     await write_tasks(rig, '- "late"\n')
     assert (await state(rig))["problems"] == []
+
+
+async def test_more_watches_than_a_report_holds_are_all_asked(rig, model):
+    model.window = 4096
+    await write_tasks(rig, "".join(f"- Tell me about project {n} at once\n" for n in range(400)))
+    model.default = alert_on("roof")
+    await flood(rig, ["The roof leaks. " + "Some filler. " * 50, "A newsletter."])
+    [alert] = await rig.wait(seconds=2)
+    assert "The roof leaks." in alert.text
+    asked = "".join(request.last for request in model.requests)
+    assert [asked.count(f"project {number} at once") for number in range(400)] == [1] * 400
+    assert not model.rejected
