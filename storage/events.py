@@ -60,18 +60,6 @@ def starting(tx: Transaction, start: datetime, end: datetime) -> Sequence[Event]
     return _once_each(tx.exec(found.order_by(col(Event.starts_at), col(Event.id))).all())
 
 
-def replace(tx: Transaction, item_id: int, events: Sequence[Event]) -> None:
-    """Make these the item's occurrences. One that was there before keeps its id."""
-    known = {event.key: event for event in of_item(tx, item_id)}
-    for event in events:
-        if old := known.pop(event.key, None):
-            old.sqlmodel_update(event.model_dump(exclude={"id"}))
-        else:
-            tx.add(event)
-    for gone in known.values():
-        tx.delete(gone)
-
-
 def series(tx: Transaction, item_id: int) -> Series | None:
     return tx.get(Series, item_id)
 

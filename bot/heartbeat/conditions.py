@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
+from bot.heartbeat.alerting import take_back
 from storage import alerts, sources, users
 from storage.alerts import Condition
 from storage.database import Database, Transaction
@@ -56,11 +57,10 @@ def clear(tx: Transaction, user_id: int, key: str) -> None:
         return
     known.problem, known.acknowledged, known.changed_at = None, False, tx.now
     # What broke and mended during the night is not worth a word in the morning.
-    for alert in alerts.held(tx, user_id):
-        if alert.condition == key:
-            alert.release_at = None
-            if alert.message is None:
-                known.raised_at = None
+    notices = alerts.about_condition(tx, user_id, key)
+    if any(alert.release_at and alert.message is None for alert in notices):
+        known.raised_at = None
+    take_back(tx, notices)
 
 
 async def watch_health(

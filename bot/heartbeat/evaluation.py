@@ -15,6 +15,7 @@ from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.tasks.editing import add_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.verdict import BadVerdict
+from bot.models.protocol import NoRoomToAnswer
 
 CASES = Path(__file__).with_name("cases")
 BATCH = 5
@@ -55,7 +56,7 @@ async def evaluate(
             try:
                 verdict = await triage.judge(work, report.build(situation, batch, budget))
                 findings = verdict.findings
-            except BadVerdict:
+            except (BadVerdict, NoRoomToAnswer):
                 findings = []
                 score.invalid_verdicts += 1
             alerted = {s.ref for f in findings if f.type != "store_memory" for s in f.sightings}

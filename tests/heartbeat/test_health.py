@@ -69,3 +69,10 @@ async def test_a_broken_tool_server_is_raised(rig):
     await rig.app.ticks.queue.run_until_idle()
     await rig.settle()
     assert "tool server “notes” is not working" in rig.sent()[-1].text
+
+
+async def test_a_notice_in_the_outbox_is_dropped_when_its_problem_ends(rig):
+    await conditions.watch_health(rig.db, lambda _: {"notes": "It exited."})
+    await rig.app.ticks.queue.run_until_idle()
+    await conditions.watch_health(rig.db, lambda _: {})
+    assert await rig.wait() == []
