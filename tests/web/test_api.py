@@ -8,6 +8,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.chat import people
+from bot.sources.isolation import parser
+from bot.sources.isolation.protocol import Limits
 from bot.web import api
 from bot.web.dashboard import routes as dashboard
 from bot.web.server import listen_on, serve
@@ -162,3 +164,10 @@ async def test_a_lost_database_is_a_503_that_costs_no_words(rig, http, postgres,
 
     postgres.run(f"ALTER DATABASE {name_in(database_url)} ALLOW_CONNECTIONS true")
     assert (await browser.get()).status_code == 200
+
+
+async def test_a_body_that_is_heavy_to_parse_is_refused(http, rig, monkeypatch):
+    monkeypatch.setattr(parser, "LIMITS", Limits(megabytes=100))
+    body = b"[" + b"[[]]," * 1_000_000 + b"1]"
+    answer = await http.post("/api/ingest", content=body, headers=await bearer(rig, ADA))
+    assert answer.status_code == 413 and "more than 100 MB of memory" in answer.text
