@@ -11,7 +11,7 @@ from bot.agent.work import Work
 from bot.media import whisper
 from bot.media.whisper import SETTING
 from bot.models.protocol import ModelSpec, TranscriptionSpec, Usage
-from bot.models.wire import is_remote, token_count, trusted_charge
+from bot.models.wire import Overrun, is_remote, token_count, trusted_charge
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import TooHeavy, Unreadable
@@ -25,6 +25,10 @@ LOCAL_SECONDS = 900
 API_SECONDS = 120
 PURPOSE = "transcription"
 SPOKEN_BYTES_A_SECOND = 15
+RECORDED_BYTES_A_SECOND = 2000
+"""Of a voice note at a low bit rate."""
+
+LONGEST_TRANSCRIPT_BYTES = 2**19
 API_FAULTS = {
     400: f"the transcription service refused it, so check its format and {SETTING}",
     401: f"the transcription service refused access, so check {SETTING}_KEY",
@@ -61,7 +65,12 @@ class Transcriber:
         else:
             billed = ModelSpec("compat", spec.name, spec.url)
             await meter.check(work, PURPOSE, billed)
-            text, usage = await _by_api(spec, data, filename)
+            try:
+                text, usage = await _by_api(spec, data, filename)
+            except Overrun:
+                await meter.record(work, PURPOSE, billed, Usage(audio_seconds=_longest(data)))
+                cause = "the transcription service wrote far more than was said"
+                raise Unreadable(f"{cause}, so check {SETTING}") from None
             await meter.record(work, PURPOSE, billed, usage)
         if not text.strip():
             raise Unreadable("I heard no speech in it")
@@ -80,36 +89,46 @@ class Transcriber:
 
 
 async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[str, Usage]:
-    import httpx
+    import httpx2
 
-    url = httpx.URL(f"{str(spec.url).rstrip('/')}/audio/transcriptions")
+    from bot.models.bounds import ENVELOPE_BYTES, bounded
+
+    url = f"{str(spec.url).rstrip('/')}/audio/transcriptions"
+    # No transcript is a quarter as long as its recording.
+    hooks = bounded(ENVELOPE_BYTES + min(len(data) // 4, LONGEST_TRANSCRIPT_BYTES))
     # The suffix tells the server the format. Telegram's voice notes are Ogg, and have no name.
     suffix = PurePosixPath(filename).suffix.lower()
     name = "recording" + (".ogg" if suffix in ("", ".oga", ".opus") else suffix)
     try:
-        async with httpx.AsyncClient(timeout=API_SECONDS, trust_env=is_remote(str(url))) as http:
+        client = httpx2.AsyncClient(timeout=None, trust_env=is_remote(url), event_hooks=hooks)
+        async with client as http, asyncio.timeout(API_SECONDS):
             answer = await http.post(
                 url,
                 headers={"Authorization": f"Bearer {spec.key}"} if spec.key else None,
                 data={"model": spec.name},
                 files={"file": (name, data)},
             )
-    except httpx.HTTPError:
+    except (httpx2.HTTPError, TimeoutError):
         raise Unreadable(
             f"the transcription service did not answer, so check {SETTING}_URL"
         ) from None
     with suppress(ValueError, LookupError, TypeError):
         if answer.is_success and isinstance(text := answer.json()["text"], str):
-            return text, _usage(answer.json().get("usage"), text)
+            return text, _usage(answer.json().get("usage"), text, data)
     log.warning("transcription.failed status=%d", answer.status_code)
     other = f"the transcription service failed, so try again or check {SETTING}_URL"
     raise Unreadable(API_FAULTS.get(answer.status_code, other))
 
 
-def _usage(reported: object, text: str) -> Usage:
+def _longest(data: bytes) -> float:
+    """In seconds, by its size."""
+    return 60 + len(data) / RECORDED_BYTES_A_SECOND
+
+
+def _usage(reported: object, text: str, data: bytes) -> Usage:
     """Some APIs count tokens, some seconds, and some nothing: then the words tell the length."""
     figure = reported.get if isinstance(reported, dict) else {}.get
-    spoken = max(1, len(text.encode()) / SPOKEN_BYTES_A_SECOND)
+    spoken = min(max(1, len(text.encode()) / SPOKEN_BYTES_A_SECOND), _longest(data))
     return Usage(
         input_tokens=token_count(figure("input_tokens")),
         output_tokens=token_count(figure("output_tokens")),

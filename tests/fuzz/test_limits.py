@@ -157,6 +157,7 @@ async def test_downloads(capped, endless):
 async def test_the_service(capped, telegram, slack, model, endless):
     capped.env |= telegram.env | slack.env | model.env()
     capped.env |= {"TIDINGS_ALLOW": "telegram:*,slack:*", "TIDINGS_FETCH_ALLOW": "127.0.0.1"}
+    capped.env["TIDINGS_REPLY_TOKENS"] = "200000"  # Or no call could pass file_write's limit.
     url = capped.with_http()
     token = (await capped.cli("users", "token")).output.strip()
     service = await capped.start()

@@ -6,7 +6,7 @@ import pytest
 
 from bot.agent.usage import usage
 from bot.settings import SettingsError, load
-from tests.fakes.model import Call, Fail, Say
+from tests.fakes.model import Call, Endless, Fail, Say
 from tests.media.samples import silence, voice_note, whisper
 
 SETTING = "TIDINGS_TRANSCRIPTION_MODEL"
@@ -97,3 +97,20 @@ async def test_the_api_is_not_called_past_a_budget_or_with_no_model(api, ada, ri
     await rig.start(**dict.fromkeys(model.env()))
     assert "set TIDINGS_MODEL" in await ada.send_file("a.ogg", b"sound", voice=True)
     assert model.transcriptions == []
+
+
+@pytest.mark.parametrize(
+    ("endless", "told", "usd"),
+    [
+        (Endless(), "far more than was said", 0.006),
+        (Endless(gzip=True), "far more than was said", 0.006),
+        (Endless("error"), "refused it", 0),
+    ],
+)
+async def test_an_api_that_never_stops_writing_is_cut_off(api, ada, rig, model, endless, told, usd):
+    model.script(endless)
+    assert told in await ada.send_file("a.ogg", b"sound", voice=True)
+
+    report = await rig.db.read(usage, await rig.user(), rig.app.budgets)
+    spent = sum(row["usd"] for row in report["by_purpose"] if row["purpose"] == "transcription")
+    assert spent == pytest.approx(usd, abs=1e-4)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import sqlalchemy
+from aiohttp import web
 
 from bot.sources import agenda, reading
 from bot.sources.contract import SourceError
@@ -11,8 +12,10 @@ from bot.sources.drops import Drops
 from bot.sources.files import ingest_paths
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
+from bot.sources.kinds import calendars
 from storage import events, sources
 from storage.database import Transaction
+from tests.fakes.server import LoopbackServer
 from tests.servers import mail
 from tests.sources import heavy
 from tests.sources.samples import calendar, event, pdf
@@ -182,3 +185,18 @@ async def test_a_frequent_event_is_stored_whole_in_small_writes(db, site, add, u
     await agenda.roll_forward(db, user.id)
     later = await db.read(events_of, user.id)
     assert len(later) == 62 * 24 and later[0].id == first[9].id
+
+
+async def test_a_caldav_server_s_heavy_answer_is_refused(add, monkeypatch):
+    class Server(LoopbackServer):
+        def routes(self):
+            return [web.route("*", "/{path:.*}", self._answer)]
+
+        async def _answer(self, request):
+            body = f"<multistatus xmlns='DAV:'>{'<a/>' * 3_000_000}</multistatus>"
+            return web.Response(status=207, text=body, content_type="text/xml")
+
+    monkeypatch.setattr(calendars, "CALDAV", Limits(megabytes=150, network=True))
+    async with Server() as server:
+        with pytest.raises(SourceError, match=TOO_LARGE):
+            await add("caldav", address=server.url)
