@@ -12,9 +12,15 @@ from pathlib import Path
 
 from aiohttp import web
 
+from bot.app import App
+from bot.memory.item import Item
+from bot.settings import load
+from bot.sources.news import take_in
+from storage import users
 from tests.benchmarks.bots import running, spawned, tidings
 from tests.benchmarks.peers import p95
 from tests.benchmarks.scale import count_rows, write_mailbox
+from tests.benchmarks.search import Writer
 from tests.benchmarks.world import PATIENCE_SECONDS, World
 from tests.e2e.process import TIDINGS
 from tests.sources.heavy import HEAVY
@@ -62,7 +68,9 @@ def heavy_file(name):
 
 
 async def many_filters(bot):
-    await _ingest(bot, 300)
+    write_mailbox(bot.folder / "mail.mbox", 300)
+    (bot.folder / "mail.mbox").rename(_folder(bot) / "inbox/mail.mbox")
+    await _until(lambda: count_rows(bot, "drops") and not count_rows(bot, "evidence"))
 
     async def replace_filters(number):
         await _set_tasks(bot, (f"from:sender{number}x{line}" for line in range(100)))
@@ -84,8 +92,20 @@ async def many_tasks(bot):
 
 
 async def forget_preview(bot):
-    await _ingest(bot, 5000)
-    return lambda _: _say(bot, "/forget example.org")
+    writer = Writer(1)
+
+    def remember(tx, first):
+        """Directly, since triage of them all would take minutes."""
+        user_id = users.account(tx, "telegram", str(HEAVY_USER)).user_id
+        for number in range(first, first + 250):
+            text = f"{writer.words(150)} Kind regards."
+            mail = Item(id=str(number), source_kind="email", source_id="inbox", text=text)
+            take_in(tx, user_id, mail, news=False, settles=False)
+
+    async with App(load({"TIDINGS_HOME": str(bot.folder / "home")}, bot.folder)) as app:
+        for first in range(0, 5000, 250):
+            await app.db.write(remember, first)
+    return lambda _: _say(bot, "/forget kind regards")
 
 
 async def command_flood(bot):
@@ -206,12 +226,6 @@ async def _set_tasks(bot, lines):
     path.write_text("".join(f"- {line}\n" for line in lines))
     taken_in = f"heartbeats WHERE tasks_stamp LIKE '%{path.stat().st_mtime_ns}%'"
     await _until(lambda: count_rows(bot, taken_in))
-
-
-async def _ingest(bot, mails):
-    write_mailbox(bot.folder / "mail.mbox", mails)
-    (bot.folder / "mail.mbox").rename(_folder(bot) / "inbox/mail.mbox")
-    await _until(lambda: count_rows(bot, "drops") and not count_rows(bot, "evidence"))
 
 
 async def _say(bot, text):
