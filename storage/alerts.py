@@ -177,12 +177,6 @@ def sent_since(tx: Transaction, user_id: int, since: datetime) -> list[tuple[str
     return list(tx.exec(recent.where(col(Alert.created_at).between(since, tx.now))))
 
 
-def items_cited_since(tx: Transaction, user_id: int, since: datetime) -> dict[int, datetime]:
-    cited = select(Citation.item_id, Alert.created_at).join(Alert)
-    mine = cited.where(Alert.user_id == user_id, Alert.created_at >= since)
-    return dict(tx.exec(mine.order_by(col(Alert.id))).all())
-
-
 def about_condition(tx: Transaction, user_id: int, key: str) -> Sequence[Alert]:
     return tx.exec(select(Alert).where(Alert.user_id == user_id, Alert.condition == key)).all()
 

@@ -15,10 +15,11 @@ from bot.heartbeat import backlog, batches, conditions
 from bot.heartbeat.batches import MOST_ROWS, Batch, Oversize
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.escalations import Escalations, settle
+from bot.heartbeat.gate import CHEAP_FAILURE_USD
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
-from bot.models.protocol import ContextOverflow, ModelError
+from bot.models.protocol import ContextOverflow, ModelError, TimedOut
 from bot.text.markdown import plural
 from storage import evidence, heartbeats
 from storage.database import Transaction
@@ -107,7 +108,10 @@ class TriageRun:
         except (ModelError, BadVerdict) as error:
             if not (isinstance(error, ContextOverflow) and await triage.budget() < budget):
                 log.warning("triage.failed user=%d cause=%s", work.user.id, type(error).__name__)
-                await self._narrow(batch, Failure(str(error), work.tally.usd - spent_before))
+                usd = work.tally.usd - spent_before
+                if isinstance(error, TimedOut):  # An outage, whose end must be noticed soon.
+                    usd = min(usd, CHEAP_FAILURE_USD)
+                await self._narrow(batch, Failure(str(error), usd))
         else:
             await self._accept(batch, joined(verdicts))
 

@@ -44,6 +44,7 @@ def take_in(
             baseline=baseline,
             created_at=tx.now,
             ready_at=ready_at,
+            bulk=item.bulk,
         )
         evidence.add(tx, row)
     return stored

@@ -138,7 +138,10 @@ def _watch(tx: Transaction, shelf: Shelf, work: Work, given: Watch) -> str:
         )
         result = "Removed."
     else:
-        task, change = task_list.add(tx, shelf, work.user, given.task)
+        try:
+            task, change = task_list.add(tx, shelf, work.user, given.task)
+        except task_list.ListFull as full:
+            raise ToolError(str(full)) from None
         if task is None:
             return "That is a task already."
         warnings = task_list.current(tx, shelf, work.user).warnings_about(task)

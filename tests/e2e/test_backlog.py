@@ -8,16 +8,21 @@ from tests.heartbeat.support import alert_on, shown
 from tests.support import eventually
 
 
-def mail(number, text):
+def mail(number, text, *, bulk=False):
     message = EmailMessage()
     message["From"], message["Subject"] = f"sender{number}@example.org", f"Mail {number}"
+    if bulk:
+        message["List-Unsubscribe"] = "<mailto:stop@example.org>"
     message.set_content(text)
     return message
 
 
-async def test_the_last_of_many_long_mails_is_heard_of_on_a_short_budget(tidings, telegram, model):
+async def test_an_urgent_mail_among_long_bulk_goes_first_on_a_short_budget(
+    tidings, telegram, model
+):
     tidings.env |= telegram.env | model.env() | {"TIDINGS_ALLOW": "telegram:1"}
     tidings.env |= {"TIDINGS_MODEL_PRICE": "1,1", "TIDINGS_DAY_BUDGET_USD": "0.1"}
+    tidings.env |= {"TIDINGS_REPORT_TOKENS": "8000"}
     model.default = alert_on("flooding")
     await tidings.start()
     telegram.say("1", "/tasks")
@@ -25,11 +30,13 @@ async def test_the_last_of_many_long_mails_is_heard_of_on_a_short_budget(tidings
 
     box = mailbox.mbox(tidings.folder / "new.mbox")
     for number in range(120):
-        box.add(mail(number, "Some filler. " * 300))
-    box.add(mail(120, "The house is flooding."))
+        box.add(mail(number, "Some filler. " * 300, bulk=True))
+        if number == 60:
+            box.add(mail(120, "The house is flooding."))
     box.close()
     [folder] = {*(tidings.home / "users").iterdir()} - {tidings.home / "users" / "owner"}
     (tidings.folder / "new.mbox").rename(folder / "inbox" / "new.mbox")
 
     await heard(telegram, "1", "The house is flooding.")
     await eventually(lambda: len(shown(model)) == 121)
+    assert "flooding" in model.requests[0].last

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fakes.model import Fail
+from tests.fakes.model import Fail, Hang
 from tests.heartbeat.support import alert_on, entries, flood, hear, live, state, waiting
 
 
@@ -56,6 +56,19 @@ async def test_after_a_long_outage_one_whole_batch_goes_within_five_minutes(rig,
     assert alerted(await rig.wait(minutes=1)) == 1
     assert [len(entries(request)) for request in model.requests] == [21]
     assert (await state(rig))["problems"] == []
+
+
+async def test_a_paid_model_that_hangs_is_also_tried_within_five_minutes(rig, model):
+    await rig.start(TIDINGS_MODEL_PRICE="10,15", TIDINGS_MODEL_TIMEOUT="0.1")
+    model.default = lambda _: Hang()
+    await flood(rig, ["The house is flooding.", "An offer."])
+    await rig.wait(seconds=2)
+    await live(rig, minutes=15, step=5)
+    assert {len(entries(request)) for request in model.requests[-3:]} == {1}
+
+    await rig.start(TIDINGS_MODEL_TIMEOUT=None)
+    model.default = alert_on("flooding")
+    assert alerted(await rig.wait(minutes=4)) == 1
 
 
 async def test_a_paid_model_that_answers_nonsense_costs_cents(rig, model):
