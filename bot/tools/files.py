@@ -1,10 +1,8 @@
 """Reading, writing and finding files in the user's own folder."""
 
 import asyncio
-import json
 import os
 import shutil
-import sys
 import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -19,10 +17,12 @@ from pydantic import Field
 from bot.agent.results import SUMMARISE_ABOVE
 from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.documents.shelf import HEARTBEAT, MEMORY, SOUL
+from bot.sources.isolation.parser import Parser
+from bot.sources.isolation.protocol import Limits
+from bot.sources.unreadable import Unreadable
 from bot.text.storable import storable
-from bot.tools import grep_process
 from bot.tools.folder import FolderError, confine, read_text, walk
-from bot.tools.process import run_process
+from bot.tools.grep import search
 
 A = TypeVar("A", bound=Arguments)
 T = TypeVar("T")
@@ -168,32 +168,27 @@ def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:
     return len(parts) in reached
 
 
-def grep(seconds: float = 10) -> Tool[Grep]:
+def grep(seconds: int = 10) -> Tool[Grep]:
     async def run(arguments: Grep, context: ToolContext) -> str:
-        def job(root: Path) -> str:
+        def locate(root: Path) -> tuple[Path, Path]:
             start = confine(root, arguments.path or ".")
             start.stat()  # A missing path is an error, not a search that found nothing.
-            return json.dumps([str(root), str(start), arguments.pattern, seconds])
+            return root, start
 
-        python = [sys.executable, "-P", "-W", "ignore", "-m", grep_process.__name__]
-        outcome = await run_process(
-            [*python, await in_folder(context, job)],
-            env={"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8:replace"},
-            seconds=seconds,
-            keep=LIST_CAP * 2,
-        )
-        if outcome.code is None:
-            note = (
-                f"The search was stopped after {seconds:g} s. Simplify the pattern or give a path."
-            )
-            if not outcome.output:
-                raise ToolError(note)
-            return f"[{note}]\n{outcome.output}"
-        if outcome.code == grep_process.BAD_PATTERN:
-            raise ToolError("The pattern is not a valid Python regular expression.")
-        if outcome.code:
-            raise ToolError("The search failed.")
-        return outcome.output.rstrip("\n") or OwnText("No lines match.")
+        root, start = await in_folder(context, locate)
+        parser, lines = Parser(context.work.user.id, Limits(seconds)), list[str]()
+        try:
+            async with asyncio.timeout(6 * seconds):  # The parser's limit is for each line.
+                async for line in parser.stream(search, root, start, arguments.pattern):
+                    lines.append(storable(line))
+        except FolderError as error:
+            raise ToolError(str(error)) from None
+        except (Unreadable, TimeoutError):
+            note = "The search took too long and was stopped. Simplify the pattern or give a path."
+            if not lines:
+                raise ToolError(note) from None
+            lines.insert(0, f"[{note}]")
+        return "\n".join(lines) or OwnText("No lines match.")
 
     description = "Search the user's files for a regex, ignoring case. Gives path:line: text."
     return _reader("grep", description, Grep, run, LIST_CAP)

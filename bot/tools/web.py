@@ -1,6 +1,5 @@
 """Reading a web page."""
 
-import asyncio
 import re
 
 from bot.agent.links import FETCH_TOOL, FetchedPage
@@ -8,6 +7,8 @@ from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
 from bot.net.fetch import Fetched, FetchError, fetch
 from bot.net.guard import Guard
 from bot.net.sites import OtherSite, SiteGuard, with_scheme
+from bot.sources.isolation.parser import Parser
+from bot.sources.unreadable import Unreadable
 from bot.text.html import article_text, decode_html
 from bot.text.storable import storable
 
@@ -44,7 +45,7 @@ def web_fetch(guard: Guard, seconds: float = 30) -> Tool[Page]:
             raise ToolError("It redirects to another site. Call again to ask the user.") from None
         if not 200 <= fetched.status < 300:
             raise ToolError(f"The server answered with HTTP status {fetched.status}.")
-        text = await asyncio.to_thread(_readable, fetched)
+        text = await _readable(fetched, Parser(context.work.user.id))
         links.pages.append(FetchedPage(page.url, text[:CAP]))
         if fetched.truncated:  # First, where the cap cannot remove it.
             return f"[only the first {MOST_BYTES // 2**20} MB were downloaded]\n{text}"
@@ -69,14 +70,17 @@ def _approval(page: Page, context: ToolContext) -> Approval:
     return Approval.WHEN_TAINTED
 
 
-def _readable(fetched: Fetched) -> str:
+async def _readable(fetched: Fetched, parser: Parser) -> str:
     kind = fetched.media_type
     text = decode_html(fetched.body, fetched.charset)
     may_be_text = kind in UNKNOWN_TYPES or TEXT_TYPE.fullmatch(kind)
     if not may_be_text or BINARY_START.search(text, 0, 1024):
         raise ToolError("The URL leads to a binary file, such as a PDF or an image, not to text.")
     if kind in HTML_TYPES or (kind in UNKNOWN_TYPES and HTML_START.match(text)):
-        text = article_text(text, fetched.url)
+        try:
+            text = await parser.run(article_text, text, fetched.url)
+        except Unreadable as error:
+            raise ToolError(f"The page cannot be read: {error}.") from None
     if not text.strip():
         raise ToolError("The page has no text. It may need JavaScript.")
     return storable(text)

@@ -144,5 +144,5 @@ async def test_long_listings_say_that_they_are_cut(call, folder):
 
 async def test_a_catastrophic_regex_is_stopped(call):
     await call(write, path="a.txt", content="a" * 80 + "!")
-    with pytest.raises(ToolError, match="stopped after"):
-        await call(files.grep(seconds=0.5), pattern="(a+)+$")
+    with pytest.raises(ToolError, match="was stopped"):
+        await call(files.grep(seconds=1), pattern="(a+)+$")

@@ -2,6 +2,8 @@ import pytest
 
 from bot.agent.tool import Approval, OwnText, ToolError
 from bot.net.guard import Guard
+from bot.sources.isolation import parser
+from bot.sources.isolation.protocol import Limits
 from bot.tools.web import MOST_BYTES, Page, web_fetch
 from tests.net.site import Site
 
@@ -64,3 +66,9 @@ async def test_a_host_that_is_not_listed_is_refused(call, site):
         with pytest.raises(ToolError, match="TIDINGS_FETCH_ALLOW"):
             await call(web_fetch(Guard()), url=url)
     assert not site.requests
+
+
+async def test_a_heavy_page_is_refused_with_the_limit(call, site, monkeypatch):
+    monkeypatch.setattr(parser, "LIMITS", Limits(seconds=1))
+    with pytest.raises(ToolError, match="takes more than 1 second"):
+        await call(tool, url=site.serve("/", "<p>a" * 500_000, content_type="text/html"))

@@ -1,9 +1,6 @@
-"""The search behind `grep`. It is a process, since nothing can interrupt a regex in a thread."""
+"""The search behind `grep`. It runs in a child process, since nothing can interrupt a regex."""
 
-import faulthandler
-import json
 import re
-import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,8 +10,6 @@ from bot.tools.folder import FolderError, read_text, walk
 MOST_LINES = 100
 BEFORE, AFTER = 60, 140
 """Characters shown around the start of a match."""
-
-BAD_PATTERN = 3
 
 
 def matches(root: Path, start: Path, pattern: re.Pattern[str]) -> Iterator[str]:
@@ -29,19 +24,12 @@ def matches(root: Path, start: Path, pattern: re.Pattern[str]) -> Iterator[str]:
                 yield f"{path.relative_to(root).as_posix()}:{number}: {shown}"
 
 
-def main(root: str, start: str, source: str, seconds: float) -> None:
-    # The parent enforces the time limit. This ends a search whose parent has died.
-    faulthandler.dump_traceback_later(seconds + 5, exit=True)
+def search(root: Path, start: Path, source: str) -> Iterator[str]:
     try:
         pattern = re.compile(source, re.IGNORECASE)
     except (re.error, OverflowError, RecursionError):
-        sys.exit(BAD_PATTERN)
-    found = matches(Path(root), Path(start), pattern)
-    for line in islice(found, MOST_LINES):
-        print(line, flush=True)
+        raise FolderError("The pattern is not a valid Python regular expression.") from None
+    found = matches(root, start, pattern)
+    yield from islice(found, MOST_LINES)
     if next(found, None):
-        print(f"[only the first {MOST_LINES} matches are shown]")
-
-
-if __name__ == "__main__":
-    main(*json.loads(sys.argv[1]))
+        yield f"[only the first {MOST_LINES} matches are shown]"
