@@ -87,7 +87,8 @@ class Person:
         record.turns = [_turn(rows) for rows in turns if _is_turn(rows)]
         ahead = (one for one in reminders.coming(tx, user_id) if one.due_at > tx.now + A_WHILE)
         record.not_yet_due = [one.text.split()[-1] for one in ahead]
-        record.watermark = history.conversation(tx, user_id).watermark
+        conversation = tx.get(history.Conversation, user_id)  # Made by the first turn.
+        record.watermark = conversation.watermark if conversation else 0
         finished = (one for one in compactions.of_user(tx, user_id) if one.finished_at)
         record.compacted = [(one.first_seq, one.last_seq) for one in finished]
 
