@@ -47,6 +47,16 @@ class Traffic:
             if self._gives_way.get() and time.monotonic() >= safe_until and self._is_busy():
                 return
 
+    def in_gaps(self, pieces: Iterable[T]) -> Iterator[T]:
+        """For a long read, in its thread: its pieces, with a pause while others are writing."""
+        safe_until = 0.0
+        for piece in pieces:
+            yield piece
+            if (began := time.monotonic()) >= safe_until:
+                while time.monotonic() - began < PATIENCE_SECONDS and self._is_busy():
+                    time.sleep(LULL_SECONDS)
+                safe_until = time.monotonic() + (time.monotonic() - began) * SHARE_OF_WAIT
+
     @asynccontextmanager
     async def turn_to_write(self) -> AsyncIterator[bool]:
         """Says whether the write is urgent."""

@@ -1,9 +1,10 @@
 """/forget: finding a phrase wherever it is stored, and erasing it for good."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from bot.conversation.enclosures import Enclosure, stored_in
@@ -17,6 +18,7 @@ from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage import compactions, erasure, history, inbox, questions, versions
 from storage.database import Database, Transaction
+from storage.traffic import Traffic
 from storage.users import User
 
 MATCHES_SHOWN = 10
@@ -28,35 +30,26 @@ STRUCTURE = {"id", "name", "state", "type", "priority", "document"}
 async def preview(db: Database, shelf: Shelf, user: User, batch: Batch) -> None:
     """Show what would go, and ask. The search can take seconds, so it is a read."""
     await db.write(shelf.furnish, user)  # An edit on disk becomes a version.
-    found = await db.read(_find, user.id, Phrase(batch.rows[0].text))
+    found = await db.read(_find, db.traffic, user.id, Phrase(batch.rows[0].text))
     await db.write(_ask, batch, found)
 
 
-def _find(tx: Transaction, user_id: int, phrase: Phrase) -> list[str]:
-    """The different sentences that would go, up to one more than are counted."""
+def _find(tx: Transaction, traffic: Traffic, user_id: int, phrase: Phrase) -> list[str]:
+    """The different sentences that would go, or a few more than are counted."""
     found: dict[str, None] = {}
-    for sentence in _sentences(tx, user_id, phrase):
-        found[sentence.strip()] = None
+
+    def note(text: str) -> str:
+        found.update(dict.fromkeys(sentence.strip() for sentence in phrase.sentences_in(text)))
+        return text
+
+    for text in filter(phrase.found_in, traffic.in_gaps(versions.texts(tx, user_id))):
+        found |= dict.fromkeys(line.strip() for line in text.split("\n") if phrase.found_in(line))
+    stored = (_through(value, note) for value in erasure.values(tx, user_id))
+    remembered = (note(part) for _, parts in erasure.item_texts(tx, user_id) for part in parts)
+    for _ in traffic.in_gaps(chain(stored, remembered)):
         if len(found) > MOST_COUNTED:
             break
     return list(found)
-
-
-def _sentences(tx: Transaction, user_id: int, phrase: Phrase) -> Iterator[str]:
-    found: list[str] = []
-
-    def note(text: str) -> str:
-        found.extend(phrase.sentences_in(text))
-        return text
-
-    for text in versions.texts(tx, user_id):
-        if phrase.found_in(text):
-            yield from (line for line in text.split("\n") if phrase.found_in(line))
-    for value in erasure.values(tx, user_id):
-        _through(value, note)
-        yield from found
-        found.clear()
-    yield from (match.sentence for match in memory.find(tx, user_id, phrase))
 
 
 def _ask(tx: Transaction, batch: Batch, found: Sequence[str]) -> None:

@@ -1,5 +1,7 @@
 """Copying the conversation into the memory tree, off the reply's path."""
 
+from collections.abc import Callable, Iterable, Sequence
+
 from bot.conversation.rebuild import is_tainted
 from bot.memory.ingest import name_source, remember
 from bot.memory.item import CONVERSATION, Item
@@ -22,20 +24,25 @@ async def index_conversations(db: Database) -> None:
     with db.traffic.giving_way():
         while behind := await db.read(history.unindexed, USERS_AT_A_TIME):
             for state in behind:
-                await db.write(index_some, state.user_id)
+                await db.write(index_some, state.user_id, db.traffic.while_free)
 
 
-def index_some(tx: Transaction, user_id: int) -> None:
+def index_some(
+    tx: Transaction,
+    user_id: int,
+    pace: Callable[[Sequence[HistoryRow]], Iterable[HistoryRow]] = iter,
+) -> None:
+    """`pace` may end it early, since a long reply takes as long to index as a turn does."""
     state = history.conversation(tx, user_id)
     through = min(state.last_seq, state.indexed_seq + ROWS_AT_A_TIME)
-    rows = history.rows(tx, user_id, after=state.indexed_seq, through=through)
-    # A file is stored whole.
-    items = [_item(row) for row in rows if row.text and row.kind not in (Kind.NOTE, Kind.FILE)]
-    for item in items:
-        remember(tx, user_id, item)
-    if any(item.source_id == QUOTING for item in items):
+    sources = set()
+    for row in pace(history.rows(tx, user_id, after=state.indexed_seq, through=through)):
+        if row.text and row.kind not in (Kind.NOTE, Kind.FILE):  # A file is stored whole.
+            remember(tx, user_id, item := _item(row))
+            sources.add(item.source_id)
+        state.indexed_seq = row.seq
+    if QUOTING in sources:
         name_source(tx, user_id, CONVERSATION, QUOTING, QUOTING_NAME)
-    state.indexed_seq = through
 
 
 def source_name(source_kind: str, source_id: str) -> str:

@@ -1,7 +1,6 @@
 """Erasing a phrase from a user's memory, for good."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from bot.memory import indexing, scrubbing
 from bot.memory.item import Item
@@ -10,21 +9,6 @@ from storage import erasure
 from storage.database import Transaction
 from storage.memory import index, items
 from storage.memory.items import StoredItem
-
-
-@dataclass(frozen=True)
-class Match:
-    source_kind: str
-    title: str
-    sentence: str
-
-
-def find(tx: Transaction, user_id: int, phrase: Phrase) -> Iterator[Match]:
-    """Every sentence that `erase` would take."""
-    for _, item in _holding(tx, user_id, phrase):
-        for part in _parts(item):
-            for sentence in phrase.sentences_in(part):
-                yield Match(item.source_kind, item.title, sentence.strip())
 
 
 def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:

@@ -10,6 +10,7 @@ import gc
 import logging
 import resource
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from functools import cached_property, partial
@@ -41,6 +42,12 @@ TURN_GRACE_SECONDS = 15
 MOST_FILES = 16_384
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """At Python's usual 700 or 2,000, the collector keeps finding turns that are still under way."""
+
+SWITCH_SECONDS = 0.0002
+"""How long a busy thread keeps the interpreter from a reply, at each of its hundreds of waits.
+
+Python's usual 5 ms would let one person's parsing or search add half a second to every reply.
+"""
 
 LEADER = "service"
 SERVING = "serving"
@@ -167,6 +174,7 @@ class Process:
                 working.append(group.create_task(shift.persist("worker", work)))
             _allow_many_files()
             _collect_less()
+            sys.setswitchinterval(SWITCH_SECONDS)
             names = [*self.remote_lines, *self._terminal_lines]
             log.info("started channels=%s", ",".join(names) or "none")
             await self.stopping.wait()

@@ -3,6 +3,8 @@ import threading
 
 from sqlalchemy import Engine, event
 
+from bot.memory.ingest import remember
+from bot.memory.item import Item
 from storage.memory import points
 from tests.conversation.support import edits, meet, memory_file
 from tests.fakes.model import Call, Hang
@@ -134,6 +136,14 @@ async def test_undo_passes_over_a_change_that_was_erased(rig, model):
 
     assert "Removed: Likes tea" in await rig.ask("/undo")
     assert "no change to undo" in await rig.ask("/undo")
+
+
+async def test_a_preview_shows_the_sentences_of_remembered_items(rig):
+    await rig.say("hello")
+    mail = Item("m1", "email", "inbox", "Welcome. The door code is 4711. Bye.", title="Door code")
+    await rig.db.write(remember, (await rig.user()).id, mail)
+    answer = await rig.ask("/forget DOOR  code")
+    assert "2 sentences" in answer and "The door code is 4711." in answer
 
 
 async def test_a_preview_searches_outside_the_write_lock_and_counts_only_so_far(rig):

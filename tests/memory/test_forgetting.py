@@ -3,7 +3,6 @@ import random
 import pytest
 
 from bot.memory import forgetting
-from bot.memory.forgetting import Match
 from bot.memory.ingest import remember
 from bot.memory.item import CONVERSATION, Item
 from bot.text.phrase import Phrase
@@ -13,17 +12,10 @@ MAIL = "Welcome. The door code is xq4711z. Bins go out on Monday."
 KEPT = "Welcome. [forgotten] Bins go out on Monday."
 
 
-def found(tx, user_id, phrase):
-    return list(forgetting.find(tx, user_id, phrase))
-
-
 async def test_erases_the_sentence_for_this_user_alone(db, ada, bob, memory):
     for user in (ada, bob):
         await store(db, user, "m1", MAIL, title="Flat")
     phrase = Phrase("DOOR  code")
-    assert await db.read(found, ada, phrase) == [
-        Match("email", "Flat", "The door code is xq4711z.")
-    ]
     assert await db.write(forgetting.erase, ada, phrase) == 1
     assert not await memory.search(ada, "xq4711z")
     assert (await memory.search(ada, "bins"))[0].content == KEPT
@@ -105,5 +97,4 @@ async def test_the_user_may_say_it_again(db, ada, memory):
 
 async def test_a_blank_phrase_erases_nothing(db, ada):
     await store(db, ada, "m1", MAIL)
-    assert await db.read(found, ada, Phrase(" ")) == []
     assert await db.write(forgetting.erase, ada, Phrase(" ")) == 0
