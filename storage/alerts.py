@@ -140,8 +140,11 @@ def last_on_threads(tx: Transaction, user_id: int, threads: Collection[str]) -> 
     return dict(tx.exec(mine.order_by(col(Alert.id))).all())
 
 
-def on_item(tx: Transaction, user_id: int, item_id: int, since: datetime) -> Sequence[Alert]:
-    citing = select(Alert).join(Citation).where(Citation.item_id == item_id)
+def on_item(
+    tx: Transaction, user_id: int, item_id: int, since: datetime
+) -> Sequence[tuple[Alert, str | None]]:
+    """Each with the digest of what the item said then."""
+    citing = select(Alert, Citation.digest).join(Citation).where(Citation.item_id == item_id)
     return tx.exec(citing.where(Alert.user_id == user_id, Alert.created_at >= since)).all()
 
 
@@ -157,15 +160,15 @@ _ON_SIMILAR_ITEMS = (
     .join(Citation, col(Citation.alert_id) == Alert.id)
     .join(StoredItem, col(StoredItem.id) == Citation.item_id)
     .where(or_(Citation.digest == bindparam("digest"), Citation.thread == bindparam("thread")))
-    .where(or_(StoredItem.ref == bindparam("ref"), StoredItem.timestamp == bindparam("at")))
+    .where(col(StoredItem.timestamp).between(bindparam("earliest"), bindparam("latest")))
 )
 
 
-def on_similar_items(
-    tx: Transaction, user_id: int, digest: str, thread: str, *, ref: str, timestamp: datetime
+def on_similar(
+    tx: Transaction, user_id: int, digest: str, thread: str, dated: tuple[datetime, datetime]
 ) -> list[tuple[Alert, str | None, StoredItem]]:
-    """Those on an item with the same words or thread, and also with the same id or time."""
-    wanted = {"digest": digest, "thread": thread, "ref": ref, "at": timestamp}
+    """Those on an item of that time which has the same words or the same thread."""
+    wanted = {"digest": digest, "thread": thread, "earliest": dated[0], "latest": dated[1]}
     # Filtered here, or SQLite would walk all of the user's alerts instead of the few citations.
     return [row for row in tx.exec(_ON_SIMILAR_ITEMS, params=wanted) if row[0].user_id == user_id]
 

@@ -72,11 +72,11 @@ class Meter:
             log.info("stop user=%d hook=%s threshold=%g", work.user.id, stop.hook, stop.threshold)
             raise Stopped(stop)
 
-    async def usd_left(self, work: Work, purpose: str, spec: ModelSpec) -> float:
-        """Until a daily or monthly budget stops this model. Infinite if the model is free."""
+    async def usd_left(self, work: Work, purpose: str, spec: ModelSpec, share: float) -> float:
+        """Of this share of the tightest daily or monthly budget. Infinite if the model is free."""
         progress = await self._db.glance(self._progress, work, purpose, spec)
         lasting = (one for one in self._budgets.standing(progress) if one.hook != "turn_budget")
-        return math.inf if progress.free else min(one.cap - one.spent for one in lasting)
+        return math.inf if progress.free else min(one.cap * share - one.spent for one in lasting)
 
     async def record(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
         # The money is spent, so neither /stop nor a lost lock may keep it out of the ledger. In a

@@ -10,7 +10,7 @@ from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement, command
 from bot.heartbeat.finding import Finding
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import Cron, describe_moment
-from bot.text.markdown import escape
+from bot.text.markdown import escape, shorten
 from channels.messages import Button
 from storage import alerts, evidence, heartbeats, history, outbox, users
 from storage.alerts import Alert, Citation, Hold
@@ -47,7 +47,7 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
         text=finding.worked_out or escape(finding.description),
         origin="; ".join(list(origins)[:3]) or finding.origin,
         task=finding.task,
-        evidence="\n".join(map(repeats.evidence_line, finding.sightings[:5])),
+        evidence="\n".join(f"{s.origin}: {shorten(s.text, 400)}" for s in finding.sightings[:5]),
         priority=finding.priority,
         timely=finding.timely,
         counted=False,
@@ -158,10 +158,11 @@ def _hold(
 def _damp(tx: Transaction, user: User, finding: Finding, alert: Alert) -> None:
     """Of an item that flips to and fro, keep only the latest flip, for when the damping ends."""
     changes = [repeats.Changes.of(tx, user.id, seen) for seen in finding.sightings if seen.changed]
+    for earlier_flip in {one.id: one for change in changes for one in change.earlier}.values():
+        if earlier_flip.hold == Hold.DAMPED and not earlier_flip.message:
+            tx.delete(earlier_flip)
     if changes and len(changes) == len(finding.sightings) and all(c.are_damped for c in changes):
         earlier = changes[0].earlier
-        for outdated in (one for one in earlier if one.hold == Hold.DAMPED and not one.message):
-            tx.delete(outdated)
         when = escape(describe_moment(tx.now, user.zone))
         alert.text += f"\nIt went back and forth while I kept quiet. This was {when}."
         alert.hold, alert.release_at = Hold.DAMPED, changes[0].damped_until

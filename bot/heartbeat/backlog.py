@@ -2,9 +2,10 @@
 
 import math
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from itertools import accumulate
 
@@ -21,6 +22,7 @@ MOST_FROM_ONE_SENDER = 10
 SHARE_OF_BUDGET = 0.5
 """The rest is for the prompts' other parts, escalations, and news that is yet to come."""
 
+TOGETHER = timedelta(minutes=1)
 ENTRY_TOKENS = 60
 SHORTEST_START_TOKENS = 100
 CHARACTERS_LOADED = 2_000_000
@@ -43,6 +45,16 @@ def likeliest_first(tx: Transaction, user_id: int, ready_by: datetime) -> list[W
         return row.only_task is not None, sender, -arrived[row.item_id].timestamp(), -row.item_id
 
     return sorted(rows, key=rank)
+
+
+def outside_floods(rows: Sequence[Waiting], flood: int) -> list[Waiting]:
+    """Those that did not arrive within a minute of so many others."""
+    times = sorted(row.created_at for row in rows)
+
+    def company(at: datetime) -> int:
+        return bisect_right(times, at + TOGETHER) - bisect_left(times, at - TOGETHER)
+
+    return [row for row in rows if company(row.created_at) < flood]
 
 
 def tokens_for_each(rows: Sequence[Waiting], affordable_tokens: float) -> float:

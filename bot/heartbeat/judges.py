@@ -51,11 +51,11 @@ class Triage:
         """Most tokens in a report."""
         return (await self._model.room()).prompt - tokens(self._system) - 10
 
-    async def affordable_tokens(self, work: Work, now: datetime) -> float:
-        """How many the model can still read before a daily or monthly budget stops it."""
+    async def affordable_tokens(self, work: Work, now: datetime, share: float = 1) -> float:
+        """How many the model can still read within this share of the daily and monthly budgets."""
         spec = self._model.model.spec
         usd = cost_of(spec, Usage(PRICED_TOKENS), now).usd
-        left = await self._meter.usd_left(work, "triage", spec)
+        left = await self._meter.usd_left(work, "triage", spec, share)
         return left / usd * PRICED_TOKENS if usd else math.inf
 
     async def judge(self, work: Work, report: Report) -> Verdict:

@@ -96,7 +96,8 @@ class Record:
         heartbeat.failures += 1
         heartbeat.failed_at, heartbeat.failed_usd = began, usd
         unread = plural(evidence.unread_items(tx, user.id), "item")
-        condition = conditions.stand(tx, user.id, key, key, f"{cause} That leaves {unread} unread.")
+        problem = f"{cause.replace('`', '')} That leaves {unread} unread."  # It is shown as text.
+        condition = conditions.stand(tx, user.id, key, key, problem)
         if conditions.is_due(condition, tx.now):
             raise_alert(tx, user, rules.own_trouble(tx, condition), self.tick_at)
             release(tx, user)

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 from bot.heartbeat.sightings import Sighting
 from bot.text import noise
-from bot.text.markdown import shorten
 from storage import alerts
 from storage.alerts import Alert
 from storage.database import Transaction
@@ -21,29 +20,24 @@ SAME_MOMENT = timedelta(hours=1)
 
 
 def digest(sighting: Sighting) -> str:
-    words = f"{sighting.author} {sighting.title} {sighting.text}".split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+    """Of all that it says, less its spacing, counters and time stamps."""
+    lines = [sighting.author, sighting.title, *map(noise.gist, sighting.text.splitlines())]
+    return hashlib.sha256(" ".join(" ".join(lines).split()).encode()).hexdigest()[:32]
 
 
 def alert_by_other_route(tx: Transaction, user_id: int, sighting: Sighting) -> Alert | None:
     """Neither the same words nor the same id is enough: a nightly job repeats both."""
-    words = digest(sighting)
-    found = alerts.on_similar_items(
-        tx, user_id, words, sighting.thread, ref=sighting.ref, timestamp=sighting.timestamp
-    )
-    for alert, cited_words, item in found:
+    words, at = digest(sighting), sighting.timestamp
+    near = at - SAME_MOMENT, at + SAME_MOMENT
+    for alert, cited_words, item in alerts.on_similar(tx, user_id, words, sighting.thread, near):
         if item.id == sighting.item_id or item.author != sighting.author:
             continue
-        apart = abs(item.timestamp - sighting.timestamp)
-        if cited_words == words and apart <= SAME_MOMENT:
+        same_id, same_time = item.ref == sighting.ref, item.timestamp == at
+        if cited_words == words and (same_time or item.source_id != sighting.source_id):
             return alert
-        if item.ref == sighting.ref and not apart and _differs_by_footer(tx, item, sighting):
+        if same_id and same_time and _differs_by_footer(tx, item, sighting):
             return alert
     return None
-
-
-def evidence_line(sighting: Sighting) -> str:
-    return f"{sighting.origin}: {shorten(sighting.text, 400)}"
 
 
 @dataclass(frozen=True)
@@ -52,13 +46,17 @@ class Changes:
 
     sighting: Sighting
     earlier: Sequence[Alert]
+    shown: frozenset[str | None]
+    """The digests of what those showed."""
+
     damped_until: datetime | None
 
     @classmethod
     def of(cls, tx: Transaction, user_id: int, sighting: Sighting) -> "Changes":
-        earlier = alerts.on_item(tx, user_id, sighting.item_id, tx.now - DAMPING)
+        cited = alerts.on_item(tx, user_id, sighting.item_id, tx.now - DAMPING)
+        earlier, shown = [alert for alert, _ in cited], frozenset(words for _, words in cited)
         ends = (alert.damps_until for alert in earlier if alert.damps_until)
-        return cls(sighting, earlier, next((end for end in ends if end > tx.now), None))
+        return cls(sighting, earlier, shown, next((end for end in ends if end > tx.now), None))
 
     @property
     def start_damping(self) -> bool:
@@ -67,8 +65,7 @@ class Changes:
     @property
     def are_damped(self) -> bool:
         """Only a return to what an alert has shown is. Anything new still gets through."""
-        shown = {noise.gist(line) for alert in self.earlier for line in alert.evidence.split("\n")}
-        return bool(self.damped_until) and noise.gist(evidence_line(self.sighting)) in shown
+        return bool(self.damped_until) and digest(self.sighting) in self.shown
 
 
 def _differs_by_footer(tx: Transaction, item: StoredItem, sighting: Sighting) -> bool:

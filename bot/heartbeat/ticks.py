@@ -110,9 +110,9 @@ class Ticks:
         rules = asyncio.create_task(self._keep_running_rules(tick))
         try:
             escalations.start_due_tasks()
-            await self._run_triage(tick, escalations, cause)
+            has_budget = await self._run_triage(tick, escalations, cause)
             while await escalations.still_running(LOOK_AGAIN_SECONDS):
-                await self._run_triage(tick, escalations, "early")
+                has_budget = has_budget and await self._run_triage(tick, escalations, "early")
         finally:
             rules.cancel()
             await escalations.cancel()
@@ -125,10 +125,11 @@ class Ticks:
                 with suppress(DatabaseOutage):  # The evidence is still there next time.
                     await run_rules(tick, has_triage=self._triage is not None)
 
-    async def _run_triage(self, tick: TickContext, escalations: Escalations, cause: Cause) -> None:
+    async def _run_triage(self, tick: TickContext, escalations: Escalations, cause: Cause) -> bool:
         allowed = await self._db.read(self._gate.may_triage, tick.user.id, cause)
         if self._triage and allowed:
-            await TriageRun(tick, self._triage, escalations, early=cause == "early").run()
+            return await TriageRun(tick, self._triage, escalations, early=cause == "early").run()
+        return True
 
 
 def request(tx: Transaction, user_id: int) -> None:

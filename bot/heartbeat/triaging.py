@@ -10,12 +10,12 @@ import math
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.agent.hooks import Stopped
+from bot.agent.hooks import Stop, Stopped
 from bot.heartbeat import backlog, batches, conditions
 from bot.heartbeat.batches import MOST_ROWS, Batch, Oversize
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.escalations import Escalations, settle
-from bot.heartbeat.gate import CHEAP_FAILURE_USD
+from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
@@ -31,6 +31,10 @@ GROWTH = 4
 TRIES, TRIES_AFTER_A_VERDICT = 2, 4
 """When this many single items fail in a row, the model is taken to be down."""
 
+FLOODS_SHARE = 0.75
+"""Of each budget. Otherwise an urgent mail that follows a flood would wait until the next day."""
+
+SMALLEST_REPORT_TOKENS = 2000
 GIVE_UP_AFTER = 3
 LATER_NEWS_JOINS_FOR = timedelta(minutes=10)
 """It may go ahead of the backlog, but must not keep a tick from ending."""
@@ -61,8 +65,10 @@ class TriageRun:
         """Of the last call."""
 
         self._worked = False
+        self._spent_before = tick.record.work.tally.usd
 
-    async def run(self) -> None:
+    async def run(self) -> bool:
+        """Says whether the tick has budget left for another run."""
         db = self._tick.db
         heartbeat = await db.read(heartbeats.of_user, self._tick.user.id)
         if heartbeat.failures and heartbeat.failed_usd:  # These failures are paid for.
@@ -72,8 +78,9 @@ class TriageRun:
                 await self._judge_next(rows)
         except Stopped as stopped:
             await db.write(self._stop, stopped)
-        else:
-            await db.write(self._end)
+            return stopped.stop.hook != "turn_budget"
+        await db.write(self._end)
+        return True
 
     async def _waiting(self) -> list[Waiting]:
         """Nothing once only later news is left: the gate batches that, and limits paid calls."""
@@ -87,7 +94,9 @@ class TriageRun:
 
     async def _judge_next(self, rows: list[Waiting]) -> None:
         tick, triage, work = self._tick, self._triage, self._tick.record.work
-        budget = await triage.budget()
+        budget = whole_budget = await triage.budget()
+        if len(rows) >= FLOOD_ITEMS:
+            rows, budget = await self._within_floods_share(rows, budget)
         affordable = await triage.affordable_tokens(work, tick.db.clock())
         # It never grows, or the least likely items, which come last, would get the most.
         self._tokens_for_each = min(
@@ -106,7 +115,7 @@ class TriageRun:
         try:
             verdicts = [await triage.judge(work, report) for report in batch.reports]
         except (ModelError, BadVerdict) as error:
-            if not (isinstance(error, ContextOverflow) and await triage.budget() < budget):
+            if not (isinstance(error, ContextOverflow) and await triage.budget() < whole_budget):
                 log.warning("triage.failed user=%d cause=%s", work.user.id, type(error).__name__)
                 usd = work.tally.usd - spent_before
                 if isinstance(error, TimedOut):  # An outage, whose end must be noticed soon.
@@ -114,6 +123,19 @@ class TriageRun:
                 await self._narrow(batch, Failure(str(error), usd))
         else:
             await self._accept(batch, joined(verdicts))
+
+    async def _within_floods_share(
+        self, rows: list[Waiting], budget: int
+    ) -> tuple[list[Waiting], int]:
+        """The rows to go on with, and the size of their report. Raises `Stopped`."""
+        work, now = self._tick.record.work, self._tick.db.clock()
+        spare = await self._triage.affordable_tokens(work, now, share=FLOODS_SHARE)
+        if spare > 0:
+            return rows, int(min(budget, max(spare, SMALLEST_REPORT_TOKENS)))
+        if others := backlog.outside_floods(rows, FLOOD_ITEMS):
+            return others, budget
+        message = "A flood has used up its share of the budget, and the rest is for other news."
+        raise Stopped(Stop("floods_share", FLOODS_SHARE, message))
 
     def _begin_batch(self, tx: Transaction) -> Tasks:
         if self._early:
@@ -163,7 +185,7 @@ class TriageRun:
         by_this_tick = stopped.stop.hook == "turn_budget"
         if self._failure:
             self._end(tx)
-        elif by_this_tick and self._worked:
+        elif by_this_tick and (self._worked or self._spent_before):
             heartbeats.of_user(tx, user_id).early_triage_at = None  # The next goes on at once.
         else:
             if self._worked:

@@ -22,7 +22,7 @@ NOISE = re.compile(
     | \b(?:viewed|read|downloaded)\ (?:{_AMOUNT})\ times\b
     # "Updated: 9 Dec" is a stamp, but "Updated: moved to 9 Dec" is not.
     | (?:^\W{{0,4}}|(?<=[|·•.]\ ))(?:(?:this\ )?page\ (?:was\ )?|date[\ _])?(?:last[\ _-]?)?
-      (?:updated|modified|edited|saved|generated|refreshed|dtstamp)(?:_at)?
+      (?:updated|modified|edited|saved|generated|refreshed|checked|fetched|dtstamp)(?:_at)?
       (?:[\d\ :.,/+()*_'-]|(?<![a-z])(?:{_STAMP_WORD})(?![a-z])){{0,60}}$
     """,
     re.VERBOSE,

@@ -4,12 +4,14 @@ import asyncio
 
 import pytest
 
+from bot.heartbeat.ticks import LOOK_AGAIN_SECONDS
 from bot.memory.item import Item
 from bot.sources.news import take_in
 from storage import ledger
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (
     NOOP,
+    action,
     alert_on,
     entries,
     flood,
@@ -17,6 +19,7 @@ from tests.heartbeat.support import (
     live,
     shown,
     state,
+    verdict,
     waiting,
 )
 from tests.support import eventually
@@ -134,3 +137,32 @@ async def test_what_the_budget_leaves_unread_is_counted_once_and_read_later(rig,
     assert len(set(shown(model))) == len(shown(model)) == 46
     assert await waiting(rig) == (await state(rig))["problems"] == []
     assert all(entries(request) for request in model.requests)
+
+
+async def test_a_flood_leaves_some_of_the_budget_for_what_comes_after_it(rig, model):
+    await rig.start(TIDINGS_DAY_BUDGET_USD="0.05")
+    await flood(rig, offers(250, LONG))
+    assert len(told(await rig.wait(seconds=2), "items unread")) == 1
+    await rig.wait(minutes=5)
+    await rig.news("The house is flooding.")
+    got = await rig.wait(seconds=20)
+    assert (len(told(got, "flooding")), told(got, "unread")) == (1, [])
+
+
+async def test_a_ticks_spent_budget_is_no_failure_while_its_escalation_runs(rig, model):
+    def judge(request):
+        if not request.schema:
+            return Hang("Worked out.")
+        return verdict(action(type="escalate_to_agent")) if len(model.requests) == 1 else NOOP
+
+    await rig.start(TIDINGS_TURN_BUDGET_USD="0.004", TIDINGS_REPORT_TOKENS="3000")
+    model.default = judge
+    await flood(rig, offers(40, LONG))
+    rig.clock.advance(seconds=2)
+    await rig.app.ticks.beat()
+    await eventually(lambda: any(not request.schema for request in model.requests))
+    await asyncio.sleep(2 * LOOK_AGAIN_SECONDS)
+    model.release()
+    [alert] = await rig.wait(seconds=2) + await rig.wait(seconds=2)
+    assert "Worked out." in alert.text
+    assert await waiting(rig) == (await state(rig))["problems"] == []

@@ -95,9 +95,19 @@ async def test_a_page_that_flips_alerts_three_times_in_a_day_and_says_so(rig, mo
 
     [new] = await page_says(rig, "In stock at half price")
     assert "half price" in new.text
+    assert await page_says(rig, "Sold out") + await page_says(rig, "In stock") == []
     assert await live(rig, hours=22, step=660) == []
     [latest] = await live(rig, hours=3, step=60)
     assert "In stock" in latest.text and "while I kept quiet" in latest.text
+
+
+async def test_a_held_flip_is_dropped_once_something_newer_has_been_told(rig):
+    await write_tasks(rig, '- "in stock"\n')
+    long = "In stock. " + "It boils water. " * 40
+    stamped = [f"{line}\nChecked at 10:{n:02}" for n, line in enumerate([long, "Sold out"] * 5)]
+    assert len([alert for line in stamped for alert in await page_says(rig, line)]) == 3
+    assert len(await page_says(rig, f"{long} It is recalled.")) == 1
+    assert await live(rig, hours=25, step=300) == []
 
 
 @pytest.mark.parametrize("after", [2, 6])
@@ -115,14 +125,15 @@ async def test_done_ends_a_flipping_pages_matter(rig, after):
     ("second", "alerts_again"),
     [
         ({}, False),
-        ({"id": "other"}, False),
+        ({"id": "other", "days": 0.001}, False),
+        ({"id": "other", "days": 0.001, "source_id": "inbox"}, True),
         ({"title": "[list] Backup", "text": "The backup failed.\nTo leave, write to us."}, False),
         ({"text": "The backup failed again."}, True),
         ({"author": "eve@example.com"}, True),
         ({"days": 1}, True),
         ({"id": "other", "days": 1}, True),
     ],
-    ids=["copy", "new id", "list", "other text", "other sender", "next day", "next day's"],
+    ids=["copy", "new id", "sent again", "list", "text", "sender", "next day", "next day's"],
 )
 async def test_one_mail_by_two_routes_alerts_once(rig, second, alerts_again):
     await write_tasks(rig, '- "backup"\n')
@@ -130,7 +141,7 @@ async def test_one_mail_by_two_routes_alerts_once(rig, second, alerts_again):
     mail |= {"author": "cron@example.com", "timestamp": rig.clock()}
     assert len(await hear(rig, **mail)) == 1
 
-    second = dict(second, source_id="other account")
+    second = {"source_id": "other account"} | second
     second["timestamp"] = mail["timestamp"] + timedelta(second.pop("days", 0))
     assert len(await hear(rig, **mail | second)) == alerts_again
 

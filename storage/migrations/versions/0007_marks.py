@@ -1,4 +1,4 @@
-"""Marks of outside text on summaries and on documents' lines, and the sites that users allow."""
+"""Marks of outside text, the sites that users allow, and what it takes to know a repeated alert."""
 
 import sqlalchemy as sa
 from alembic import op
