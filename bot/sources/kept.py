@@ -4,6 +4,7 @@ Each source of one name and kind files its items under a generation of its own, 
 one leaves the others' alone.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from bot.memory.ingest import adopt
@@ -14,10 +15,12 @@ from storage.memory import sources as memory_sources
 from storage.memory.sources import MemorySource
 from storage.sources import Source, filed_under
 
+SECRET = re.compile("password|token|secret|key", re.IGNORECASE)
+
 
 def account_of(settings: Mapping[str, str]) -> str:
     """The same after a change of password. A digest, since an address may be a secret."""
-    return digest(settings.get("address", ""), settings.get("username", ""))
+    return digest(*(f"{k}={v}" for k, v in sorted(settings.items()) if not SECRET.search(k)))
 
 
 def generations(
