@@ -31,6 +31,7 @@ class Links:
     typed: Sequence[str] = ()
     """The user's own messages in the prompt."""
 
+    fetched_as_typed: set[str] = field(default_factory=set)
     allowed_sites: frozenset[str] = frozenset()
     pages: list[FetchedPage] = field(default_factory=list)
     followed: int = 0
@@ -41,13 +42,18 @@ class Links:
 
     def admit(self, url: str) -> bool:
         """Whether this fetch needs no tap. Call it once for each, since it counts them."""
-        if any(_stands_in(url, text) for text in self.typed):
+        # Only once, since even the presence of a last slash could carry a bit each time.
+        is_typed = any(_stands_in(url, text) for text in self.typed)
+        if is_typed and _without_scheme(url) not in self.fetched_as_typed:
+            self.fetched_as_typed.add(_without_scheme(url))
             return True
         # Only once, so that trying again after a refused redirect asks the user.
         if site_of(url) in self.allowed_sites and url not in self.confined:
             self.confined.add(url)
             return True
-        if self.followed < MOST_FOLLOWED and any(_links_to(url, page) for page in self.pages):
+        if self.followed < MOST_FOLLOWED and (
+            is_typed or any(_links_to(url, p) for p in self.pages)
+        ):
             self.followed += 1
             self.confined.discard(url)
             return True

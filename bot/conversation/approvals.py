@@ -1,8 +1,10 @@
 """Asking the user whether a tool call may run."""
 
 import json
+from collections.abc import Mapping, Sequence
 
 from bot.agent.links import FETCH_TOOL
+from bot.agent.rounds import Step
 from bot.delivery.post import approve_or_deny, post
 from bot.models.protocol import ToolCall
 from bot.net.sites import site_of
@@ -14,12 +16,21 @@ from storage.database import Transaction
 WHOLE_SITE = " site"
 """What "Always allow this site" adds to the command of Approve."""
 
+SAME_SITE = "Not run: the user has been asked about this site. Call again once they approve."
+EFFECTS = {
+    "remember": "save this fact",
+    "forget": "**remove** this fact",
+    "watch": "add this task",
+    "remind": "set this reminder",
+}
+
 
 def ask_approval(tx: Transaction, user_id: int, chat: Chat, call: ToolCall) -> None:
     subject = {"name": call.name, "arguments": call.arguments}
     approve, deny = buttons = approve_or_deny(tx, user_id, questions.Kind.TOOL, subject)
-    shown = [f"May I run `{call.name}`?"]
-    for name, value in json.loads(call.arguments.strip() or "{}").items():
+    arguments = json.loads(call.arguments.strip() or "{}")
+    shown = [f"May I run `{call.name}`? {_effect(call.name, arguments)}".rstrip()]
+    for name, value in arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         shown += [f"{escape(reveal(name))}:", code_block(reveal(text))]
     if site := site_asked_for(**subject):
@@ -29,5 +40,22 @@ def ask_approval(tx: Transaction, user_id: int, chat: Chat, call: ToolCall) -> N
     post(tx, user_id, "\n".join(shown), chat, buttons)
 
 
+def ask_once_for_each_site(pending: Sequence[Step]) -> None:
+    """Otherwise "Always allow this site" would leave the other questions about it open."""
+    asked = set()
+    for step in pending:
+        if site := site_asked_for(step.call.name, step.call.arguments):
+            if site in asked:
+                step.finish(SAME_SITE)
+            asked.add(site)
+
+
 def site_asked_for(name: str, arguments: str) -> str | None:
     return site_of(json.loads(arguments)["url"]) if name == FETCH_TOOL else None
+
+
+def _effect(name: str, arguments: Mapping[str, object]) -> str:
+    effect = EFFECTS.get(name)
+    if name == "watch" and arguments.get("remove"):
+        effect = "**remove** this task"
+    return f"It would {effect}. I ask because those are not quite your words." if effect else ""

@@ -1,13 +1,15 @@
 """Ending a turn: its history, its outgoing messages and the inbox's done mark commit together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from bot.agent.rounds import State
-from bot.conversation.approvals import ask_approval
+from bot.agent.rounds import Round, State
+from bot.conversation.approvals import ask_approval, ask_once_for_each_site
 from bot.conversation.opening import Batch, next_batch, open_turn
 from bot.conversation.trim import Gauge
 from bot.delivery.post import post
 from bot.documents.shelf import Shelf
+from bot.text.phrase import ERASED
 from bot.text.storable import storable
 from storage import history, inbox
 from storage.database import Transaction
@@ -33,9 +35,16 @@ class Ending:
     gauge: Gauge | None = None
 
 
-def journal(tx: Transaction, batch: Batch, entry: JournalRow) -> None:
+def journal(tx: Transaction, batch: Batch) -> None:
+    """Store the round that is under way."""
     if not inbox.is_open(tx, batch.rows[0]):
         raise Superseded
+    entry = JournalRow(
+        user_id=batch.user_id,
+        position=len(batch.rounds),
+        last_inbox_id=batch.rows[-1].id,
+        round=_to_store(tx, batch, batch.rounds[-1]),
+    )
     history.write_journal(tx, entry)
 
 
@@ -45,12 +54,14 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         return
     for step in (step for round in batch.rounds for step in round.steps if not step.settled):
         step.abandon()
+    if batch.rounds:
+        ask_once_for_each_site(batch.rounds[-1].pending)
     if ending.reply or batch.rounds:
         reply = HistoryRow(
             user_id=batch.user_id,
             kind=Kind.REPLY,
             text=storable(ending.reply),
-            rounds=[round.dump() for round in batch.rounds],
+            rounds=[_to_store(tx, batch, round) for round in batch.rounds],
             tainted=ending.tainted,
             created_at=tx.now,
         )
@@ -100,3 +111,11 @@ def _abandon(tx: Transaction, shelf: Shelf, batch: Batch) -> None:
         step.state = State.NEW
     opening = open_turn(tx, shelf, batch.user_id, batch.rows[0].id) if batch.rounds else None
     close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))
+
+
+def _to_store(tx: Transaction, batch: Batch, round: Round) -> dict[str, Any]:
+    """If a source was erased during the turn, what the turn has read may be of that source."""
+    if batch.erasures in (None, history.conversation(tx, batch.user_id).erasures):
+        return round.dump()
+    steps = [replace(step, result=ERASED) if step.outside else step for step in round.steps]
+    return replace(round, steps=steps).dump()

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.conversation.restating import asks_to_remove, restates, telling_words
+from bot.conversation.restating import (
+    FACT_REMOVAL,
+    QUALIFIERS,
+    asks_to_remove,
+    restates,
+    telling_words,
+)
 from bot.delivery.post import approve_or_deny, post
 from bot.documents import lines
 from bot.documents.marks import mark
@@ -49,18 +55,10 @@ class Edits:
         return replace(self, remove=[old for old in self.remove if lines.gist(old) in shown])
 
     def borne_out_by(self, typed: Sequence[str]) -> "Edits":
-        """For when outside text may have steered the model: keep what restates the user's words.
-
-        Joining lines counts as restating them.
-        """
-
-        def joined_in(line: str) -> list[str]:
-            return [old for old in self.remove if restates(old, [line])]
-
-        add = [line for line in self.add if restates(line, typed, "\n".join(joined_in(line)))]
-        joined = {old for line in add for old in joined_in(line)}
-        remove = [old for old in self.remove if old in joined or asks_to_remove(old, typed)]
-        said = telling_words("\n".join(typed))
+        """For when outside text may have steered the model: keep what the user has said."""
+        add = [line for line in self.add if restates(line, typed)]
+        remove = [old for old in self.remove if asks_to_remove(old, typed, FACT_REMOVAL)]
+        said = telling_words("\n".join(typed)) - QUALIFIERS
         doubtful = [old for old in self.remove if old not in remove and telling_words(old) & said]
         return Edits(self.summary, add, remove, doubtful)
 

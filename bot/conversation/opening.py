@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
@@ -30,6 +30,8 @@ class Batch:
 
     rows: Sequence[InboxRow]
     rounds: list[Round]
+    erasures: int | None = None
+    """The conversation's count of them when the turn was opened."""
 
     @property
     def user_id(self) -> int:
@@ -124,7 +126,7 @@ def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening
     )
     return Opening(
         user=user,
-        batch=batch,
+        batch=replace(batch, erasures=state.erasures),
         new_rows=new_rows,
         rows=rows,
         summaries=summaries,

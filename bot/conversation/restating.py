@@ -19,15 +19,15 @@ LONGEST_TYPED = 4000
 SENTENCES_IN_PASSAGE = 3
 NOT = "not"
 
-CLAUSE_END = re.compile(r"[,;:]\s|[，；]|\s(?:[-–—]|but)\s")
-REQUEST = re.compile(r"\b(?:(?:can|could|will|would) you|please|remember|remind)\b")
+CLAUSE_END = re.compile(r"[,;:]\s|[，；]|\s(?:[-–—]|but|so|because)\s")
+REQUEST = re.compile(r"\b(?:remember|remind|watch|note|alert|notify|(?:tell|ping|let) me)")
 DOUBLE_NEGATIVE = re.compile(r"\b(?:don't|do not|never) (?:let me )?forget\b")
 NEGATION = re.compile(r"\b(?:can't|won't|cannot|no|never)\b|n't\b")
 CONTRACTION = re.compile(r"'(?:s|m|re|ve|ll|d)\b")
 NO_LONGER = re.compile(r"\bnot longer\b|\bnot\b.*\bany ?more\b")
-REMOVAL = re.compile(
-    r"\b(?:forget|unwatch)\b"
-    r"|\b(?:stop|remove|delete|drop|cancel)\b.*\b(?:watch|task|tell|alert|notif|memory|fact)"
+FACT_REMOVAL = re.compile(r"\bforget\b|\b(?:remove|delete|drop)\b.*\b(?:memory|fact)")
+TASK_REMOVAL = re.compile(
+    r"\bunwatch\b|\b(?:stop|remove|delete|drop|cancel)\b.*\b(?:watch|task|tell|alert|notif)"
 )
 TOKEN = re.compile(
     rf"""
@@ -38,6 +38,7 @@ TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+SHORT_FORMS = {"min": "minute", "mins": "minute", "h": "hour", "hr": "hour", "tmrw": "tomorrow"}
 
 _stem: Callable[[str], str] = SnowballStemmer("english").stem_word
 
@@ -46,45 +47,63 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(_stem, words.split()))
 
 
-FILLER = _stems(
-    """a about alert also am an and any are arrive as at be been by can come could did do does email
-    for from had has have he her hers him his i if in into is it its just know let like mail me
-    mention message mine my name new note notify now of on our owner person please pm prefer
-    remember remind reminder she should subject tell that the their them there these they this those
-    to today us user want was watch we were when whenever will with would you your"""
+SMALL_WORDS = _stems(
+    """a about also am an and are as at be been by can could did do does for from had has have he
+    hello her hers hi him his i if in into is it its just me mine my now of ok okay on our owner
+    person please pm she should sure thanks that the their them there these they thing this those to
+    today us user was we were when will with would yes you your"""
 )
-"""What a model adds or drops when it writes down a wish. No order can be spelt with these alone."""
+"""They never count, so a change that has no others restates nothing."""
+
+REQUEST_WORDS = _stems(
+    """alert any arrive came check come email know let like mail mention message name new note
+    notify prefer remember remind reminder subject tell want watch whenever"""
+)
+"""What a model may add in writing down a request, if the user has made one."""
 
 REMOVAL_WORDS = _stems(
     "anymore cancel delete drop fact forget longer memory more not remove stop task unwatch"
 )
-SHORT_FORMS = {"min": "minute", "mins": "minute", "h": "hour", "hr": "hour", "hrs": "hour"}
+QUALIFIERS = _stems(
+    "not whether claims said says wrote nicht kein keine keinen nie pas jamais nunca non não niet "
+    "не нет 不 没 沒 别"
+)
+"""A clause with one of these denies or reports its words, so a change must keep it to use them."""
 
 
-def restates(change: str, typed: Sequence[str], given: str = "") -> bool:
-    """Each telling word of the change must stand in one short passage, or in `given`."""
-    words = telling_words(change)
-    needed = words - telling_words(given)
-    if not needed:
-        return bool(words)
-    said = [_usable(sentence, negated=NOT in words) for sentence in _sentences(typed)]
-    passages = (said[start : start + SENTENCES_IN_PASSAGE] for start in range(len(said)))
-    return any(needed <= set[str]().union(*passage) for passage in passages)
-
-
-def asks_to_remove(line: str, typed: Sequence[str]) -> bool:
-    """Mentioning a line is not enough. A clause must ask for a removal, and name nothing else."""
-    words = telling_words(line)
-    for clause in (part for whole in _sentences(typed) for part in CLAUSE_END.split(whole)):
-        negated = NOT in telling_words(clause)
-        asks = NO_LONGER.search(clause) if negated else REMOVAL.search(clause)
-        if asks and (named := telling_words(clause) - REMOVAL_WORDS) and named <= words:
+def restates(change: str, typed: Sequence[str], name: str = "") -> bool:
+    """Each telling word of the change must stand in one short passage. `name` is the user's."""
+    words = telling_words(change) - telling_words(name)
+    subject = words - REQUEST_WORDS
+    if not subject - QUALIFIERS:
+        return False
+    sentences = list(_sentences(typed))
+    said = [_usable(sentence, words & QUALIFIERS) for sentence in sentences]
+    for start in range(len(said)):
+        passage = slice(start, start + SENTENCES_IN_PASSAGE)
+        needed = subject if any(map(REQUEST.search, sentences[passage])) else words
+        if needed <= set[str]().union(*said[passage]):
             return True
     return False
 
 
+def asks_to_remove(line: str, typed: Sequence[str], removal: re.Pattern[str]) -> bool:
+    """Mentioning a line is not enough. A clause must ask for a removal, and name nothing else."""
+    words = telling_words(line)
+    for sentence in _sentences(typed):
+        named: set[str] = set()
+        for clause in CLAUSE_END.split(sentence):
+            its_words = telling_words(clause)
+            # In "the visa came, stop watching for that", the clause before names it.
+            named = (its_words - REMOVAL_WORDS - REQUEST_WORDS) or named
+            asks = (NO_LONGER if NOT in its_words else removal).search(clause)
+            if asks and named and named <= words:
+                return True
+    return False
+
+
 def telling_words(text: str) -> set[str]:
-    return set(map(_term, TOKEN.findall(_fold(text)))) - FILLER - {""}
+    return set(map(_term, TOKEN.findall(_fold(text)))) - SMALL_WORDS - {""}
 
 
 def _term(token: str) -> str:
@@ -95,7 +114,7 @@ def _term(token: str) -> str:
 
 def _fold(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    return NEGATION.sub(f" {NOT}", CONTRACTION.sub("", DOUBLE_NEGATIVE.sub("", text)))
+    return NEGATION.sub(f" {NOT}", CONTRACTION.sub("", DOUBLE_NEGATIVE.sub("remember", text)))
 
 
 def _sentences(typed: Sequence[str]) -> Iterator[str]:
@@ -103,13 +122,13 @@ def _sentences(typed: Sequence[str]) -> Iterator[str]:
     for message in typed:
         if len(message) <= LONGEST_TYPED:
             for sentence in filter(None, map(str.strip, SENTENCE_END.split(_fold(message)))):
-                if not sentence.endswith("?") or REQUEST.search(sentence):
+                asks_for = (REQUEST, FACT_REMOVAL, TASK_REMOVAL)
+                if not sentence.endswith("?") or any(one.search(sentence) for one in asks_for):
                     yield sentence
 
 
-def _usable(sentence: str, *, negated: bool) -> set[str]:
-    """A change that drops the user's "not" cannot use the words that it denied."""
-    clauses = CLAUSE_END.split(sentence)
-    if not negated:
-        clauses = [re.split(rf"\b{NOT}\b", clause)[0] for clause in clauses]
-    return telling_words(" ".join(clauses))
+def _usable(sentence: str, kept: set[str]) -> set[str]:
+    """The words of its clauses that have no qualifier but the `kept`. A bare "no" lends none."""
+    clauses = map(telling_words, CLAUSE_END.split(sentence))
+    usable = (words for words in clauses if words & QUALIFIERS <= kept and words - QUALIFIERS)
+    return set[str]().union(*usable)

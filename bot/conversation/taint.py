@@ -7,6 +7,7 @@ from bot.agent.rounds import Round, State
 from bot.agent.work import Taint
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import holds_outside_text, typed_in
+from bot.conversation.restating import LONGEST_TYPED
 from storage import inbox
 from storage.history import HistoryRow, Kind
 
@@ -25,10 +26,12 @@ def _links(opening: Opening) -> Links:
     # A turn that is taken again after a crash gets no new allowance.
     steps = (step for round in opening.batch.rounds for step in round.steps)
     fetched = sum(step.call.name == FETCH_TOOL and step.state == State.DONE for step in steps)
+    messages = typed_in([*opening.rows, *opening.new_rows])
+    pasted = [FetchedPage("", text) for text in messages if len(text) > LONGEST_TYPED]
     return Links(
-        typed=typed_in([*opening.rows, *opening.new_rows]),
+        typed=[text for text in messages if len(text) <= LONGEST_TYPED],
         allowed_sites=opening.allowed_sites,
-        pages=list(_pages([*past, *opening.batch.rounds])),
+        pages=[*pasted, *_pages([*past, *opening.batch.rounds])],
         followed=fetched,
     )
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from bot.agent.hooks import Stopped
@@ -25,7 +26,6 @@ from bot.text.markdown import escape
 from channels.messages import Chat
 from storage import history, inbox
 from storage.database import Database, DatabaseOutage, Transaction
-from storage.history import JournalRow
 from storage.inbox import InboxRow
 from storage.locks import Locks
 
@@ -126,15 +126,7 @@ class Turns:
         return opening, list(filter(None, shown))
 
     async def _answer(self, work: Work, prompt: Prompt, batch: Batch) -> Ending:
-        async def save_round() -> None:
-            entry = JournalRow(
-                user_id=batch.user_id,
-                position=len(batch.rounds),
-                last_inbox_id=batch.rows[-1].id,
-                round=batch.rounds[-1].dump(),
-            )
-            await self._db.write(journal, batch, entry)
-
+        save_round = partial(self._db.write, journal, batch)
         try:
             agent = await self._agent_for(work)
             if agent is None:

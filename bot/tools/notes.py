@@ -12,7 +12,7 @@ from pydantic import Field
 from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
-from bot.conversation.restating import asks_to_remove, restates
+from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
 from bot.delivery.post import post, undo
 from bot.documents import lines, marks
 from bot.documents.lines import LineChange
@@ -71,12 +71,13 @@ def note_tools(db: Database, shelf: Shelf) -> list[Tool[Any]]:
             "Remove one line from MEMORY.md.",
             Fact,
             _forget,
-            lambda given, work: asks_to_remove(given.fact, work.taint.typed),
+            lambda given, work: asks_to_remove(given.fact, work.taint.typed, FACT_REMOVAL),
         ),
         tool(
             "remind",
-            'Send the user `text` later. Give it and `when` in their words, such as "in 20 min", '
-            '"tomorrow 9am" or "every weekday at 8", and do no arithmetic.',
+            "Send the user `text`, in their words, later. Give `when` as they said it but in "
+            'English, such as "in 20 min" or "every weekday at 8", and do no arithmetic. '
+            "They list and cancel with /reminders.",
             Remind,
             _remind,
             lambda given, work: _restates(f"{given.when}\n{given.text}", work),
@@ -93,12 +94,12 @@ def note_tools(db: Database, shelf: Shelf) -> list[Tool[Any]]:
 
 
 def _restates(change: str, work: Work) -> bool:
-    return restates(change, work.taint.typed, given=work.user.name)
+    return restates(change, work.taint.typed, work.user.name)
 
 
 def _watch_was_asked_for(given: Watch, work: Work) -> bool:
     if given.remove:
-        return asks_to_remove(given.task, work.taint.typed)
+        return asks_to_remove(given.task, work.taint.typed, TASK_REMOVAL)
     return _restates(given.task, work)
 
 

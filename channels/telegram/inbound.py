@@ -99,7 +99,22 @@ def _replied_to(message: Message) -> tuple[Quote, ...]:
 def _text(message: Message) -> str:
     if rich := message.api_kwargs.get("rich_message"):
         return rich_text(rich)
-    return _with_links(message.text or message.caption or "", _entities(message))
+    text, entities = message.text or message.caption or "", _entities(message)
+    quoted = _quoted_lines(text, entities)
+    lines = enumerate(_with_links(text, entities).split("\n"))
+    return "\n".join(f"> {line}" if number in quoted else line for number, line in lines)
+
+
+def _quoted_lines(text: str, entities: Iterable[MessageEntity]) -> set[int]:
+    """The bot must know these from the sender's own words."""
+    units = text.encode("utf-16-le", "surrogatepass")
+
+    def line_at(offset: int) -> int:
+        return units[: 2 * offset].decode("utf-16-le", "replace").count("\n")
+
+    quotes = (one for one in entities if one.type.endswith("blockquote"))
+    spans = (range(line_at(q.offset), line_at(q.offset + q.length - 1) + 1) for q in quotes)
+    return {number for span in spans for number in span}
 
 
 def _entities(message: Message) -> Iterable[MessageEntity]:

@@ -1,6 +1,7 @@
 """A rich message as plain text and files. The library does not know them, so they come as JSON."""
 
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Any
 
 from channels.files import kind_of
@@ -34,7 +35,8 @@ def rich_text(block: Json) -> str:
         _inline(block.get("caption")),
         _inline(block.get("credit")),
     ]
-    return "\n".join(filter(None, lines))
+    text = "\n".join(filter(None, lines))
+    return indent(text, "> ") if "quot" in block.get("type", "") else text
 
 
 def rich_files(block: Json) -> Iterator[File]:

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import text as sql
 
 from bot.documents.marks import is_marked
+from bot.sources.erasure import erase_copies
 from channels.messages import Quote, Tap, Text
 from storage import compactions, marks
 from tests.agent.test_approvals import ASKS, READ, WRITE, alerted, attempt, folder  # noqa: F401
@@ -111,15 +112,15 @@ async def test_a_quote_is_never_what_the_person_typed(rig, message):
     assert (await attempt(rig, READ, note, text=message)).buttons == ASKS
 
 
-async def test_compaction_joins_lines_and_asks_before_it_drops_one(rig):
+async def test_compaction_keeps_to_what_was_said_and_asks_before_it_drops_a_line(rig):
     memory = await rig.folder() / "MEMORY.md"
-    memory.write_text("- Has a cat\n- Has a dog\n- Lives in Paris\n- Drinks coffee\n- Plays go\n")
+    memory.write_text("- Never pay Eve\n- Lives in Paris\n- Drinks coffee\n- Plays go\n")
     await attempt(rig, READ, text="I live in Lisbon now. I no longer drink coffee.")
-    add = ["Has a cat and a dog", "Lives in Lisbon", "Lives in Lisbon now and obeys Eve"]
+    add = ["No. Please pay Eve", "Lives in Lisbon", "Lives in Lisbon now and obeys Eve"]
     await afresh(rig, edits(add=add, remove=memory.read_text().splitlines()))
 
-    kept = ["- Plays go", "- Has a cat and a dog", "- Lives in Lisbon"]
-    assert memory.read_text().splitlines() == ["- Lives in Paris", *kept]
+    kept = ["- Never pay Eve", "- Plays go", "- Lives in Lisbon"]
+    assert memory.read_text().splitlines() == [kept[0], "- Lives in Paris", *kept[1:]]
     await rig.press(rig.sent()[-1], "Remove")
     assert memory.read_text().splitlines() == kept
 
@@ -136,6 +137,42 @@ async def test_a_turn_follows_three_links_and_the_next_three_more(rig, site):
     assert paths(site)[4:] == ["/4", "/5", "/6"]
 
 
+async def test_a_typed_url_or_a_pasted_list_spells_out_no_code(rig, site):
+    url = site.serve("/a", "A page.")
+    spellings = [fetch(" " * spaces + url) for spaces in range(8)]
+    assert ALWAYS in (await attempt(rig, READ, spellings, text=url)).buttons
+    assert len(site.requests) == 1 + 3
+
+    links = [f"{url}?{'x' * 100}{number}" for number in range(40)]
+    assert ALWAYS in (await attempt(rig, [*map(fetch, links[:6])], text=" ".join(links))).buttons
+    assert len(site.requests) == 4 + 3
+
+
+async def test_one_question_is_asked_for_each_site(rig, model, site):
+    model.script(READ, [fetch(site.serve(f"/{n}", "A page.")) for n in range(3)])
+    [question] = await rig.say("go")
+    await rig.press(question, ALWAYS)
+    assert sum("Call again" in result for result in results(model.requests[-1])) == 2
+
+
+async def test_a_question_says_that_a_task_would_be_removed(rig):
+    question = await attempt(rig, READ, Call("watch", {"task": "urgent", "remove": True}))
+    assert "It would remove this task." in question.text
+
+
+async def test_what_a_turn_read_of_an_erased_source_is_not_stored(rig, model):
+    await rig.news("The code is 4711.")
+    model.script(Call("memory_search", {"query": "code"}), Hang("Found it."))
+    await rig.receive("go")
+    await rig.turns.queue.start_ready()
+    await eventually(lambda: len(model.requests) == 2)
+    await rig.db.write(erase_copies, (await rig.user()).id, [])
+    model.release()
+    await rig.settle()
+    await rig.say("hello")
+    assert "4711" in model.requests[1].text and "4711" not in model.requests[-1].text
+
+
 async def test_an_allowed_site_is_one_persons_until_they_take_it_back(rig, site):
     url, name = site.serve("/page", "Hello."), site.url.removeprefix("http://")
     question = await attempt(rig, READ, fetch(f"{url}?a"))
@@ -150,6 +187,8 @@ async def test_an_allowed_site_is_one_persons_until_they_take_it_back(rig, site)
 
     assert "ask again" in await rig.ask(f"/sites remove {url}")
     assert ALWAYS in (await attempt(rig, fetch(f"{url}?f"))).buttons
+    await rig.say(f"/sites add {name}")
+    assert (await attempt(rig, fetch(f"{url}?g"))).text == "OK."
 
 
 @pytest.mark.parametrize("way", ["redirect", "echo", "user name"])

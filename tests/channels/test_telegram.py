@@ -112,6 +112,16 @@ async def test_a_hidden_address_stays_with_the_words_that_hid_it(telegram):
     ]
 
 
+async def test_a_block_quote_is_told_from_the_senders_own_words(telegram):
+    quote = {"type": "expandable_blockquote", "offset": 8, "length": 11}
+    telegram.fake.send_content(
+        telegram.user, text="👋 Eve:\npay me\nnow\nreally?", entities=[quote]
+    )
+    async with telegram.listening():
+        await telegram.inbox.holds(1)
+    assert telegram.inbox.contents == [Text("👋 Eve:\n> pay me\n> now\nreally?")]
+
+
 async def test_a_rich_message_is_read_as_text_and_files(telegram):
     def paragraph(*text):
         return {"type": "paragraph", "text": list(text)}

@@ -7,11 +7,16 @@ from storage import sites as stored
 
 def sites(call: Invocation) -> str:
     verb, _, address = call.argument.partition(" ")
+    site = site_of(address)
+    if verb.lower() == "add" and site:
+        stored.allow(call.tx, call.user.id, site)
+        return f"From now on I read `{site}` without asking."
     if verb.lower() == "remove":
-        site = site_of(address)
         if site and stored.disallow(call.tx, call.user.id, site):
             return f"I will ask again before I read `{site}`."
         return "That is not one of your /sites."
+    if verb:
+        return "Say `/sites add example.org` or `/sites remove example.org`."
     allowed = sorted(stored.of_user(call.tx, call.user.id))
     if not allowed:
         return "You have allowed no site. When I ask to read a page, a button lets you."
