@@ -31,9 +31,10 @@ from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
 from bot.models.connect import connect
 from bot.models.prices import is_free
-from bot.models.protocol import Model, ModelSpec
+from bot.models.protocol import Model
 from bot.net.guard import Guard
 from bot.settings import Settings, SettingsError
+from bot.settings.models import ModelSpec
 from bot.sources.drops import Drops
 from bot.sources.polling import Poller
 from bot.sources.vault import Vault
@@ -48,7 +49,8 @@ from bot.tools.web import web_fetch
 from channels.messages import Sender
 from channels.protocol import Channel, Files, Health
 from storage import users
-from storage.database import Clock, Database
+from storage.database import Database
+from storage.transaction import Clock
 
 if TYPE_CHECKING:
     from channels.terminal.channel import TerminalChannel

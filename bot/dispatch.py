@@ -9,7 +9,9 @@ from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import Generic, TypeVar
 
-from storage.database import POLL_SECONDS, Database, DatabaseOutage, Transaction, cause_of
+from storage.database import POLL_SECONDS, Database
+from storage.errors import DatabaseOutage, cause_of
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

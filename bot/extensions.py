@@ -5,7 +5,8 @@ Declare them as entry points in the groups `tidings.tools`, `tidings.stop_hooks`
 """
 
 from bot.agent.hooks import Progress, Stop, StopHook
-from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.memory.item import Item
 from bot.sources.contract import Batch, Poll, SourceError, SourceKind
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, func, or_, select
 
-from storage.database import Transaction
 from storage.events import Event, Series
+from storage.transaction import Transaction
 from storage.users import User
 
 

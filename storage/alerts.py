@@ -8,8 +8,8 @@ from sqlalchemy import Index, String, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 
 class Hold(StrEnum):

@@ -7,13 +7,12 @@ moves every stored wait back by the difference, so no wait outlasts its own leng
 import logging
 import time
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam
 from sqlmodel import Field, SQLModel, col, update
 
-if TYPE_CHECKING:
-    from storage.database import Transaction
+from storage import waits
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,7 @@ class ClockReading:
         return earlier is None or abs(self._offset - earlier._offset) > PRECISION.total_seconds()
 
 
-def record_write(tx: "Transaction", recorded: ClockReading | None) -> ClockReading:
+def record_write(tx: Transaction, recorded: ClockReading | None) -> ClockReading:
     """`recorded` is what this gave in the process's last committed write."""
     reading = ClockReading(tx.now)
     # Only after a step of our own clock. Otherwise, of two machines whose clocks differ, the slower
@@ -55,9 +54,7 @@ def record_write(tx: "Transaction", recorded: ClockReading | None) -> ClockReadi
     return reading
 
 
-def _follow_step(tx: "Transaction") -> None:
-    from storage import waits  # It imports the stores, which import the database.
-
+def _follow_step(tx: Transaction) -> None:
     latest = tx.by_key(LatestWrite, 1) or tx.insert(LatestWrite(at=tx.now))
     if (step := latest.at - tx.now) > PRECISION:
         log.warning("clock.set_back seconds=%d", step.total_seconds())

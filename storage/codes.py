@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from storage.columns import owner_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class LinkCode(SQLModel, table=True):

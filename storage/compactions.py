@@ -8,7 +8,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import SQLModel, col, select
 
 from storage.columns import owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 TOPIC = "compactions"
 PATIENCE = 5

@@ -7,12 +7,12 @@ from sqlalchemy import String, cast
 from sqlmodel import col, delete, or_, select
 
 from storage.alerts import Alert, Citation
-from storage.database import Transaction
 from storage.events import Event
 from storage.evidence import Evidence, PastNews
 from storage.heartbeats import Tick
 from storage.history import HistoryRow, Kind
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 
 def alerts_citing(tx: Transaction, user_id: int) -> list[tuple[Alert, set[int]]]:

@@ -1,11 +1,4 @@
-"""Transactions, run off the event loop, and word of what they changed.
-
-A store is a module of plain functions that take a `Transaction`. Callers compose them inside one
-`Database.write`, so whatever belongs together commits together.
-
-Building a statement takes longer than running it, so those that every turn or every stored item
-needs are built once, beside their function.
-"""
+"""Transactions, run off the event loop, and word of what they changed."""
 
 import asyncio
 import errno
@@ -14,81 +7,27 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import copy_context
-from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam
-from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import class_mapper
-from sqlmodel import Session, SQLModel, insert, select
+from sqlalchemy import Engine
 
 from storage.clock import ClockReading, record_write
-from storage.errors import DatabaseOutage as DatabaseOutage
+from storage.errors import DatabaseOutage, cause_of, outage
 from storage.group_commit import GroupCommit, Write
 from storage.locks import Locks
 from storage.migrations import migrate
 from storage.traffic import Traffic
-
-Clock = Callable[[], datetime]
-DatabaseError = SQLAlchemyError
+from storage.transaction import Clock, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Row = TypeVar("Row", bound=SQLModel)
+
 
 POLL_SECONDS = 0.5
 """How soon we notice the writes of another process."""
-
-
-class Transaction(Session):
-    def __init__(self, bind: Engine | Connection, now: datetime) -> None:
-        super().__init__(bind, expire_on_commit=False, join_transaction_mode="create_savepoint")
-        self.now = now
-        self.topics: set[str] = set()
-        self.shred = False
-        """After the commit, drop the old copies of erased rows that SQLite keeps in its files."""
-
-    def announce(self, topic: str) -> None:
-        """Wake whoever follows `Database.changes(topic)`, once this has committed."""
-        self.topics.add(topic)
-
-    def insert(self, row: T) -> T:
-        """Add a row now, so that it has its id."""
-        self.add(row)
-        self.flush()
-        return row
-
-    def run(self, statement: Executable, **values: object) -> CursorResult[*tuple[Any, ...]]:
-        """For a statement that neither gives nor follows row objects, and so can skip the ORM."""
-        self.flush()
-        return self.connection().execute(statement, values)
-
-    def put(self, *rows: SQLModel) -> None:
-        """Insert rows of one table and forget them: they get no id, and no change is saved."""
-        self.flush()
-        table = type(rows[0])
-        given = [{name: v for name, v in row if v is not None or name != "id"} for row in rows]
-        self.connection().execute(_insertion(table), given)
-
-    def by_key(self, table: type[Row], *key: object) -> Row | None:
-        """As `get`, in half the time."""
-        values = {f"key{number}": value for number, value in enumerate(key)}
-        found: Row | None = self.scalars(_lookup(table), values).first()
-        return found
-
-
-@cache
-def _insertion(table: type[SQLModel]) -> Executable:
-    return insert(class_mapper(table))
-
-
-@cache
-def _lookup(table: type[SQLModel]) -> Executable:
-    key = enumerate(class_mapper(table).primary_key)
-    return select(table).where(*(column == bindparam(f"key{number}") for number, column in key))
 
 
 class Backend(Protocol):
@@ -284,12 +223,3 @@ def _full_disk_as_outage() -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise outage("the disk is full") from None
         raise
-
-
-def outage(cause: str) -> DatabaseOutage:
-    return DatabaseOutage(None, None, Exception(cause))
-
-
-def cause_of(error: DatabaseError) -> str:
-    """The driver's own words, without the statement."""
-    return str(getattr(error, "orig", None) or type(error).__name__).partition("\n")[0]

@@ -10,7 +10,6 @@ from sqlmodel import col
 
 from storage.alerts import Alert
 from storage.compactions import Summary
-from storage.database import Transaction
 from storage.events import Event
 from storage.evidence import Evidence
 from storage.heartbeats import Tick
@@ -19,6 +18,7 @@ from storage.memory.chunks import StoredChunk
 from storage.memory.items import StoredItem
 from storage.outbox import OutboxRow
 from storage.reminders import Reminder
+from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 20
 """Few, so that a scan often lets go of the interpreter, and other people's replies get it."""

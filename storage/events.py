@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel, col, delete, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 
 class Event(SQLModel, table=True):

@@ -15,10 +15,10 @@ from sqlmodel import Field, SQLModel, case, col, delete, func, insert, select, u
 
 from storage.alerts import Alert, Citation
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
 from storage.memory.items import StoredItem
 from storage.memory.mentions import Mention
+from storage.transaction import Transaction
 
 TOPIC = "evidence"
 NEW_TASKS = "new tasks"

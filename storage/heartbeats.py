@@ -8,7 +8,7 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel, col, delete, or_, select, update
 
 from storage.columns import json_list, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 

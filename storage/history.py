@@ -9,7 +9,7 @@ from sqlalchemy import JSON, String, bindparam
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from storage.columns import json_list, owner_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 NO_END = 2**62
 

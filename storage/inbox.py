@@ -10,7 +10,7 @@ from sqlalchemy import Index, String, UniqueConstraint, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, select, update
 
 from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 TOPIC = "inbox"
 

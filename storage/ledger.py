@@ -7,7 +7,7 @@ from datetime import date
 from sqlalchemy import bindparam
 from sqlmodel import Field, SQLModel, case, col, func, select, update
 
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class LedgerRow(SQLModel, table=True):

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from storage.columns import owner_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class MarkedLine(SQLModel, table=True):

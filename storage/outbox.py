@@ -7,7 +7,7 @@ from sqlalchemy import Index, bindparam
 from sqlmodel import Field, SQLModel, case, col, delete, func, select, update
 
 from storage.columns import NEVER_REUSE_IDS, json_list, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 TOPIC = "outbox"
 

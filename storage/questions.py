@@ -9,7 +9,7 @@ from sqlalchemy import JSON, String
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class Kind(StrEnum):

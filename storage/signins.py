@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlmodel import Field, SQLModel, col, delete
 
 from storage.columns import owner_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 LINK_LASTS = timedelta(minutes=15)
 SESSION_LASTS = timedelta(days=14)

@@ -4,7 +4,7 @@ from sqlalchemy import bindparam
 from sqlmodel import Field, SQLModel, select
 
 from storage.columns import owner_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class AllowedSite(SQLModel, table=True):

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlmodel import SQLModel
 
 from storage import migrations
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 Row = dict[str, Any]
 Model = TypeVar("Model", bound=SQLModel)

@@ -7,7 +7,7 @@ from sqlalchemy import UniqueConstraint
 from sqlmodel import Field, SQLModel, col, select, update
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class Source(SQLModel, table=True):

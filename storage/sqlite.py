@@ -11,8 +11,9 @@ from typing import Any
 from sqlalchemy import Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
-from storage.database import Clock, DatabaseOutage, Transaction, outage
+from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
+from storage.transaction import Clock, Transaction
 
 log = logging.getLogger(__name__)
 

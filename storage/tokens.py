@@ -9,7 +9,7 @@ from sqlmodel import Field, SQLModel, col, delete, select
 
 import storage.users  # noqa: F401  The foreign key needs their table.
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 PREFIX = "tidings_"
 """Lets people and secret scanners tell what a leaked token is."""

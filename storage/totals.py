@@ -8,13 +8,13 @@ import sqlalchemy
 from sqlmodel import col, func, select
 
 from storage.compactions import Compaction
-from storage.database import Transaction
 from storage.evidence import Evidence
 from storage.heartbeats import Heartbeat
 from storage.inbox import InboxRow
 from storage.ledger import USD, LedgerRow
 from storage.outbox import OutboxRow
 from storage.sources import Source
+from storage.transaction import Transaction
 from storage.users import User
 
 

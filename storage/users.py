@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from sqlmodel import Field, SQLModel, col, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 OWNER = "owner"
 

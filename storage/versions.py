@@ -7,7 +7,7 @@ from sqlalchemy import Index, bindparam
 from sqlmodel import SQLModel, col, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class Version(SQLModel, table=True):

@@ -10,7 +10,6 @@ from sqlmodel import col, func, update
 from storage.alerts import Alert, Condition
 from storage.codes import Guesses, LinkCode, Stranger
 from storage.compactions import Compaction
-from storage.database import Transaction
 from storage.events import Series
 from storage.evidence import Evidence
 from storage.heartbeats import Heartbeat
@@ -19,6 +18,7 @@ from storage.outbox import OutboxRow
 from storage.questions import Question
 from storage.signins import SignIn
 from storage.sources import Source
+from storage.transaction import Transaction
 from storage.users import Account
 
 WAITS = {

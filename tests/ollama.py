@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from bot.models.protocol import ModelSpec
+from bot.settings.models import ModelSpec
 from tests.support import missing
 
 MODELFILE = '''FROM {weights}

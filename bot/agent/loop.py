@@ -18,7 +18,8 @@ from bot.agent.room import (
 from bot.agent.rounds import Round, messages_of
 from bot.agent.runner import ToolRunner
 from bot.agent.tool import Tool, ToolContext
-from bot.models.protocol import ContextOverflow, Request, Response, ToolSpec, UserMessage
+from bot.models.messages import ToolSpec, UserMessage
+from bot.models.protocol import ContextOverflow, Request, Response
 from bot.text.size import tokens
 
 CUT_OFF = "\n\n[cut off at the length limit]"

@@ -16,11 +16,13 @@ from bot.agent.work import Work
 from bot.delivery.post import post
 from bot.models.partial import PartialAnswer
 from bot.models.prices import cost_of, is_free
-from bot.models.protocol import Model, ModelSpec, NoRoomToAnswer, Request, Response, TimedOut, Usage
+from bot.models.protocol import Model, NoRoomToAnswer, Request, Response, TimedOut, Usage
+from bot.settings.models import ModelSpec
 from bot.text.size import tokens
 from storage import ledger, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.ledger import LedgerRow
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,8 @@ from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
 from bot.agent.room import SizedModel
 from bot.agent.work import Work
-from bot.models.protocol import ModelError, Request, ToolCall, UserMessage
+from bot.models.messages import ToolCall, UserMessage
+from bot.models.protocol import ModelError, Request
 from bot.prompts import prompt
 from bot.text.fence import fenced
 from bot.text.size import cut

@@ -13,7 +13,7 @@ from bot.agent.events import ToolFinished, ToolStarted
 from bot.agent.results import capped
 from bot.agent.rounds import Round, State, Step, identity
 from bot.agent.tool import OwnText, Tool, ToolContext, ToolError
-from bot.models.protocol import ToolCall
+from bot.models.messages import ToolCall
 
 log = logging.getLogger(__name__)
 

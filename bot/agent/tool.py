@@ -2,17 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.models.protocol import JsonSchema, ToolSpec
-
-if TYPE_CHECKING:
-    from bot.agent.work import Work
+from bot.agent.taint import Approval
+from bot.agent.work import Work
+from bot.models.messages import JsonSchema, ToolSpec
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -21,19 +19,6 @@ class Arguments(BaseModel):
     """A base for a tool's arguments. A misspelt one goes back to the model as an error."""
 
     model_config = ConfigDict(extra="forbid")
-
-
-class Approval(Enum):
-    """When a call needs the user's tap."""
-
-    NEVER = auto()
-    AFTER_READING = auto()
-    """In a turn that itself read outside text, or that answers an alert."""
-
-    WHEN_TAINTED = auto()
-    """While outside text, or anything that may retell some, is in the prompt."""
-
-    ALWAYS = auto()
 
 
 class ToolError(Exception):
@@ -48,7 +33,7 @@ class OwnText(str):
 class ToolContext:
     user_name: str
     folder: Path
-    work: "Work" = field(repr=False)
+    work: Work = field(repr=False)
     """Internal."""
 
 

@@ -9,7 +9,7 @@ from bot.agent.events import Tally
 from bot.agent.hooks import Budgets, dollars
 from bot.text.markdown import plural
 from storage import ledger
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 DAYS_SHOWN = 7

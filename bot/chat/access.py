@@ -26,8 +26,8 @@ from storage import (
     versions,
 )
 from storage.codes import Stranger
-from storage.database import Transaction
 from storage.memory import sources as remembered
+from storage.transaction import Transaction
 from storage.users import Account, User
 
 REQUEST_LASTS = timedelta(days=1)

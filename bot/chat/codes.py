@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from storage import codes, users
 from storage.codes import Guesses, LinkCode
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"

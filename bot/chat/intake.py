@@ -14,8 +14,10 @@ from bot.schedule.zones import find_zone
 from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
 from storage import inbox, users
-from storage.database import Database, DatabaseOutage, Transaction
+from storage.database import Database
+from storage.errors import DatabaseOutage
 from storage.inbox import InboxRow
+from storage.transaction import Transaction
 from storage.users import Account, User
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from bot.documents.shelf import Shelf
 from bot.heartbeat import alerting, task_list
 from bot.reminders import book
 from storage import heartbeats, users
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import Account, User
 
 

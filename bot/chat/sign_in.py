@@ -1,7 +1,7 @@
 """The one-time link to the dashboard, which chat and the command line both give."""
 
 from storage import signins
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 OFF = "The dashboard is off, because TIDINGS_HTTP is."

@@ -13,7 +13,7 @@ import typer
 
 if TYPE_CHECKING:
     from bot.app import App
-    from storage.database import Transaction
+    from storage.transaction import Transaction
     from storage.users import User
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def with_app(command: Callable[["App"], Awaitable[T]], *, log_to: str | None = N
         settings = load(os.environ, Path.cwd())
         with _uncollected():
             from bot.app import App
-            from storage.database import DatabaseError, cause_of
+            from storage.errors import DatabaseError, cause_of
             from storage.migrations import NewerDatabase
 
         try:

@@ -35,7 +35,7 @@ def setup(
     from bot.setup.asking import Asker, Rejected
     from bot.setup.places import Places
     from bot.setup.session import Session
-    from storage.database import DatabaseError, cause_of
+    from storage.errors import DatabaseError, cause_of
     from storage.migrations import NewerDatabase
 
     if model_url is not None and model is None:

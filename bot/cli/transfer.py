@@ -212,7 +212,7 @@ def _with_unopened_app(command: Callable[["App"], Awaitable[T]]) -> T:
 def _refusing() -> Iterator[None]:
     from bot.settings import SettingsError
     from bot.transfer.disk import TransferError
-    from storage.database import DatabaseError, cause_of
+    from storage.errors import DatabaseError, cause_of
     from storage.migrations import NewerDatabase
 
     try:

@@ -10,7 +10,7 @@ from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, re
 if TYPE_CHECKING:
     from bot.app import App
     from storage.codes import Stranger
-    from storage.database import Transaction
+    from storage.transaction import Transaction
 
 app = typer.Typer(help="List people, let them in or out, and make codes and API tokens.")
 Code = Annotated[str, typer.Argument(help="The code that the stranger was given.")]

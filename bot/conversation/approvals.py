@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from bot.agent.links import FETCH_TOOL
 from bot.agent.rounds import Step
 from bot.delivery.post import approve_or_deny, post
-from bot.models.protocol import ToolCall
+from bot.models.messages import ToolCall
 from bot.net.sites import site_of
 from bot.text.markdown import code_block, escape, reveal
 from channels.messages import Button, Chat
 from storage import questions
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 WHOLE_SITE = " site"
 """What "Always allow this site" adds to the command of Approve."""

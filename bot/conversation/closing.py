@@ -12,8 +12,8 @@ from bot.documents.shelf import Shelf
 from bot.text.phrase import ERASED
 from bot.text.storable import storable
 from storage import history, inbox
-from storage.database import Transaction
 from storage.history import HistoryRow, JournalRow, Kind
+from storage.transaction import Transaction
 from storage.users import Account
 
 STOPPED = "The user stopped that. Do not carry on with it."

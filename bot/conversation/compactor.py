@@ -17,14 +17,16 @@ from bot.conversation.transcript import transcript
 from bot.dispatch import Dispatcher, back_off
 from bot.documents.marks import is_marked
 from bot.documents.shelf import MEMORY, Shelf
-from bot.models.protocol import ContextOverflow, ModelError, Request, UserMessage
+from bot.models.messages import UserMessage
+from bot.models.protocol import ContextOverflow, ModelError, Request
 from bot.prompts import prompt
 from bot.text.size import cut, tokens
 from storage import compactions, history, users
 from storage.compactions import Compaction, Summary
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.history import HistoryRow
 from storage.locks import Locks
+from storage.transaction import Transaction
 from storage.users import User
 
 log = logging.getLogger(__name__)

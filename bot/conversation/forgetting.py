@@ -17,8 +17,9 @@ from bot.memory import forgetting as memory
 from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage import compactions, erasure, history, inbox, questions, versions
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.traffic import Traffic
+from storage.transaction import Transaction
 from storage.users import User
 
 MATCHES_SHOWN = 10

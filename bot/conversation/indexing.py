@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from bot.conversation.rebuild import is_tainted
 from bot.memory.ingest import name_source, remember
-from bot.memory.item import CONVERSATION, Item
+from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING, Item
 from storage import history
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.history import HistoryRow, Kind
+from storage.transaction import Transaction
 
-OWN_WORDS = "chat"
-"""The source that holds nothing from outside. Alerts, and replies that may quote, have another."""
-
-QUOTING = "chat-quoting"
 QUOTING_NAME = "chat with outside text"
 AUTHORS = {Kind.USER: "user", Kind.FORWARD: "forwarded", Kind.QUOTE: "quoted"}
 ROWS_AT_A_TIME = 20

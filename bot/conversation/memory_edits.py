@@ -21,7 +21,7 @@ from bot.text.markdown import code_block
 from bot.text.storable import storable
 from storage import compactions, questions
 from storage.compactions import Compaction
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 MEMORY_BUDGET = 8000

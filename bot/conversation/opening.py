@@ -12,13 +12,13 @@ from bot.conversation.rebuild import is_tainted
 from bot.conversation.trim import Gauge
 from bot.documents.marks import is_marked
 from bot.documents.shelf import MEMORY, SOUL, Shelf
-from bot.models.protocol import ToolCall
+from bot.models.messages import ToolCall
 from channels.messages import Chat
 from storage import compactions, history, inbox, sites, users
 from storage.compactions import Summary
-from storage.database import Transaction
 from storage.history import HistoryRow, Kind
 from storage.inbox import InboxRow
+from storage.transaction import Transaction
 from storage.users import User
 
 MOST_MESSAGES = 50

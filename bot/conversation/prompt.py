@@ -13,14 +13,16 @@ from bot.conversation import summaries
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import expand, local_time, rebuild
 from bot.conversation.trim import Gauge, turns_to_drop
-from bot.models.protocol import Message, Request, ToolSpec, UserMessage
+from bot.models.messages import Message, ToolSpec, UserMessage
+from bot.models.protocol import Request
 from bot.prompts import prompt
 from bot.text.markdown import plural
 from bot.text.size import cut, tokens
 from storage import compactions
 from storage.compactions import Summary
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.history import HistoryRow
+from storage.transaction import Transaction
 
 SOUL_SHARE = 0.1
 MEMORY_SHARE = 0.15

@@ -8,7 +8,7 @@ from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from bot.agent.rounds import Round, messages_of
-from bot.models.protocol import AssistantMessage, Message, UserMessage
+from bot.models.messages import AssistantMessage, Message, UserMessage
 from bot.text.fence import fenced
 from storage.history import HistoryRow, Kind
 

@@ -8,8 +8,8 @@ from bot.text.markdown import shorten
 from bot.text.size import cut, tokens
 from storage import compactions, history
 from storage.compactions import Compaction, Summary
-from storage.database import Transaction
 from storage.history import HistoryRow, Kind
+from storage.transaction import Transaction
 
 SHARE = 0.15
 """Of the prompt, for all summaries together."""

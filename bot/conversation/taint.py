@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.agent.links import FETCH_TOOL, FetchedPage, Links
 from bot.agent.rounds import Round, State
-from bot.agent.work import Taint
+from bot.agent.taint import Taint
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import holds_outside_text, typed_in
 from bot.conversation.restating import LONGEST_TYPED

@@ -25,9 +25,11 @@ from bot.models.protocol import ModelError, Response
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage import history, inbox
-from storage.database import Database, DatabaseOutage, Transaction
+from storage.database import Database
+from storage.errors import DatabaseOutage
 from storage.inbox import InboxRow
 from storage.locks import Locks
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

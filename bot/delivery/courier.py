@@ -24,8 +24,9 @@ from channels.protocol import (
     SendError,
 )
 from storage import outbox, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.outbox import OutboxRow
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

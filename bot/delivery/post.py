@@ -8,9 +8,9 @@ from typing import Any
 from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage import outbox
-from storage.database import Transaction
 from storage.outbox import OutboxRow
 from storage.questions import Kind, Question
+from storage.transaction import Transaction
 
 
 def post(

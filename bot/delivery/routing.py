@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 from channels.messages import Chat
 from storage import users
-from storage.database import Transaction
 from storage.locks import Locks
+from storage.transaction import Transaction
 from storage.users import Account, User
 
 TERMINAL = "terminal"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bot.documents import lines
 from storage import marks, versions
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 def mark(tx: Transaction, user_id: int, written: Iterable[str]) -> None:

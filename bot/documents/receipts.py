@@ -4,8 +4,8 @@ from bot.delivery.post import post, undo
 from bot.documents.lines import LineChange, unbulleted
 from bot.text.markdown import excerpt
 from channels.messages import Chat
-from storage.database import Transaction
 from storage.questions import Kind
+from storage.transaction import Transaction
 
 LINES_SHOWN = 10
 

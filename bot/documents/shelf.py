@@ -17,7 +17,7 @@ from bot.prompts import prompt
 from bot.text.decode import NotText, decode
 from bot.text.storable import storable
 from storage import versions
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 from storage.versions import Version
 

@@ -14,8 +14,9 @@ from bot.text.markdown import escape, shorten
 from channels.messages import Button
 from storage import alerts, evidence, heartbeats, history, outbox, users
 from storage.alerts import Alert, Citation, Hold
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.heartbeats import Heartbeat
+from storage.transaction import Transaction
 from storage.users import User
 
 DONE, NOT_USEFUL = "done", "not-useful"

@@ -12,8 +12,8 @@ from itertools import accumulate
 from bot.memory import entities
 from bot.text.size import BYTES_PER_TOKEN, fair_share
 from storage import evidence
-from storage.database import Transaction
 from storage.evidence import Waiting
+from storage.transaction import Transaction
 
 NO_REPLY = re.compile(r"no.?reply|do.?not.?reply|newsletter", re.IGNORECASE)
 MOST_FROM_ONE_SENDER = 10

@@ -17,8 +17,8 @@ from bot.text.markdown import shorten
 from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
 from storage import alerts, events, evidence
 from storage.alerts import Condition
-from storage.database import Transaction
 from storage.evidence import Evidence, Waiting
+from storage.transaction import Transaction
 from storage.users import User
 
 MOST_ROWS = 200

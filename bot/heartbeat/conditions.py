@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from bot.heartbeat.alerting import take_back
 from storage import alerts, sources, users
 from storage.alerts import Condition
-from storage.database import Database, Transaction
+from storage.database import Database
+from storage.transaction import Transaction
 
 SOURCE, TOOL = "source:", "tool:"
 """How a condition's key starts."""

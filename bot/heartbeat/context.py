@@ -6,7 +6,8 @@ from bot.documents.shelf import Shelf
 from bot.heartbeat import task_list
 from bot.heartbeat.record import Record
 from bot.heartbeat.task_list import Tasks
-from storage.database import Database, Transaction
+from storage.database import Database
+from storage.transaction import Transaction
 from storage.users import User
 
 

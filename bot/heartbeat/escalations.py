@@ -13,7 +13,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.judges import Escalation
 from bot.heartbeat.tasks.task import Task
 from storage import evidence
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 MOST_HIGH_AT_ONCE = 3
 """Calls that run together can pass a budget together. A further high alert goes plain, at once."""

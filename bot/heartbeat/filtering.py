@@ -10,7 +10,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
 from storage import evidence
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 50
 

@@ -9,9 +9,9 @@ from typing import Literal
 from bot.dispatch import back_off
 from bot.heartbeat import conditions, rules
 from storage import alerts, evidence, heartbeats, sources
-from storage.database import Transaction
 from storage.evidence import Backlog
 from storage.heartbeats import Heartbeat
+from storage.transaction import Transaction
 
 LULL = timedelta(seconds=1.5)
 LONGEST_BATCHING = timedelta(seconds=5)

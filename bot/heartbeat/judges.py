@@ -19,8 +19,9 @@ from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ALL_CLEAR
 from bot.heartbeat.verdict import Verdict
+from bot.models.messages import UserMessage
 from bot.models.prices import cost_of, is_free
-from bot.models.protocol import ContextOverflow, ModelError, Request, Usage, UserMessage
+from bot.models.protocol import ContextOverflow, ModelError, Request, Usage
 from bot.prompts import prompt
 from bot.text.fence import fenced
 from bot.text.markdown import shorten

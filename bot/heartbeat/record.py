@@ -14,9 +14,9 @@ from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.text.markdown import plural
 from storage import alerts, evidence, heartbeats, history, sources
-from storage.database import Transaction
 from storage.evidence import Evidence
 from storage.heartbeats import Tick
+from storage.transaction import Transaction
 
 DECISIONS = ("noop", "failed", "act", "escalate")
 """A tick of several batches is known by the last of these that applies."""

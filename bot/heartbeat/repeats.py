@@ -9,9 +9,9 @@ from bot.heartbeat.sightings import Sighting
 from bot.text import noise
 from storage import alerts
 from storage.alerts import Alert
-from storage.database import Transaction
 from storage.memory import items
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 MOST_FLIPS = 3
 DAMPING = timedelta(days=1)

@@ -7,7 +7,7 @@ from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import REMINDS
 from bot.schedule.vocabulary import fold
 from storage import heartbeats
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 REMEMBERED_FOR = timedelta(hours=24)
 TICKS_READ = 500

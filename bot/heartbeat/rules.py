@@ -11,8 +11,8 @@ from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.text.markdown import shorten
 from storage import alerts, events
 from storage.alerts import Announced, Condition
-from storage.database import Transaction
 from storage.events import Event
+from storage.transaction import Transaction
 from storage.users import User
 
 OWN_TASK = "Keep the heartbeat working"

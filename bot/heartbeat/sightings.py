@@ -7,10 +7,10 @@ from datetime import datetime
 
 from bot.text.markdown import shorten
 from storage import evidence
-from storage.database import Transaction
 from storage.evidence import Evidence
 from storage.memory import items
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 from bot.heartbeat.conditions import SOURCE
 from bot.heartbeat.gate import Gate
 from storage import alerts, heartbeats, sources
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 def status(tx: Transaction, gate: Gate, user_id: int) -> dict[str, Any]:

@@ -20,9 +20,10 @@ from bot.heartbeat.tasks.task import Task, TaskList
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
 from bot.text.decode import NotText, decode
 from storage import evidence, heartbeats, sources, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.heartbeats import TaskState
 from storage.memory.sources import kinds_of
+from storage.transaction import Transaction
 from storage.users import User
 
 WATCHING = ("watch", "rule")

@@ -22,8 +22,8 @@ from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.models.protocol import ContextOverflow, ModelError, TimedOut
 from bot.text.markdown import plural
 from storage import evidence, heartbeats
-from storage.database import Transaction
 from storage.evidence import Waiting
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from bot.agent.meter import Meter
 from bot.agent.work import Work
 from bot.media import whisper
 from bot.media.whisper import SETTING
-from bot.models.protocol import ModelSpec, TranscriptionSpec, Usage
+from bot.models.protocol import Usage
 from bot.models.wire import Overrun, is_remote, token_count, trusted_charge
+from bot.settings.models import ModelSpec, TranscriptionSpec
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import TooHeavy, Unreadable

@@ -6,9 +6,9 @@ from bot.memory import indexing, scrubbing
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
 from storage import erasure
-from storage.database import Transaction
 from storage.memory import index, items
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 
 def erase(tx: Transaction, user_id: int, phrase: Phrase) -> int:

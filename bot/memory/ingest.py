@@ -11,10 +11,10 @@ from bot.memory import indexing
 from bot.memory.item import CONVERSATION, Item
 from bot.memory.scrubbing import edited, without_forgotten
 from bot.text.storable import storable
-from storage.database import Transaction
 from storage.memory import index, items, mentions, sources, tombstones
 from storage.memory.items import StoredItem
 from storage.memory.sources import MemorySource
+from storage.transaction import Transaction
 
 MOST_RELATIONS = 50
 MOST_RELATED_IN_ITEM = 8

@@ -6,6 +6,11 @@ from datetime import datetime
 CONVERSATION = "conversation"
 """The source kind of a user's own chat. Every other kind is outside text."""
 
+OWN_WORDS = "chat"
+"""The source that holds nothing from outside. Alerts, and replies that may quote, have another."""
+
+QUOTING = "chat-quoting"
+
 
 @dataclass(frozen=True)
 class Item:

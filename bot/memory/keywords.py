@@ -5,9 +5,9 @@ from heapq import nlargest
 from operator import itemgetter
 
 from bot.memory import terms
-from storage.database import Transaction
 from storage.memory import browsing, chunks, index
 from storage.memory.browsing import Chunk
+from storage.transaction import Transaction
 
 __all__ = ["Chunk", "scores", "search"]
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from storage.database import Transaction
 from storage.memory import points
+from storage.transaction import Transaction
 
 Scores = NDArray[np.float32]
 

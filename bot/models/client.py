@@ -10,9 +10,10 @@ from bot.models import overrun, prompt
 from bot.models.failures import Failure, diagnose, overflow
 from bot.models.markup import closes_unopened_thinking
 from bot.models.partial import PartialAnswer
-from bot.models.protocol import ModelError, ModelSpec, Placeholder, Request, Response, Usage
+from bot.models.protocol import ModelError, Placeholder, Request, Response, Usage
 from bot.models.repair import repair
 from bot.models.wire import Overrun, Wire, WireError
+from bot.settings.models import ModelSpec
 
 log = logging.getLogger(__name__)
 

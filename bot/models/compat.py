@@ -9,21 +9,12 @@ from base64 import b64encode
 from dataclasses import dataclass
 
 from bot.models.chunks import Chunks, hidden_in, text_of
+from bot.models.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from bot.models.prompt import alternating
-from bot.models.protocol import (
-    AssistantMessage,
-    Message,
-    ModelSpec,
-    Placeholder,
-    Request,
-    Response,
-    ToolCall,
-    ToolResult,
-    Usage,
-    UserMessage,
-)
+from bot.models.protocol import Placeholder, Request, Response, Usage
 from bot.models.server import LONGEST_LISTING, Json, Server, arguments_of, read_call, write_tool
 from bot.models.wire import BrokenStream, OnDelta, WireError, token_count, trusted_charge
+from bot.settings.models import ModelSpec
 
 # As vLLM, OpenRouter and Together, Groq, and Mistral name it in their lists of models.
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")

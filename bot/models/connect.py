@@ -3,8 +3,9 @@
 from functools import partial
 
 from bot.models.client import Client
-from bot.models.protocol import Model, ModelError, ModelSpec
+from bot.models.protocol import Model, ModelError
 from bot.models.wire import Wire
+from bot.settings.models import ModelSpec
 
 
 def connect(spec: ModelSpec, *, context_tokens: int, timeout_seconds: float) -> Model:

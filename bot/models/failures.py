@@ -3,8 +3,9 @@
 import re
 from enum import Enum
 
-from bot.models.protocol import ContextOverflow, ModelError, ModelSpec, TimedOut
+from bot.models.protocol import ContextOverflow, ModelError, TimedOut
 from bot.models.wire import WireError
+from bot.settings.models import ModelSpec
 
 
 class Failure(Enum):

@@ -15,19 +15,10 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from bot.models import sdks
-from bot.models.protocol import (
-    AssistantMessage,
-    Message,
-    ModelSpec,
-    Placeholder,
-    Request,
-    Response,
-    ToolCall,
-    ToolResult,
-    Usage,
-    UserMessage,
-)
+from bot.models.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from bot.models.protocol import Placeholder, Request, Response, Usage
 from bot.models.wire import BrokenStream, OnDelta, Overrun, WireError, token_count, trusted_charge
+from bot.settings.models import ModelSpec
 
 
 class HostedWire:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bot.models.json_answer import json_objects
-from bot.models.protocol import ToolCall, ToolSpec
+from bot.models.messages import ToolCall, ToolSpec
 
 Tools = Mapping[str, ToolSpec]
 

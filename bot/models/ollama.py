@@ -2,19 +2,12 @@
 
 from base64 import b64encode
 
+from bot.models.messages import AssistantMessage, Message, ToolResult, UserMessage
 from bot.models.prompt import alternating
-from bot.models.protocol import (
-    AssistantMessage,
-    Message,
-    ModelSpec,
-    Request,
-    Response,
-    ToolResult,
-    Usage,
-    UserMessage,
-)
+from bot.models.protocol import Request, Response, Usage
 from bot.models.server import LONGEST_LISTING, Json, Server, arguments_of, read_call, write_tool
 from bot.models.wire import BrokenStream, OnDelta, WireError, token_count
+from bot.settings.models import ModelSpec
 
 DEFAULT_URL = "http://127.0.0.1:11434"
 

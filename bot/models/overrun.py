@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from bot.models.messages import AssistantMessage
 from bot.models.partial import PartialAnswer
-from bot.models.protocol import AssistantMessage, Response, Usage
+from bot.models.protocol import Response, Usage
 from bot.models.wire import OnDelta, Overrun
 from bot.text.size import pieces, tokens
 

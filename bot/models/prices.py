@@ -3,8 +3,9 @@
 from dataclasses import astuple, dataclass
 from datetime import datetime
 
-from bot.models.protocol import ModelSpec, Price, Usage
+from bot.models.protocol import Usage
 from bot.models.wire import token_count, trusted_charge
+from bot.settings.models import ModelSpec, Price
 
 FREE = Price(0, 0)
 UNKNOWN = Price(3, 15, cached=0.3)

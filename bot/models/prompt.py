@@ -9,14 +9,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from bot.models.protocol import (
-    AssistantMessage,
-    Message,
-    Request,
-    ToolCall,
-    ToolResult,
-    UserMessage,
-)
+from bot.models.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+from bot.models.protocol import Request
 
 TURN_ENDED = AssistantMessage("(That turn ended here.)")
 

@@ -1,107 +1,13 @@
 """What the rest of the bot knows about a language model."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from bot.models.partial import PartialAnswer
-
-Provider = Literal["openai", "anthropic", "openrouter", "ollama", "compat"]
-Thinking = Literal["off", "low", "medium", "high"]
-JsonSchema = Mapping[str, Any]
-
-REPLY_TOKENS = 4096
-
-
-@dataclass(frozen=True)
-class Price:
-    """USD per million tokens."""
-
-    input: float
-    output: float
-    cached: float | None = None
-    """Of input that the provider had cached. None is the same as any input."""
-
-
-@dataclass(frozen=True)
-class ModelSpec:
-    provider: Provider
-    name: str
-    url: str | None = None
-    key: str | None = field(default=None, repr=False)
-    price: Price | None = None
-    setting: str = "TIDINGS_MODEL"
-    """The setting that named this model, so that an error can say what to change."""
-
-    reply_tokens: int = REPLY_TOKENS
-    """Most tokens in one answer, thinking included."""
-
-    thinking: Thinking | None = None
-    """None leaves it to the model."""
-
-    def __str__(self) -> str:
-        return f"{self.provider}:{self.name}"
-
-
-@dataclass(frozen=True)
-class TranscriptionSpec:
-    name: str
-    url: str | None = None
-    """Of an OpenAI-style API. Without one, the model runs on this machine."""
-
-    key: str | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    parameters: JsonSchema
-
-    @cached_property
-    def text(self) -> str:
-        """All that a prompt holds of it. Kept, since every turn measures it several times."""
-        return self.name + self.description + json.dumps(self.parameters)
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: str
-    """As the model wrote them, which need not be valid JSON."""
-
-
-@dataclass(frozen=True)
-class UserMessage:
-    text: str
-    images: tuple[bytes, ...] = field(default=(), repr=False)
-    """Each is a JPEG."""
-
-
-@dataclass(frozen=True)
-class AssistantMessage:
-    text: str
-    calls: tuple[ToolCall, ...] = ()
-    reasoning: object = field(default=None, repr=False, compare=False)
-    """What the provider wants back during a tool loop. Opaque, and never stored."""
-
-    @property
-    def written(self) -> str:
-        return self.text + "".join(call.name + call.arguments for call in self.calls)
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    call: ToolCall
-    text: str
-
-
-Message = UserMessage | AssistantMessage | ToolResult
+from bot.models.messages import AssistantMessage, JsonSchema, Message, ToolSpec
+from bot.models.partial import PartialAnswer
+from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking
 
 
 class Placeholder(StrEnum):
@@ -187,7 +93,7 @@ class Model(Protocol):
     async def window(self) -> int | None:
         """Most tokens in a prompt and its answer together, if known. Never raises."""
 
-    async def complete(self, request: Request, partial: "PartialAnswer | None" = None) -> Response:
+    async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
         """Make one call, with time-out and retries, or raise `ModelError`.
 
         With `partial`, the answer is streamed into it if the server can stream.

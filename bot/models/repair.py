@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.models.markup import Tools, extract_calls, without_thinking
-from bot.models.protocol import Request, Response, ToolCall, ToolResult
+from bot.models.messages import ToolCall, ToolResult
+from bot.models.protocol import Request, Response
 
 
 def repair(response: Response, request: Request) -> Response:

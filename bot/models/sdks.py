@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic_ai.models import Model
 
 from bot.models.bounds import answer_bytes, bounded
-from bot.models.protocol import ModelSpec
+from bot.settings.models import ModelSpec
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

@@ -11,8 +11,9 @@ from pydantic_core import from_json
 
 from bot.models.bounds import MOST_BYTES, answer_bytes, bounded, is_stream
 from bot.models.json_answer import read_json_object
-from bot.models.protocol import ModelSpec, ToolCall, ToolSpec
+from bot.models.messages import ToolCall, ToolSpec
 from bot.models.wire import BrokenStream, Overrun, WireError, is_remote
+from bot.settings.models import ModelSpec
 from channels.spares import Spares
 
 Json = dict[str, Any]

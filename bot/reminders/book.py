@@ -9,8 +9,9 @@ from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage import history, outbox, reminders, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.reminders import Reminder
+from storage.transaction import Transaction
 from storage.users import User
 
 LATE_AFTER = timedelta(minutes=1)

@@ -20,7 +20,7 @@ from storage import (
     reminders,
     signins,
 )
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 EMBEDDED_AT_A_TIME = 64
 STARTING_SECONDS = 90

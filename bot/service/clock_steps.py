@@ -3,10 +3,11 @@
 from bot.schedule.schedule import after_clock_step
 from storage import users
 from storage.clock import ClockReading
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.heartbeats import TaskState
 from storage.reminders import Reminder
 from storage.snapshot import all_of
+from storage.transaction import Transaction
 
 
 class ClockSteps:

@@ -30,7 +30,7 @@ from bot.service.timers import Chore, Timers
 from bot.web.server import first_caller, serve
 from channels.messages import Chat
 from channels.protocol import Channel, Health
-from storage.database import DatabaseOutage
+from storage.errors import DatabaseOutage
 from storage.users import User
 
 if TYPE_CHECKING:

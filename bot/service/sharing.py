@@ -14,7 +14,7 @@ from bot.dispatch import Dispatcher
 from channels.messages import Chat
 from storage import inbox
 from storage.database import POLL_SECONDS
-from storage.postgres.jobs import Jobs, open_jobs
+from storage.jobs import Jobs, open_jobs
 
 Queue = Dispatcher[int, Any]
 

@@ -11,7 +11,8 @@ from bot.service.shift import Shift, cancel
 from channels.messages import Sender
 from channels.protocol import Channel
 from storage import inbox, outbox, users
-from storage.database import DatabaseOutage, Transaction
+from storage.errors import DatabaseOutage
+from storage.transaction import Transaction
 from storage.users import User
 
 

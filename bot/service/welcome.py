@@ -4,7 +4,7 @@ from bot.app import TERMINAL, App
 from bot.chat import codes
 from bot.service.process import Process
 from storage import users
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 async def welcome(app: App, process: Process) -> str:

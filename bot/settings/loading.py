@@ -12,8 +12,8 @@ from typing import TypeVar, cast, get_args
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 
-from bot.models.protocol import ModelSpec, Provider, TranscriptionSpec
 from bot.settings import values
+from bot.settings.models import ModelSpec, Provider, TranscriptionSpec
 from bot.settings.schema import Models, Settings
 from bot.text.decode import NotText, decode
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from bot.models.protocol import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
 from bot.settings import values
+from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
 
 
 def setting(name: str, read: Callable[[str], object], default: object) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast, get_args
 from urllib.parse import urlsplit
 
-from bot.models.protocol import Price, Thinking
+from bot.settings.models import Price, Thinking
 
 ACCOUNT = re.compile(r"telegram:\d+|slack:[UW][A-Z0-9]+")
 REFERENCE = re.compile(r"(sqlite:///|local:)?\$(\{[A-Za-z_][^}]*\}|[A-Za-z_]\w*(/|$))", re.ASCII)

@@ -16,7 +16,7 @@ from bot.setup.asking import Rejected
 from bot.setup.session import Session
 from channels.protocol import Health
 from storage import outbox, users
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 MANIFEST = Path(__file__).with_name("slack-manifest.yaml")
 

@@ -17,9 +17,10 @@ from bot.sources.kinds import all_kinds
 from bot.text.decode import NotText, decode
 from bot.text.markdown import plural, shorten
 from storage import heartbeats, snapshot, users, versions
-from storage.database import DatabaseError, Transaction, cause_of
+from storage.errors import DatabaseError, cause_of
 from storage.outbox import OutboxRow
 from storage.sources import Source
+from storage.transaction import Transaction
 from storage.users import User
 
 MB = 2**20

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import cast, get_args
 
 from bot.models.connect import connect
+from bot.models.messages import UserMessage
 from bot.models.ollama import DEFAULT_URL
 from bot.models.prices import FREE, is_free
-from bot.models.protocol import ModelError, ModelSpec, Provider, Request, UserMessage
+from bot.models.protocol import ModelError, Request
 from bot.settings import Settings, values
 from bot.settings.loading import USUAL_KEYS
+from bot.settings.models import ModelSpec, Provider
 from bot.setup import ollama
 from bot.setup.asking import Rejected, checked
 from bot.setup.session import Session

@@ -16,7 +16,7 @@ from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
 from storage import sources, users
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 T = TypeVar("T")
 

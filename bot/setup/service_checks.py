@@ -5,15 +5,15 @@ import httpx
 
 from bot.app import App, check_slack, check_telegram
 from bot.memory.embeddings import Embedder
-from bot.models.protocol import ModelSpec
 from bot.service.process import SERVING
 from bot.settings import SettingsError
+from bot.settings.models import ModelSpec
 from bot.setup.findings import Finding, fault, ok, warning
 from bot.setup.models import problem_of
 from bot.tools.mcp_config import read_config
 from bot.web.server import listen_on
 from channels.protocol import Health
-from storage.database import DatabaseError
+from storage.errors import DatabaseError
 
 MCP_START_SECONDS = 30
 ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}

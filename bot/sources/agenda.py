@@ -18,10 +18,11 @@ from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
 from storage import agenda as stored
 from storage import events, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.events import Event, Series
 from storage.memory import items
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,9 @@ from bot.sources.digest import digest
 from bot.sources.ingestion import GROUP_ITEMS, Ingestion, report_failures
 from bot.sources.readers.base import Failure
 from storage import evidence, sources, users
-from storage.database import Database, Transaction
+from storage.database import Database
 from storage.sources import Source
+from storage.transaction import Transaction
 from storage.users import User
 
 BATCH_SECONDS = 300

@@ -16,7 +16,8 @@ from bot.sources.readers.base import Failure
 from bot.sources.reading import read_file
 from bot.sources.threads import in_thread
 from storage import sources, users
-from storage.database import Database, Transaction
+from storage.database import Database
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

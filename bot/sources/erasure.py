@@ -10,18 +10,17 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from bot.conversation.indexing import OWN_WORDS, QUOTING
 from bot.memory import indexing
 from bot.memory.ingest import lookup
-from bot.memory.item import CONVERSATION
+from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.text.markdown import escape, excerpt, shorten
 from bot.text.phrase import ERASED
 from storage import copies, history, outbox
 from storage.alerts import Alert
-from storage.database import Transaction
 from storage.history import HistoryRow, Kind
 from storage.memory import items
 from storage.memory.items import StoredItem
+from storage.transaction import Transaction
 
 SHOWN_ALERT = re.compile(r"(🔔 (?:\*\*[^\n]*\*\*\n\n)?|\n\n)((?s:.+?))\n_(.+)_$", re.MULTILINE)
 """Its lead-in, text and origin, alone or in a digest."""

@@ -13,7 +13,8 @@ from bot.sources.readers.base import Failure, one_line
 from bot.sources.readers.calendar import CalendarItem
 from bot.sources.recurrence import Expansion, expand
 from bot.sources.unreadable import Unreadable
-from storage.database import Database, Transaction
+from storage.database import Database
+from storage.transaction import Transaction
 from storage.users import User
 
 GROUP_ITEMS = 25

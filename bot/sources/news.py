@@ -6,9 +6,9 @@ from bot.memory.ingest import Remembered, remember
 from bot.memory.item import Item
 from bot.sources.changes import added_lines
 from storage import evidence
-from storage.database import Transaction
 from storage.evidence import Evidence
 from storage.memory import items
+from storage.transaction import Transaction
 
 SETTLING = timedelta(minutes=1)
 LONGEST_SETTLING = timedelta(minutes=15)

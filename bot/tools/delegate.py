@@ -7,7 +7,8 @@ from pydantic import Field
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
-from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.models.protocol import ModelError
 from bot.prompts import prompt
 

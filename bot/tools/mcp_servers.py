@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 import anyio
 from pydantic import RootModel
 
-from bot.agent.tool import Approval, Tool, ToolContext
+from bot.agent.taint import Approval
+from bot.agent.tool import Tool, ToolContext
 from bot.text.markdown import shorten
 from bot.tools.mcp_config import STARTING, ServerConfig, Timing, read_config
 from bot.tools.mcp_schema import offer

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
-from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
@@ -23,7 +24,8 @@ from bot.heartbeat.wording import understood
 from bot.reminders import book
 from bot.schedule.words import UnclearTime, parse_when
 from storage import questions
-from storage.database import Database, Transaction
+from storage.database import Database
+from storage.transaction import Transaction
 
 A = TypeVar("A", bound=Arguments)
 

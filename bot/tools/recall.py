@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext, ToolError
-from bot.conversation.indexing import OWN_WORDS
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.conversation.rebuild import local_time
-from bot.memory.item import CONVERSATION
+from bot.memory.item import CONVERSATION, OWN_WORDS
 from bot.memory.queries import QUERIES, Query, QueryError
 from bot.memory.search import Memory
 from storage import events

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from bot.agent.tool import Approval, Arguments, OwnText, Tool, ToolContext
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext
 from bot.delivery.post import post
 from bot.text.markdown import escape
 from bot.tools.files import in_folder

@@ -1,6 +1,7 @@
 """Commands for the owner. There is no sandbox: the tap on each call is the protection."""
 
-from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.tools.process import run_process
 from storage.users import OWNER
 

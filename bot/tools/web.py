@@ -3,7 +3,8 @@
 import re
 
 from bot.agent.links import FETCH_TOOL, FetchedPage
-from bot.agent.tool import Approval, Arguments, Tool, ToolContext, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.net.fetch import Fetched, FetchError, fetch
 from bot.net.guard import Guard
 from bot.net.sites import OtherSite, SiteGuard, with_scheme

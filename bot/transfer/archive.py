@@ -19,8 +19,8 @@ from bot.documents.shelf import NAMES
 from bot.transfer import limits
 from bot.transfer.disk import TransferError, files_under
 from storage import snapshot
-from storage.database import Transaction
 from storage.snapshot import Row, Snapshot
+from storage.transaction import Transaction
 
 FORMAT = 1
 MANIFEST = "backup.json"

@@ -8,7 +8,7 @@ from bot.app import App
 from bot.transfer.disk import TransferError
 from storage import outbox, users
 from storage.codes import Guesses, Stranger
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.users import User
 
 

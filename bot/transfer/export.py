@@ -11,11 +11,10 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from bot.app import TERMINAL
-from bot.conversation.indexing import OWN_WORDS, QUOTING
 from bot.conversation.rebuild import local_time
 from bot.documents.shelf import LARGEST_BYTES, NAMES, Shelf
 from bot.memory.indexing import as_item
-from bot.memory.item import CONVERSATION
+from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.text.decode import NotText
 from bot.transfer.disk import TransferError, files_under, printable, read_text
 from bot.transfer.records import (
@@ -31,12 +30,12 @@ from bot.transfer.records import (
 )
 from storage import compactions, heartbeats, history, reminders, sources, users, versions
 from storage.alerts import Alert
-from storage.database import Transaction
 from storage.events import Series
 from storage.history import Conversation, Kind
 from storage.ledger import LedgerRow
 from storage.memory import items
 from storage.snapshot import all_of
+from storage.transaction import Transaction
 from storage.users import User
 
 R = TypeVar("R", bound=Record)

@@ -26,11 +26,11 @@ from bot.transfer.records import KINDS, MANIFEST, Bundle, Profile
 from storage import compactions, heartbeats, history, users, versions
 from storage.alerts import Alert
 from storage.compactions import Compaction, Summary
-from storage.database import Transaction
 from storage.heartbeats import TaskState
 from storage.history import HistoryRow
 from storage.ledger import LedgerRow
 from storage.reminders import Reminder
+from storage.transaction import Transaction
 from storage.users import User
 from storage.versions import Version
 

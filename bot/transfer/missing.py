@@ -16,10 +16,10 @@ from bot.transfer.disk import printable
 from bot.transfer.records import Bundle, Item, Reminder
 from storage import history, reminders, versions
 from storage.alerts import Alert
-from storage.database import Transaction
 from storage.ledger import LedgerRow
 from storage.memory import items, tombstones
 from storage.snapshot import all_of
+from storage.transaction import Transaction
 from storage.users import User
 
 T = TypeVar("T")

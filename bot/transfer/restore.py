@@ -17,7 +17,9 @@ from bot.transfer import archive
 from bot.transfer.archive import LOOSE_FILES, USERS, Archive, Manifest
 from bot.transfer.disk import TransferError
 from storage import snapshot, users
-from storage.database import Database, DatabaseError, DatabaseOutage, Transaction, cause_of
+from storage.database import Database
+from storage.errors import DatabaseError, DatabaseOutage, cause_of
+from storage.transaction import Transaction
 
 KEPT_ASIDE = "before-restore-"
 WHERE_THE_DATA_IS = ("TIDINGS_DATABASE_URL", "TIDINGS_HOME")

@@ -20,7 +20,7 @@ from bot.web.mcp_route import McpRoute
 from bot.web.metrics import MEDIA_TYPE, exposition
 from channels.protocol import Health
 from storage import totals, users
-from storage.database import DatabaseError, DatabaseOutage
+from storage.errors import DatabaseError, DatabaseOutage
 
 if TYPE_CHECKING:
     from bot.web.webhooks import Door

@@ -5,7 +5,7 @@ from starlette.requests import Request
 
 from bot.app import App
 from storage import tokens
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 async def bearer_of(app: App, request: Request) -> int:

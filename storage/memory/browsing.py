@@ -7,12 +7,12 @@ from datetime import date, datetime, tzinfo
 from sqlalchemy import ColumnElement
 from sqlmodel import col, func, select
 
-from storage.database import Transaction
 from storage.memory import index, mentions
 from storage.memory.chunks import StoredChunk
 from storage.memory.items import StoredItem
 from storage.memory.mentions import Mention
 from storage.memory.sources import MemorySource
+from storage.transaction import Transaction
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel, col, delete, func, insert, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class StoredChunk(SQLModel, table=True):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import ARRAY, Select, Text, func, literal, select
 from sqlmodel import col
 
-from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
+from storage.transaction import Transaction
 
 
 def having_all(user_id: int, terms: Sequence[str]) -> Select[int]:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Select, column, func, select, table, text
 
-from storage.database import Transaction
 from storage.memory import gin
+from storage.transaction import Transaction
 
 INDEX = table("memory_index", column("rowid"), column("memory_index"))
 

@@ -11,8 +11,8 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel, col, func, insert, select
 
 from storage.columns import owner_id
-from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
+from storage.transaction import Transaction
 
 
 class Mention(SQLModel, table=True):

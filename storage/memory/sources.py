@@ -6,8 +6,8 @@ from sqlalchemy import UniqueConstraint, bindparam
 from sqlmodel import SQLModel, select
 
 from storage.columns import owner_id, row_id
-from storage.database import Transaction
 from storage.memory.chunks import StoredChunk
+from storage.transaction import Transaction
 
 
 class MemorySource(SQLModel, table=True):

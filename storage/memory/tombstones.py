@@ -6,7 +6,7 @@ from sqlalchemy import bindparam
 from sqlmodel import SQLModel, col, select
 
 from storage.columns import owner_id, row_id
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 
 class Tombstone(SQLModel, table=True):

@@ -10,11 +10,11 @@ from pathlib import Path
 import psycopg
 from sqlalchemy import NullPool, func, select
 
-from storage.database import Clock, Transaction
 from storage.locks import Locks
 from storage.postgres.engines import engine_for, parameters
 from storage.postgres.locks import AdvisoryLocks
 from storage.postgres.session import WriterSession
+from storage.transaction import Clock, Transaction
 
 CHANNEL = "tidings"
 PING_SECONDS = 2

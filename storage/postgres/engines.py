@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
-from storage.database import DatabaseOutage, outage
+from storage.errors import DatabaseOutage, outage
 
 Parameters = dict[str, Any]
 

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 
 from sqlalchemy import Engine, text
 
-from storage.database import outage
+from storage.errors import outage
 from storage.locks import RETRY_SECONDS, Locks
 from storage.postgres.session import LOST, Claim, WriterSession, key_of
 

@@ -16,7 +16,7 @@ from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import PendingRollbackError
 
-from storage.database import DatabaseError, DatabaseOutage, outage
+from storage.errors import DatabaseError, DatabaseOutage, outage
 from storage.group_commit import NotBegun
 
 LOST = "the connection was lost, and a lock with it"

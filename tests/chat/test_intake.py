@@ -9,7 +9,7 @@ import pytest
 from bot.chat.commands.menu import COMMANDS
 from channels.messages import Unsupported
 from storage import inbox
-from storage.database import DatabaseOutage
+from storage.errors import DatabaseOutage
 from tests.fakes.model import Call, Fail, Hang
 from tests.rig import ADA, BEN
 from tests.support import eventually

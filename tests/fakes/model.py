@@ -9,7 +9,7 @@ from functools import partial
 
 from aiohttp import web
 
-from bot.models.protocol import ModelSpec
+from bot.settings.models import ModelSpec
 from tests.fakes.model_streams import stream, write_endlessly
 from tests.fakes.model_types import Call, Endless, Fail, Hang, Raw, Rejected, Say
 from tests.fakes.model_vendors import vendor_of

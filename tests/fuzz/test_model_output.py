@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from bot.conversation.memory_edits import BadAnswer, read_edits
 from bot.models.json_answer import read_json_object
+from bot.models.messages import AssistantMessage, ToolCall, ToolSpec
 from bot.models.partial import PartialAnswer
-from bot.models.protocol import AssistantMessage, Request, Response, ToolCall, ToolSpec, Usage
+from bot.models.protocol import Request, Response, Usage
 from bot.models.repair import repair
 from tests.fuzz.support import NUMBERS, TIMES, for_any, is_storable, json_values, made_of, nearly
 

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from storage import outbox
-from storage.database import DatabaseError
+from storage.errors import DatabaseError
 from tests.fakes.model import Call, Fail, Hang, Say
 from tests.heartbeat.support import (
     NOOP,

@@ -3,7 +3,7 @@ import pytest
 from bot.agent.work import Work
 from bot.heartbeat.record import Record
 from storage import heartbeats
-from storage.database import DatabaseOutage, outage
+from storage.errors import DatabaseOutage, outage
 from tests.rig import ADA, BEN
 
 

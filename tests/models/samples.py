@@ -1,11 +1,5 @@
-from bot.models.protocol import (
-    AssistantMessage,
-    Request,
-    ToolCall,
-    ToolResult,
-    ToolSpec,
-    UserMessage,
-)
+from bot.models.messages import AssistantMessage, ToolCall, ToolResult, ToolSpec, UserMessage
+from bot.models.protocol import Request
 
 SCHEMA = {
     "type": "object",

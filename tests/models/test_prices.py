@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.models.prices import Cost, cost_of, is_free
-from bot.models.protocol import ModelSpec, Price, Usage
+from bot.models.protocol import Usage
+from bot.settings.models import ModelSpec, Price
 
 AT = datetime(2026, 6, 1, tzinfo=UTC)
 USAGE = Usage(input_tokens=100_000, output_tokens=10_000)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.models.protocol import AssistantMessage, Request, ToolCall, ToolResult, UserMessage
+from bot.models.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from bot.models.protocol import Request
 from tests.fakes.model import Call, Raw, Say
 from tests.models.samples import SCHEMA, TOOL_TURN, WEATHER, ask
 

@@ -6,8 +6,9 @@ import json
 import pytest
 
 from bot.models import client
+from bot.models.messages import AssistantMessage, ToolResult, UserMessage
 from bot.models.partial import PartialAnswer
-from bot.models.protocol import AssistantMessage, ModelError, Request, ToolResult, UserMessage
+from bot.models.protocol import ModelError, Request
 from tests.fakes.model import Call, Fail, Hang, Raw, Say
 from tests.models.samples import WEATHER, ask
 from tests.support import eventually

@@ -14,7 +14,7 @@ from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.kinds import calendars
 from storage import events, sources
-from storage.database import Transaction
+from storage.transaction import Transaction
 from tests.fakes.server import LoopbackServer
 from tests.servers import mail
 from tests.sources import heavy

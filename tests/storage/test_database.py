@@ -10,7 +10,7 @@ from sqlmodel import SQLModel
 
 import storage
 from storage import users
-from storage.database import DatabaseError
+from storage.errors import DatabaseError
 from storage.locks import Locks
 from storage.migrations import NewerDatabase
 from tests.postgres import only_sqlite

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import text
 
 from storage import users
-from storage.database import DatabaseError, DatabaseOutage
+from storage.errors import DatabaseError, DatabaseOutage
 from tests.e2e.process import heard
 from tests.fakes.model import Hang
 from tests.postgres import name_in, only_postgresql, only_sqlite

@@ -5,7 +5,7 @@ from contextvars import copy_context
 import pytest
 
 from storage import users
-from storage.database import DatabaseError, DatabaseOutage, outage
+from storage.errors import DatabaseError, DatabaseOutage, outage
 from storage.traffic import LULL_SECONDS, Traffic
 from tests.postgres import only_postgresql, only_sqlite
 from tests.support import eventually

@@ -6,7 +6,8 @@ from dataclasses import asdict
 import pytest
 
 from bot.agent.results import SUMMARISE_ABOVE
-from bot.agent.tool import Approval, OwnText, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import OwnText, ToolError
 from bot.net.guard import Guard
 from bot.tools import files
 from bot.tools.web import web_fetch

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 import uvicorn
 
-from bot.agent.tool import Approval, OwnText, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import OwnText, ToolError
 from bot.tools.mcp_config import Timing
 from bot.tools.mcp_servers import McpServers, tool_names
 from tests.support import eventually

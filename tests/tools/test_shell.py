@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from bot.agent.tool import Approval, OwnText, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import OwnText, ToolError
 from bot.tools.shell import shell
 from tests.support import eventually
 from tests.tools.processes import alive

@@ -1,6 +1,7 @@
 import pytest
 
-from bot.agent.tool import Approval, OwnText, ToolError
+from bot.agent.taint import Approval
+from bot.agent.tool import OwnText, ToolError
 from bot.net.guard import Guard
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits

@@ -12,8 +12,8 @@ from bot.settings import Settings
 from channels.messages import Button, Chat
 from channels.protocol import Health
 from storage import inbox
-from storage.database import Transaction
 from storage.inbox import InboxRow
+from storage.transaction import Transaction
 from storage.users import User
 
 

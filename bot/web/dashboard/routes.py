@@ -28,7 +28,7 @@ from bot.web.dashboard.rendering import ASSETS, HEADERS, ROOT, Templates, asset
 from bot.web.dashboard.visit import Site, Visit, no_such
 from channels.protocol import Health
 from storage import signins
-from storage.database import DatabaseOutage
+from storage.errors import DatabaseOutage
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 

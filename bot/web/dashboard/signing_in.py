@@ -10,8 +10,8 @@ from bot.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
 from bot.web.dashboard.rendering import ROOT
 from bot.web.dashboard.visit import Site, Visit
 from storage import signins, users
-from storage.database import Transaction
 from storage.signins import SignIn
+from storage.transaction import Transaction
 from storage.users import User
 
 SESSION_COOKIE = "tidings_session"

@@ -8,7 +8,7 @@ from bot.documents import lines
 from bot.documents.shelf import MEMORY
 from bot.web.dashboard.visit import Visit, no_such
 from storage import compactions, versions
-from storage.database import Transaction
+from storage.transaction import Transaction
 from storage.versions import Version
 
 VERSIONS_SHOWN = 15

@@ -8,8 +8,8 @@ from bot.heartbeat import alerting, status
 from bot.heartbeat.record import DECISIONS
 from bot.web.dashboard.visit import Visit, no_such
 from storage import alerts, heartbeats
-from storage.database import Transaction
 from storage.memory import browsing
+from storage.transaction import Transaction
 
 TICKS_SHOWN = 20
 ALERTS_SHOWN = 20

@@ -10,7 +10,7 @@ from bot.chat import access
 from bot.web.dashboard.forms import Refusal
 from bot.web.dashboard.visit import Visit, no_such
 from storage import codes, outbox, users
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 LATE_AFTER = timedelta(minutes=1)
 UNDELIVERED_SHOWN = 50

@@ -8,7 +8,7 @@ from bot.web.dashboard.forms import Refusal
 from bot.web.dashboard.visit import Visit, no_such
 from channels.messages import Chat
 from storage import reminders
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 LONGEST = 1000
 ANYWHERE = Chat("dashboard", "")

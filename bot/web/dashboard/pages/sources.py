@@ -8,8 +8,8 @@ from bot.sources.kinds import all_kinds
 from bot.web.dashboard.forms import Refusal
 from bot.web.dashboard.visit import Visit, no_such
 from storage import sources
-from storage.database import Transaction
 from storage.sources import Source
+from storage.transaction import Transaction
 
 KINDS = {
     "feed": "Feed (RSS, Atom or JSON)",

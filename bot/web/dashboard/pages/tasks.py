@@ -15,7 +15,7 @@ from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.wording import lacking, understood
 from bot.web.dashboard.forms import Refusal
 from bot.web.dashboard.visit import Visit
-from storage.database import Transaction
+from storage.transaction import Transaction
 
 CLASH = (
     "Not saved: HEARTBEAT.md changed while you were editing. Your text is still below. "

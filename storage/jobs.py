@@ -21,10 +21,12 @@ from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 from sqlalchemy import text
 
-from storage.database import Database, DatabaseOutage, Transaction, outage
+from storage.database import Database
+from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
 from storage.postgres.backend import CHANNEL, LEASE
 from storage.postgres.engines import parameters
+from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,70 @@
+"""One transaction, as the stores see it.
+
+A store is a module of plain functions that take a `Transaction`. Callers compose them inside one
+`Database.write`, so whatever belongs together commits together.
+
+Building a statement takes longer than running it, so those that every turn or every stored item
+needs are built once, beside their function.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam
+from sqlalchemy.orm import class_mapper
+from sqlmodel import Session, SQLModel, insert, select
+
+Clock = Callable[[], datetime]
+
+T = TypeVar("T")
+Row = TypeVar("Row", bound=SQLModel)
+
+
+class Transaction(Session):
+    def __init__(self, bind: Engine | Connection, now: datetime) -> None:
+        super().__init__(bind, expire_on_commit=False, join_transaction_mode="create_savepoint")
+        self.now = now
+        self.topics: set[str] = set()
+        self.shred = False
+        """After the commit, drop the old copies of erased rows that SQLite keeps in its files."""
+
+    def announce(self, topic: str) -> None:
+        """Wake whoever follows `Database.changes(topic)`, once this has committed."""
+        self.topics.add(topic)
+
+    def insert(self, row: T) -> T:
+        """Add a row now, so that it has its id."""
+        self.add(row)
+        self.flush()
+        return row
+
+    def run(self, statement: Executable, **values: object) -> CursorResult[*tuple[Any, ...]]:
+        """For a statement that neither gives nor follows row objects, and so can skip the ORM."""
+        self.flush()
+        return self.connection().execute(statement, values)
+
+    def put(self, *rows: SQLModel) -> None:
+        """Insert rows of one table and forget them: they get no id, and no change is saved."""
+        self.flush()
+        table = type(rows[0])
+        given = [{name: v for name, v in row if v is not None or name != "id"} for row in rows]
+        self.connection().execute(_insertion(table), given)
+
+    def by_key(self, table: type[Row], *key: object) -> Row | None:
+        """As `get`, in half the time."""
+        values = {f"key{number}": value for number, value in enumerate(key)}
+        found: Row | None = self.scalars(_lookup(table), values).first()
+        return found
+
+
+@cache
+def _insertion(table: type[SQLModel]) -> Executable:
+    return insert(class_mapper(table))
+
+
+@cache
+def _lookup(table: type[SQLModel]) -> Executable:
+    key = enumerate(class_mapper(table).primary_key)
+    return select(table).where(*(column == bindparam(f"key{number}") for number, column in key))
