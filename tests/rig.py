@@ -10,15 +10,14 @@ from datetime import timedelta
 from functools import partial
 from uuid import uuid4
 
-from bot.app import App
 from bot.conversation.indexing import index_conversations
 from bot.conversation.turns import Turns
 from bot.delivery.courier import Courier, Line
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
-from bot.heartbeat import alerting, conditions, task_list
+from bot.heartbeat import alerting, conditions, reminding, task_list
 from bot.memory.item import Item
-from bot.reminders import book
+from bot.service.app import App
 from bot.service.clock_steps import ClockSteps
 from bot.settings import load
 from bot.sources.news import take_in
@@ -131,7 +130,7 @@ class Rig:
         self.clock.advance(**delta)
         if timedelta(**delta) < timedelta():
             await ClockSteps(app.db).follow()
-        await book.fire_due(app.db, app.router)
+        await reminding.fire_due(app.db, app.router)
         await index_conversations(app.db)
         await task_list.notice_edits(app.db, app.shelf, app.settings.users_folder)
         await conditions.watch_health(app.db, None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.models.partial import PartialAnswer
+from bot.agent.models.partial import PartialAnswer
 
 
 @dataclass

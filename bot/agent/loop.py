@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 from bot.agent.meter import Meter
+from bot.agent.models.messages import ToolSpec, UserMessage
+from bot.agent.models.protocol import ContextOverflow, Request, Response
 from bot.agent.results import summarised
 from bot.agent.room import (
     OVERFLOW_TRIES,
@@ -18,8 +20,6 @@ from bot.agent.room import (
 from bot.agent.rounds import Round, messages_of
 from bot.agent.runner import ToolRunner
 from bot.agent.tool import Tool, ToolContext
-from bot.models.messages import ToolSpec, UserMessage
-from bot.models.protocol import ContextOverflow, Request, Response
 from bot.text.size import tokens
 
 CUT_OFF = "\n\n[cut off at the length limit]"

@@ -10,13 +10,13 @@ from datetime import date
 
 from bot.agent.events import CostUpdated, Tally, Writing
 from bot.agent.hooks import Budgets, Progress, Stop, StopHook, Stopped, dollars
+from bot.agent.models.partial import PartialAnswer
+from bot.agent.models.prices import cost_of, is_free
+from bot.agent.models.protocol import Model, NoRoomToAnswer, Request, Response, TimedOut, Usage
 from bot.agent.room import request_tokens
 from bot.agent.rounds import Round, repeats
 from bot.agent.work import Work
 from bot.delivery.post import post
-from bot.models.partial import PartialAnswer
-from bot.models.prices import cost_of, is_free
-from bot.models.protocol import Model, NoRoomToAnswer, Request, Response, TimedOut, Usage
 from bot.settings.models import ModelSpec
 from bot.text.size import tokens
 from storage import ledger, users

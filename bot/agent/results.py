@@ -2,12 +2,12 @@
 
 from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
+from bot.agent.models.messages import ToolCall, UserMessage
+from bot.agent.models.protocol import ModelError, Request
 from bot.agent.room import SizedModel
 from bot.agent.work import Work
-from bot.models.messages import ToolCall, UserMessage
-from bot.models.protocol import ModelError, Request
-from bot.prompts import prompt
 from bot.text.fence import fenced
+from bot.text.prompts import prompt
 from bot.text.size import cut
 
 SUMMARISE_ABOVE = 16_000

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from bot.models.messages import AssistantMessage, Message, ToolResult, ToolSpec, UserMessage
-from bot.models.prompt import alternating
-from bot.models.protocol import ContextOverflow, Model, Request
+from bot.agent.models.messages import AssistantMessage, Message, ToolResult, ToolSpec, UserMessage
+from bot.agent.models.prompt import alternating
+from bot.agent.models.protocol import ContextOverflow, Model, Request
 from bot.settings.models import REPLY_TOKENS
 from bot.text.size import cut, fair_share, tokens
 

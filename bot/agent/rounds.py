@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from bot.models.messages import AssistantMessage, Message, ToolCall, ToolResult
+from bot.agent.models.messages import AssistantMessage, Message, ToolCall, ToolResult
 from bot.text.fence import fenced
 from bot.text.storable import storable
 

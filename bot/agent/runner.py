@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from bot.agent.events import ToolFinished, ToolStarted
+from bot.agent.models.messages import ToolCall
 from bot.agent.results import capped
 from bot.agent.rounds import Round, State, Step, identity
 from bot.agent.tool import OwnText, Tool, ToolContext, ToolError
-from bot.models.messages import ToolCall
 
 log = logging.getLogger(__name__)
 

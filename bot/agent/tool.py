@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from bot.agent.models.messages import JsonSchema, ToolSpec
 from bot.agent.taint import Approval
 from bot.agent.work import Work
-from bot.models.messages import JsonSchema, ToolSpec
 
 A = TypeVar("A", bound=BaseModel)
 

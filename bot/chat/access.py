@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from bot.chat import people
 from bot.chat.codes import random_code
-from bot.chat.commands.spelling import explained
+from bot.chat.spelling import explained
 from bot.conversation.closing import drop_messages
 from bot.delivery.post import approve_or_deny, post
 from bot.delivery.routing import Router
-from bot.documents.shelf import NAMES, Shelf
+from bot.memory.documents.shelf import NAMES, Shelf
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
 from channels.messages import Chat, Sender

@@ -1,8 +1,7 @@
 """Creating and moving users, with everything that has to come along."""
 
-from bot.documents.shelf import Shelf
-from bot.heartbeat import alerting, task_list
-from bot.reminders import book
+from bot.heartbeat import alerting, reminding, task_list
+from bot.memory.documents.shelf import Shelf
 from storage import heartbeats, users
 from storage.transaction import Transaction
 from storage.users import Account, User
@@ -23,7 +22,7 @@ def ensure_account(
 
 def set_timezone(tx: Transaction, shelf: Shelf, user: User, zone: str) -> None:
     user.timezone = zone
-    book.follow_timezone(tx, user)
+    reminding.follow_timezone(tx, user)
     task_list.follow_timezone(tx, shelf, user)
     alerting.rethink_quiet(tx, user)
 

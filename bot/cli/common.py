@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
     from storage.transaction import Transaction
     from storage.users import User
 
@@ -33,13 +33,13 @@ def with_app(command: Callable[["App"], Awaitable[T]], *, log_to: str | None = N
     """`log_to` is "stderr" or "file". Otherwise only warnings are logged, to standard error."""
     import asyncio
 
-    from bot import logs
+    from bot.service import logs
     from bot.settings import SettingsError, load
 
     async def run() -> T:
         settings = load(os.environ, Path.cwd())
         with _uncollected():
-            from bot.app import App
+            from bot.service.app import App
             from storage.errors import DatabaseError, cause_of
             from storage.migrations import NewerDatabase
 

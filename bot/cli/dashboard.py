@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from bot.cli.common import OWNER, Refusal, UserOption, find_user, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
 
 
 def dashboard(user: UserOption = OWNER) -> None:

@@ -13,8 +13,8 @@ def doctor(as_json: JsonOption = False) -> None:
     """Check every part, and say how to fix each fault. The exit status is 1 if there is one."""
     import asyncio
 
-    from bot import logs
-    from bot.setup.doctor import examine
+    from bot.cli.setup.doctor import examine
+    from bot.service import logs
     from bot.text.markdown import plural
 
     logs.configure("ERROR", [])  # Each failure is in the report.

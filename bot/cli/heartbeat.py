@@ -10,7 +10,7 @@ import typer
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
 
 app = typer.Typer(help="See what the heartbeat is doing, or make it tick.", no_args_is_help=True)
 
@@ -76,9 +76,9 @@ def check(file: Path, user: UserOption = OWNER, as_json: JsonOption = False) -> 
 def evaluate(as_json: JsonOption = False) -> None:
     """Score the triage model on 90 bundled, model-labelled items, at the owner's expense."""
     from bot.agent.hooks import Stopped, dollars
+    from bot.agent.models.protocol import ModelError
     from bot.agent.work import Work
     from bot.heartbeat import evaluation
-    from bot.models.protocol import ModelError
 
     def progress(score: evaluation.Score) -> None:
         print(f"{score.items} items judged", file=sys.stderr)
@@ -116,7 +116,7 @@ async def _show_status(app: "App", user: str, as_json: bool, *, tick_first: bool
 
 
 def _read(file: Path) -> str:
-    from bot.documents.shelf import LARGEST_BYTES
+    from bot.memory.documents.shelf import LARGEST_BYTES
     from bot.text.decode import NotText, decode
 
     try:

@@ -9,7 +9,7 @@ import typer
 from bot.cli.common import OWNER, JsonOption, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
     from bot.sources.files import IngestReport
 
 Paths = Annotated[list[Path], typer.Argument(help="Files and folders.", readable=False)]

@@ -13,9 +13,9 @@ from bot.cli import (
     ingest,
     memory,
     serve,
-    setup,
+    setup_command,
     sources,
-    transfer,
+    transfer_commands,
     users,
 )
 
@@ -52,7 +52,7 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
         _keep_summaries_whole(entry.typer_instance)
 
 
-app.command()(setup.setup)
+app.command()(setup_command.setup)
 app.command()(doctor.doctor)
 app.command()(serve.run)
 app.command()(serve.chat)
@@ -62,10 +62,10 @@ app.command()(memory.search)
 app.command()(memory.mcp)
 app.command()(users.usage)
 app.command()(dashboard.dashboard)
-app.command("import")(transfer.import_)
-app.command()(transfer.export)
-app.command()(transfer.backup)
-app.command()(transfer.restore)
+app.command("import")(transfer_commands.import_)
+app.command()(transfer_commands.export)
+app.command()(transfer_commands.backup)
+app.command()(transfer_commands.restore)
 app.add_typer(users.app, name="users")
 app.add_typer(sources.app, name="sources")
 app.add_typer(heartbeat.app, name="heartbeat")

@@ -8,7 +8,7 @@ import typer
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
 
 
 def search(
@@ -47,7 +47,7 @@ def search(
 def mcp(user: UserOption = OWNER) -> None:
     """Serve a user's memory, read-only, to an MCP client on standard input and output."""
     from bot.conversation.indexing import index_conversations
-    from bot.mcp.server import serve_stdio
+    from bot.service.mcp_server import serve_stdio
 
     async def run(app: "App") -> None:
         whose = await find_user(app, user)

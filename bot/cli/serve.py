@@ -11,7 +11,7 @@ import typer
 from bot.cli.common import OWNER, Refusal, UserOption, find_user, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
 
 
 def everything(context: typer.Context) -> None:
@@ -61,8 +61,8 @@ def _require_shared_folder(app: "App") -> None:
 
 async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
     from bot.service.process import AlreadyRunning, Process
+    from bot.service.web.server import listen_on
     from bot.service.welcome import welcome
-    from bot.web.server import listen_on
 
     async with Process(app) as process:
         _stop_on_signals(process.stopping.set)

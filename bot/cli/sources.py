@@ -11,7 +11,7 @@ import typer
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
     from storage.sources import Source
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli import transfer
+from bot.cli import transfer_commands
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
-    from bot.app import App
+    from bot.service.app import App
     from storage.codes import Stranger
     from storage.transaction import Transaction
 
@@ -105,7 +105,7 @@ def token(
     print(with_app(change))
 
 
-app.command("remove")(transfer.remove_user)
+app.command("remove")(transfer_commands.remove_user)
 
 
 def usage(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
@@ -128,7 +128,7 @@ def _waiting(tx: "Transaction", code: str) -> "Stranger":
 
 
 def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
-    from bot.app import TERMINAL
+    from bot.service.app import TERMINAL
     from storage import codes, tokens, users
 
     listed = [

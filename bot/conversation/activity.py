@@ -3,7 +3,7 @@
 import logging
 
 from bot.agent.events import Event, ToolFinished, ToolStarted, Writing
-from bot.models.partial import PartialAnswer
+from bot.agent.models.partial import PartialAnswer
 from bot.text.markdown import escape
 
 log = logging.getLogger(__name__)

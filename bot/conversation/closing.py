@@ -8,7 +8,7 @@ from bot.conversation.approvals import ask_approval, ask_once_for_each_site
 from bot.conversation.opening import Batch, next_batch, open_turn
 from bot.conversation.trim import Gauge
 from bot.delivery.post import post
-from bot.documents.shelf import Shelf
+from bot.memory.documents.shelf import Shelf
 from bot.text.phrase import ERASED
 from bot.text.storable import storable
 from storage import history, inbox

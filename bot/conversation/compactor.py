@@ -8,18 +8,18 @@ from itertools import groupby
 
 from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
+from bot.agent.models.messages import UserMessage
+from bot.agent.models.protocol import ContextOverflow, ModelError, Request
 from bot.agent.room import Room, SizedModel
 from bot.agent.work import Work
 from bot.conversation import summaries
 from bot.conversation.memory_edits import MEMORY_BUDGET, SCHEMA, BadAnswer, Edits, apply, read_edits
 from bot.conversation.rebuild import by_turn, typed_in
 from bot.conversation.transcript import transcript
-from bot.dispatch import Dispatcher, back_off
-from bot.documents.marks import is_marked
-from bot.documents.shelf import MEMORY, Shelf
-from bot.models.messages import UserMessage
-from bot.models.protocol import ContextOverflow, ModelError, Request
-from bot.prompts import prompt
+from bot.delivery.dispatcher import Dispatcher, back_off
+from bot.memory.documents.marks import is_marked
+from bot.memory.documents.shelf import MEMORY, Shelf
+from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
 from storage import compactions, history, users
 from storage.compactions import Compaction, Summary

@@ -11,9 +11,9 @@ from bot.conversation.enclosures import Enclosure, stored_in
 from bot.conversation.opening import Batch
 from bot.conversation.summaries import QUOTES
 from bot.delivery.post import approve_or_deny, post
-from bot.documents import marks
-from bot.documents.shelf import NAMES, Shelf
 from bot.memory import forgetting as memory
+from bot.memory.documents import marks
+from bot.memory.documents.shelf import NAMES, Shelf
 from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage import compactions, erasure, history, inbox, questions, versions

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.protocol import Response
 from bot.conversation.restating import (
     FACT_REMOVAL,
     QUALIFIERS,
@@ -12,11 +14,9 @@ from bot.conversation.restating import (
     telling_words,
 )
 from bot.delivery.post import approve_or_deny, post
-from bot.documents import lines
-from bot.documents.marks import mark
-from bot.documents.shelf import MEMORY, Shelf
-from bot.models.json_answer import read_json_object
-from bot.models.protocol import Response
+from bot.memory.documents import lines
+from bot.memory.documents.marks import mark
+from bot.memory.documents.shelf import MEMORY, Shelf
 from bot.text.markdown import code_block
 from bot.text.storable import storable
 from storage import compactions, questions

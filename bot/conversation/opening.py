@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
+from bot.agent.models.messages import ToolCall
 from bot.agent.rounds import Round, State, Step
 from bot.conversation.enclosures import Enclosure, stored_in
 from bot.conversation.rebuild import is_tainted
 from bot.conversation.trim import Gauge
-from bot.documents.marks import is_marked
-from bot.documents.shelf import MEMORY, SOUL, Shelf
-from bot.models.messages import ToolCall
+from bot.memory.documents.marks import is_marked
+from bot.memory.documents.shelf import MEMORY, SOUL, Shelf
 from channels.messages import Chat
 from storage import compactions, history, inbox, sites, users
 from storage.compactions import Summary

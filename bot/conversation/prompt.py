@@ -7,16 +7,16 @@ with every turn: the clock, MEMORY.md, the new messages and the rounds of tool c
 from collections.abc import Sequence
 
 from bot.agent.loop import Answer
+from bot.agent.models.messages import Message, ToolSpec, UserMessage
+from bot.agent.models.protocol import Request
 from bot.agent.room import IMAGE_TOKENS, Room, message_tokens, request_tokens, squeeze, tool_tokens
 from bot.agent.rounds import Round, messages_of
 from bot.conversation import summaries
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import expand, local_time, rebuild
 from bot.conversation.trim import Gauge, turns_to_drop
-from bot.models.messages import Message, ToolSpec, UserMessage
-from bot.models.protocol import Request
-from bot.prompts import prompt
 from bot.text.markdown import plural
+from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
 from storage import compactions
 from storage.compactions import Summary

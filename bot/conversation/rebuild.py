@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
+from bot.agent.models.messages import AssistantMessage, Message, UserMessage
 from bot.agent.rounds import Round, messages_of
-from bot.models.messages import AssistantMessage, Message, UserMessage
 from bot.text.fence import fenced
 from storage.history import HistoryRow, Kind
 

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
+from bot.agent.models.protocol import ModelError, Response
 from bot.agent.rounds import Round
 from bot.agent.work import Work
 from bot.conversation import photos, summaries
@@ -18,10 +19,9 @@ from bot.conversation.forgetting import forget, preview
 from bot.conversation.opening import Batch, Opening, open_turn
 from bot.conversation.prompt import Prompt
 from bot.conversation.taint import taint_of
+from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.post import post
-from bot.dispatch import Dispatcher
-from bot.documents.shelf import Shelf
-from bot.models.protocol import ModelError, Response
+from bot.memory.documents.shelf import Shelf
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage import history, inbox

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.delivery.pacing import Pacer
 from bot.delivery.post import post
 from bot.delivery.routing import Router
-from bot.dispatch import Dispatcher, back_off
 from bot.text.markdown import excerpt
 from channels.messages import Button, Chat
 from channels.protocol import (

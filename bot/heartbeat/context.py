@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.documents.shelf import Shelf
 from bot.heartbeat import task_list
 from bot.heartbeat.record import Record
 from bot.heartbeat.task_list import Tasks
+from bot.memory.documents.shelf import Shelf
 from storage.database import Database
 from storage.transaction import Transaction
 from storage.users import User

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from bot.agent.models.protocol import NoRoomToAnswer
 from bot.agent.work import Work
 from bot.heartbeat import report
 from bot.heartbeat.judges import Triage
@@ -15,7 +16,6 @@ from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.tasks.editing import add_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.verdict import BadVerdict
-from bot.models.protocol import NoRoomToAnswer
 
 CASES = Path(__file__).with_name("cases")
 BATCH = 5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bot.dispatch import back_off
+from bot.delivery.dispatcher import back_off
 from bot.heartbeat import conditions, rules
 from storage import alerts, evidence, heartbeats, sources
 from storage.evidence import Backlog

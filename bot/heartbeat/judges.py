@@ -10,6 +10,9 @@ from datetime import datetime
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
 from bot.agent.meter import Meter
+from bot.agent.models.messages import UserMessage
+from bot.agent.models.prices import cost_of, is_free
+from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Usage
 from bot.agent.room import SizedModel
 from bot.agent.work import Work
 from bot.conversation.rebuild import local_time
@@ -19,12 +22,9 @@ from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ALL_CLEAR
 from bot.heartbeat.verdict import Verdict
-from bot.models.messages import UserMessage
-from bot.models.prices import cost_of, is_free
-from bot.models.protocol import ContextOverflow, ModelError, Request, Usage
-from bot.prompts import prompt
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
+from bot.text.prompts import prompt
 from bot.text.size import tokens
 from bot.text.storable import storable
 

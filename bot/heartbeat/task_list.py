@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from bot.documents import lines
-from bot.documents.lines import LineChange
-from bot.documents.shelf import HEARTBEAT, LARGEST_BYTES, Shelf
 from bot.heartbeat import conditions
 from bot.heartbeat.alerting import rethink_quiet
 from bot.heartbeat.tasks.editing import add_task, has_room, remove_task
 from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
+from bot.memory.documents import lines
+from bot.memory.documents.lines import LineChange
+from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES, Shelf
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
 from bot.text.decode import NotText, decode
 from storage import evidence, heartbeats, sources, users

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.agent.work import Work
-from bot.dispatch import Dispatcher
-from bot.documents.shelf import Shelf
+from bot.delivery.dispatcher import Dispatcher
 from bot.heartbeat import conditions, task_list
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.escalations import Escalations
@@ -17,6 +16,7 @@ from bot.heartbeat.gate import Cause, Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.record import Erased, Record
 from bot.heartbeat.triaging import TriageRun
+from bot.memory.documents.shelf import Shelf
 from storage import evidence, heartbeats, history, users
 from storage.database import Database
 from storage.errors import DatabaseOutage

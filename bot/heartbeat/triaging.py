@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.agent.hooks import Stop, Stopped
+from bot.agent.models.protocol import ContextOverflow, ModelError, TimedOut
 from bot.heartbeat import backlog, batches, conditions
 from bot.heartbeat.batches import MOST_ROWS, Batch, Oversize
 from bot.heartbeat.context import TickContext
@@ -19,7 +20,6 @@ from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
-from bot.models.protocol import ContextOverflow, ModelError, TimedOut
 from bot.text.markdown import plural
 from storage import evidence, heartbeats
 from storage.evidence import Waiting

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError, model_validator
 
+from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.messages import JsonSchema
+from bot.agent.models.protocol import Response
 from bot.heartbeat.finding import ActionType, Finding, Priority
 from bot.heartbeat.report import Report
-from bot.models.json_answer import read_json_object
-from bot.models.messages import JsonSchema
-from bot.models.protocol import Response
 from bot.text.storable import storable
 
 Decision = Literal["noop", "act", "escalate"]

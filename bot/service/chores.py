@@ -3,10 +3,9 @@
 from datetime import timedelta
 from functools import partial
 
-from bot.app import App
 from bot.conversation.indexing import index_conversations
-from bot.heartbeat import alerting, conditions, task_list
-from bot.reminders import book
+from bot.heartbeat import alerting, conditions, reminding, task_list
+from bot.service.app import App
 from bot.service.clock_steps import ClockSteps
 from bot.service.timers import Chore
 from storage import (
@@ -33,7 +32,7 @@ def chat_chores(app: App) -> list[Chore]:
     """Safe in any number of processes."""
     return [
         Chore("clock", 0.5, ClockSteps(app.db).follow, vital=True),
-        Chore("reminders", 0.5, partial(book.fire_due, app.db, app.router), vital=True),
+        Chore("reminders", 0.5, partial(reminding.fire_due, app.db, app.router), vital=True),
         Chore("held alerts", 1, partial(alerting.release_due, app.db), vital=True),
         Chore("indexing", 2, partial(index_conversations, app.db)),
         Chore("shredding", 60, app.db.finish_shredding),

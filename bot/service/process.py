@@ -16,18 +16,18 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
-from bot.app import TERMINAL, App
 from bot.conversation.turns import Turns
 from bot.delivery.courier import Line
+from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
-from bot.dispatch import Dispatcher
+from bot.service.app import TERMINAL, App
 from bot.service.bulletin import Bulletin
 from bot.service.chores import chat_chores, service_chores
 from bot.service.shift import Duty, Shift, cancel
 from bot.service.terminal_chat import terminal_chat
 from bot.service.timers import Chore, Timers
-from bot.web.server import first_caller, serve
+from bot.service.web.server import first_caller, serve
 from channels.messages import Chat
 from channels.protocol import Channel, Health
 from storage.errors import DatabaseOutage
@@ -121,12 +121,12 @@ class Process:
 
     def serve_http(self, listener: socket.socket) -> None:
         def build() -> object:
-            from bot.web import api
+            from bot.service.web import api
 
             app, health = self._app, self.channel_health
             if not app.settings.has_webhooks:
                 return api.build(app, health)
-            from bot.web.webhooks import doors
+            from bot.service.web.webhooks import doors
 
             channels = [line.channel for line in self.remote_lines.values()]
             return api.build(app, health, doors(channels, app.intake(health).receive))

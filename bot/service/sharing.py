@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from bot.app import App
 from bot.delivery.courier import Line
+from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.presence import TYPING_AFTER_SECONDS
-from bot.dispatch import Dispatcher
+from bot.service.app import App
 from channels.messages import Chat
 from storage import inbox
 from storage.database import POLL_SECONDS

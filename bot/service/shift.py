@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.app import App
 from bot.delivery.courier import Courier, Line
-from bot.dispatch import recover
+from bot.delivery.dispatcher import recover
+from bot.service.app import App
 from channels.protocol import Receiver
 
 Duty = Coroutine[Any, Any, None]

@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from bot.app import TERMINAL
+from bot.service.app import TERMINAL
 from bot.service.shift import Shift, cancel
 from channels.messages import Sender
 from channels.protocol import Channel

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
-from bot.dispatch import recover
+from bot.delivery.dispatcher import recover
 from channels.protocol import Health
 from storage.database import Database
 

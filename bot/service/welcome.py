@@ -1,7 +1,7 @@
 """What the service prints as it starts."""
 
-from bot.app import TERMINAL, App
 from bot.chat import codes
+from bot.service.app import TERMINAL, App
 from bot.service.process import Process
 from storage import users
 from storage.transaction import Transaction

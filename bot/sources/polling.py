@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from bot.dispatch import Dispatcher, back_off
+from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.net.guard import Guard
 from bot.sources import agenda
 from bot.sources.batches import (

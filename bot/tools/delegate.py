@@ -7,10 +7,10 @@ from pydantic import Field
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
+from bot.agent.models.protocol import ModelError
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
-from bot.models.protocol import ModelError
-from bot.prompts import prompt
+from bot.text.prompts import prompt
 
 Specialty = Literal["general", "web", "files", "memory"]
 

@@ -15,13 +15,12 @@ from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
 from bot.delivery.post import post, undo
-from bot.documents import lines, marks
-from bot.documents.lines import LineChange
-from bot.documents.receipts import post_receipt
-from bot.documents.shelf import HEARTBEAT, MEMORY, Shelf
-from bot.heartbeat import task_list
+from bot.heartbeat import reminding, task_list
 from bot.heartbeat.wording import understood
-from bot.reminders import book
+from bot.memory.documents import lines, marks
+from bot.memory.documents.lines import LineChange
+from bot.memory.documents.receipts import post_receipt
+from bot.memory.documents.shelf import HEARTBEAT, MEMORY, Shelf
 from bot.schedule.words import UnclearTime, parse_when
 from storage import questions
 from storage.database import Database
@@ -161,12 +160,12 @@ def _remind(tx: Transaction, _: Shelf, work: Work, given: Remind) -> str:
         raise ToolError(str(error)) from None
     if work.chat is None:
         raise ToolError("reminders can only be set in a chat.")
-    if twin := book.twin(tx, work.user, schedule, given.text):
-        return f"That is set already, for {book.when(twin, work.user)}."
-    reminder = book.add(tx, work.user, work.chat, schedule, given.text)
+    if twin := reminding.twin(tx, work.user, schedule, given.text):
+        return f"That is set already, for {reminding.when(twin, work.user)}."
+    reminder = reminding.add(tx, work.user, work.chat, schedule, given.text)
     buttons = undo(tx, work.user.id, questions.Kind.UNDO_REMINDER, {"id": reminder.id})
-    post(tx, work.user.id, book.confirmation(reminder, work.user), work.chat, buttons)
-    return f"Set for {book.when(reminder, work.user)}."
+    post(tx, work.user.id, reminding.confirmation(reminder, work.user), work.chat, buttons)
+    return f"Set for {reminding.when(reminder, work.user)}."
 
 
 def _the_one(wanted: str, candidates: list[str], noun: str) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 from sqlalchemy import text as sql
 
-from bot.documents.marks import is_marked
+from bot.memory.documents.marks import is_marked
 from bot.sources.erasure import erase_copies
 from channels.messages import Quote, Tap, Text
 from storage import compactions, marks

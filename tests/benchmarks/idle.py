@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from bot.app import App
 from bot.chat import people
+from bot.service.app import App
 from bot.service.chores import chat_chores, service_chores
 from bot.settings import load
 from storage import heartbeats

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from bot.app import App
 from bot.memory.item import Item
+from bot.service.app import App
 from bot.settings import load
 from bot.sources.news import take_in
 from storage import users

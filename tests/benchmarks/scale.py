@@ -16,8 +16,8 @@ from statistics import median
 
 from sqlalchemy import insert
 
-from bot.app import App
 from bot.chat import people
+from bot.service.app import App
 from bot.settings import load
 from storage import history
 from storage.history import HistoryRow

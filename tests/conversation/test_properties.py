@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from bot.agent.models.messages import ToolCall, ToolResult, UserMessage
 from bot.agent.room import message_tokens, squeeze
 from bot.agent.rounds import Round, State, Step
 from bot.conversation.rebuild import rebuild
 from bot.conversation.trim import turns_to_drop
-from bot.models.messages import ToolCall, ToolResult, UserMessage
 from storage import compactions, history
 from storage.history import HistoryRow, Kind
 from tests.conversation.support import assert_every_row_is_covered_once, edits, meet, stored

@@ -3,7 +3,7 @@ import re
 
 import httpx
 
-from bot.web import api
+from bot.service.web import api
 
 OWNER = "telegram:9"
 BASE = "http://127.0.0.1:8787"

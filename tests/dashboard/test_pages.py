@@ -3,7 +3,7 @@
 import html
 import re
 
-from bot.documents.shelf import HEARTBEAT
+from bot.memory.documents.shelf import HEARTBEAT
 from channels.messages import Quote, Text
 from storage import ledger, sources
 from storage.ledger import LedgerRow

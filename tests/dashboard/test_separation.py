@@ -3,9 +3,9 @@
 import pytest
 from sqlmodel import SQLModel
 
-from bot.documents.shelf import MEMORY
-from bot.web import api
-from bot.web.dashboard.routes import PAGES
+from bot.memory.documents.shelf import MEMORY
+from bot.service.web import api
+from bot.service.web.dashboard.routes import PAGES
 from storage import outbox, tokens, versions
 from tests.dashboard.support import Browser, field, signed_in, words
 from tests.rig import ADA, BEN

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.documents import lines
+from bot.memory.documents import lines
 from storage import versions
 from tests.conversation.support import meet, memory_file, results, stored
 from tests.fakes.model import Call

@@ -9,7 +9,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from bot.web.webhooks import LARGEST_BODY
+from bot.service.web.webhooks import LARGEST_BODY
 from tests.e2e.process import heard
 from tests.postgres import name_in, only_postgresql, only_sqlite
 from tests.support import eventually
@@ -157,7 +157,7 @@ async def test_what_was_missed_arrives_also_after_going_back(tidings, http, tele
     await health_is(http, 200)
     assert slack.connections and "removed our webhook" in running.log
     assert [(await http.post(path)).status_code for path in (TELEGRAM, SLACK)] == [404, 404]
-    assert "bot.web.metrics" in running.log
+    assert "bot.service.web.metrics" in running.log
     assert not re.search(r" (bot|channels)\.\w+\.webhook", running.log)
 
 

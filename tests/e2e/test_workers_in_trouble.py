@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.app import wall_clock
+from bot.service.app import wall_clock
 from channels.protocol import RESENT_MARK
 from storage import alerts, history, snapshot, users
 from storage.database import Database

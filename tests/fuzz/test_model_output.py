@@ -8,12 +8,12 @@ import pytest
 from hypothesis import example
 from hypothesis import strategies as st
 
+from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.messages import AssistantMessage, ToolCall, ToolSpec
+from bot.agent.models.partial import PartialAnswer
+from bot.agent.models.protocol import Request, Response, Usage
+from bot.agent.models.repair import repair
 from bot.conversation.memory_edits import BadAnswer, read_edits
-from bot.models.json_answer import read_json_object
-from bot.models.messages import AssistantMessage, ToolCall, ToolSpec
-from bot.models.partial import PartialAnswer
-from bot.models.protocol import Request, Response, Usage
-from bot.models.repair import repair
 from tests.fuzz.support import NUMBERS, TIMES, for_any, is_storable, json_values, made_of, nearly
 
 WORDS = made_of("roof", "{", "}", '"', "\\", "```", most=5)

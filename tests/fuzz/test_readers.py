@@ -7,11 +7,11 @@ from dataclasses import astuple
 from hypothesis import example
 from hypothesis import strategies as st
 
+from bot.cli.transfer import importing
 from bot.memory.item import CONVERSATION
 from bot.sources.changes import added_lines
 from bot.sources.ingestion import Ingestion
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
-from bot.transfer import importing
 from tests.fuzz.support import NUMBERS, TIMES, encoded, for_any, is_storable, made_of, nearly
 from tests.sources.samples import read
 

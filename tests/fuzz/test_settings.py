@@ -5,9 +5,9 @@ import json
 from hypothesis import example
 from hypothesis import strategies as st
 
+from bot.cli.setup.env_file import EnvFile
 from bot.settings import SettingsError, load
 from bot.settings.loading import NAMES, read_env_file
-from bot.setup.env_file import EnvFile
 from bot.tools.mcp_config import read_config
 from tests.fuzz.support import NUMBERS, encoded, for_any, made_of, nearly
 

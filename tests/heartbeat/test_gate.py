@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.app import App
+from bot.service.app import App
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (
     NOOP,

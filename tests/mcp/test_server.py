@@ -12,17 +12,17 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from bot.mcp.server import http_app
 from bot.memory.embeddings import Embedder
 from bot.memory.queries import QUERIES
 from bot.memory.search import Memory
+from bot.service.mcp_server import http_app
 from storage import tokens, users
 from tests.memory.support import on_disk, store
 from tests.support import eventually
 
 STDIO_SERVER = """
 import asyncio, datetime, pathlib, sys
-from bot.mcp.server import serve_stdio
+from bot.service.mcp_server import serve_stdio
 from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
 from storage.database import Database

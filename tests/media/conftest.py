@@ -1,7 +1,7 @@
 import pytest
 from telegram import Update
 
-from bot.media import reading
+from bot.chat.media import reading
 from channels.slack.inbound import read_message
 from channels.telegram.inbound import read_update
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.models.connect import connect
+from bot.agent.models.connect import connect
 from tests.fakes.model import FakeModel
 from tests.ollama import ollama  # noqa: F401
 

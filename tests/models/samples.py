@@ -1,5 +1,5 @@
-from bot.models.messages import AssistantMessage, ToolCall, ToolResult, ToolSpec, UserMessage
-from bot.models.protocol import Request
+from bot.agent.models.messages import AssistantMessage, ToolCall, ToolResult, ToolSpec, UserMessage
+from bot.agent.models.protocol import Request
 
 SCHEMA = {
     "type": "object",

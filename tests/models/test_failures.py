@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.models.protocol import ContextOverflow, ModelError, Request
-from bot.models.wire import WireError
+from bot.agent.models.protocol import ContextOverflow, ModelError, Request
+from bot.agent.models.wire import WireError
 from bot.settings.models import ModelSpec
 from tests.fakes.model import Fail, Hang, Raw
 from tests.models.samples import TOOL_TURN, WEATHER, ask

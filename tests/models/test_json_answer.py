@@ -1,6 +1,6 @@
 import pytest
 
-from bot.models.json_answer import read_json_object
+from bot.agent.models.json_answer import read_json_object
 
 
 @pytest.mark.parametrize(

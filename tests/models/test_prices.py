@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.models.prices import Cost, cost_of, is_free
-from bot.models.protocol import Usage
+from bot.agent.models.prices import Cost, cost_of, is_free
+from bot.agent.models.protocol import Usage
 from bot.settings.models import ModelSpec, Price
 
 AT = datetime(2026, 6, 1, tzinfo=UTC)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.models.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
-from bot.models.protocol import Request
+from bot.agent.models.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from bot.agent.models.protocol import Request
 from tests.fakes.model import Call, Raw, Say
 from tests.models.samples import SCHEMA, TOOL_TURN, WEATHER, ask
 
@@ -205,9 +205,9 @@ async def test_compat_returns_the_reasoning_fields_it_was_given(fake, compat):
 def test_connecting_imports_no_sdk():
     script = """if True:
         import sys
-        import bot.models.prices
-        from bot.models.connect import connect
-        from bot.models.protocol import ModelSpec
+        import bot.agent.models.prices
+        from bot.agent.models.connect import connect
+        from bot.agent.models.protocol import ModelSpec
         connect(ModelSpec("openai", "gpt"), context_tokens=1, timeout_seconds=1)
         assert not {"openai", "anthropic", "pydantic_ai", "genai_prices", "httpx"} & {*sys.modules}
     """

@@ -6,10 +6,10 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from bot.models.json_answer import read_json_object
-from bot.models.messages import UserMessage
-from bot.models.partial import PartialAnswer
-from bot.models.protocol import ContextOverflow, ModelError
+from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.messages import UserMessage
+from bot.agent.models.partial import PartialAnswer
+from bot.agent.models.protocol import ContextOverflow, ModelError
 from tests.models.samples import TOOL_TURN, WEATHER, ask
 
 pytestmark = pytest.mark.xdist_group("ollama")

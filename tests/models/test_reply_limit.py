@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from bot.agent.models.partial import PartialAnswer
+from bot.agent.models.protocol import ModelError
 from bot.agent.usage import usage
-from bot.models.partial import PartialAnswer
-from bot.models.protocol import ModelError
 from tests.fakes.model import NAMES, Call, Endless, Fail, Say
 from tests.models.samples import WEATHER, ask
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.models.protocol import Usage
+from bot.agent.models.protocol import Usage
 from tests.fakes.model import Call, Raw, Say
 from tests.models.samples import CALL, SCHEMA, TOOL_TURN, WEATHER, ask
 

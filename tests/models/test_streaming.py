@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from bot.models import client
-from bot.models.messages import AssistantMessage, ToolResult, UserMessage
-from bot.models.partial import PartialAnswer
-from bot.models.protocol import ModelError, Request
+from bot.agent.models import client
+from bot.agent.models.messages import AssistantMessage, ToolResult, UserMessage
+from bot.agent.models.partial import PartialAnswer
+from bot.agent.models.protocol import ModelError, Request
 from tests.fakes.model import Call, Fail, Hang, Raw, Say
 from tests.models.samples import WEATHER, ask
 from tests.support import eventually

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.reminders import book
+from bot.heartbeat import reminding
 from tests.dashboard.support import signed_in
 from tests.fakes.model import Call
 from tests.rig import ADA, BEN
@@ -91,7 +91,7 @@ async def test_after_downtime_it_is_sent_once_and_marked_late(rig):
 async def test_a_restart_between_firing_and_sending_loses_nothing(rig):
     await rig.say("/remind in 1 min tea")
     rig.clock.advance(minutes=1)
-    await book.fire_due(rig.db, rig.app.router)
+    await reminding.fire_due(rig.db, rig.app.router)
     await rig.start()
 
     assert [message.text for message in await rig.wait(seconds=1)] == ["⏰ tea"]
@@ -123,7 +123,7 @@ async def test_cancelling_takes_back_what_waits_in_the_outbox(rig, where):
     await rig.say("/remind in 20 min cake")
     for _ in range(2):
         rig.clock.advance(minutes=10)
-        await book.fire_due(rig.db, rig.app.router)
+        await reminding.fire_due(rig.db, rig.app.router)
     rig.fakes["telegram"].fail_next_send("rate_limit", retry_after=30)
     await rig.settle()
 
@@ -139,7 +139,7 @@ async def test_undo_takes_back_what_waits_in_the_outbox(rig, model):
     model.script(Call("remind", {"when": "in 2 minutes", "text": "tea"}))
     receipt, _ = await rig.say("remind me of tea in 2 minutes")
     rig.clock.advance(minutes=2)
-    await book.fire_due(rig.db, rig.app.router)
+    await reminding.fire_due(rig.db, rig.app.router)
 
     assert [message.text for message in await rig.press(receipt, "Undo")] == ["Undone."]
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from bot.cli.setup.env_file import EnvFile
 from bot.settings import SettingsError, load
 from bot.settings.loading import NAMES
 from bot.settings.schema import Models
-from bot.setup.env_file import EnvFile
 
 EXAMPLE = (Path(__file__).parents[2] / ".env.example").read_text()
 CAPS = [f"TIDINGS_{period}_BUDGET_USD" for period in ("TURN", "DAY", "MONTH", "TOTAL")]

@@ -10,8 +10,8 @@ import pytest
 from aiohttp import web
 from typer.testing import CliRunner
 
-from bot import logs
 from bot.cli.main import app
+from bot.service import logs
 from tests.fakes.model import FakeModel
 
 

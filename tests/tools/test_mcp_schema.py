@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bot.models.connect import connect
-from bot.models.messages import ToolSpec
-from bot.models.protocol import ModelError
+from bot.agent.models.connect import connect
+from bot.agent.models.messages import ToolSpec
+from bot.agent.models.protocol import ModelError
 from bot.tools.mcp_schema import offer
 from tests.fakes.model import FakeModel
 from tests.models.samples import ask

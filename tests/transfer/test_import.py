@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.documents.lines import filled, gist
-from bot.documents.marks import is_marked
+from bot.cli.transfer.merging import with_new_lines, with_new_tasks
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.template import DEFAULT
+from bot.memory.documents.lines import filled, gist
+from bot.memory.documents.marks import is_marked
 from bot.text.decode import decode
-from bot.transfer.merging import with_new_lines, with_new_tasks
 from storage import evidence, outbox, users
 from tests.setup.support import write
 from tests.support import items_of, public_data

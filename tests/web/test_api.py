@@ -8,11 +8,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.chat import people
+from bot.service.web import api
+from bot.service.web.dashboard import routes as dashboard
+from bot.service.web.server import listen_on, serve
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
-from bot.web import api
-from bot.web.dashboard import routes as dashboard
-from bot.web.server import listen_on, serve
 from storage import tokens, users
 from tests.dashboard.support import Browser, signed_in, words
 from tests.postgres import name_in, only_postgresql

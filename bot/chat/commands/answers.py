@@ -8,10 +8,9 @@ from bot.chat import access
 from bot.chat.commands.invocation import Invocation, number
 from bot.conversation.approvals import WHOLE_SITE, site_asked_for
 from bot.conversation.memory_edits import confirm_removal
-from bot.documents import lines
-from bot.documents.shelf import HEARTBEAT
-from bot.heartbeat import task_list
-from bot.reminders import book
+from bot.heartbeat import reminding, task_list
+from bot.memory.documents import lines
+from bot.memory.documents.shelf import HEARTBEAT
 from bot.text.markdown import escape, excerpt, plural
 from storage import history, inbox, questions, reminders, sites, users
 from storage.questions import Kind, Question
@@ -75,7 +74,7 @@ def undo_receipt(call: Invocation) -> str:
     tx, subject = call.tx, question.subject
     if question.kind == Kind.UNDO_REMINDER:
         if reminder := reminders.get(tx, call.user.id, subject["id"]):
-            book.cancel(tx, reminder)
+            reminding.cancel(tx, reminder)
     elif subject["document"] == HEARTBEAT:
         task_list.undo(tx, call.desk.shelf, call.user, subject["added"], subject["removed"])
     else:

@@ -1,8 +1,7 @@
 """Commands about the assistant itself and the conversation."""
 
 from bot.agent import usage as spending
-from bot.chat import codes, people, sign_in
-from bot.chat.commands import spelling
+from bot.chat import codes, people, sign_in, spelling
 from bot.chat.commands.invocation import Invocation
 from bot.conversation.closing import stop_turns
 from bot.heartbeat import alerting

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from bot.agent.hooks import Budgets
 from bot.delivery.post import post
 from bot.delivery.routing import Router
-from bot.documents.shelf import Shelf
 from bot.heartbeat.gate import Gate
+from bot.memory.documents.shelf import Shelf
 from bot.settings import Settings
 from channels.messages import Button, Chat
 from channels.protocol import Health

@@ -3,9 +3,9 @@
 from bot.chat.commands import answers
 from bot.chat.commands.invocation import Invocation
 from bot.conversation.indexing import index_some, source_name
-from bot.documents.receipts import describe
-from bot.documents.shelf import MEMORY
 from bot.memory import keywords
+from bot.memory.documents.receipts import describe
+from bot.memory.documents.shelf import MEMORY
 from bot.memory.item import CONVERSATION
 from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase

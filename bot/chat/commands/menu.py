@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.chat.commands import alerts, answers, general, memory, reminders, sites, spelling, tasks
+from bot.chat import spelling
+from bot.chat.commands import alerts, answers, general, memory, reminders, sites, tasks
 from bot.chat.commands.invocation import Invocation
 from bot.text.markdown import escape
 

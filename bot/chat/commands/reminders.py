@@ -1,7 +1,7 @@
 """/remind, /reminders, and a reminder's buttons."""
 
 from bot.chat.commands.invocation import Invocation
-from bot.reminders import book
+from bot.heartbeat import reminding
 from bot.schedule.schedule import Once
 from bot.schedule.words import UnclearTime, split_when
 from bot.text.markdown import escape, excerpt
@@ -20,7 +20,9 @@ def remind(call: Invocation) -> str:
         return escape(str(error)) if call.argument else HOW_TO_REMIND
     if not text.strip():
         return HOW_TO_REMIND
-    return book.confirmation(book.add(call.tx, call.user, call.chat, schedule, text), call.user)
+    return reminding.confirmation(
+        reminding.add(call.tx, call.user, call.chat, schedule, text), call.user
+    )
 
 
 def reminders(call: Invocation) -> str:
@@ -32,10 +34,12 @@ def reminders(call: Invocation) -> str:
         return "There is no such reminder. Say `/reminders cancel` and a number from /reminders."
     call.settled = True
     if verb == "snooze":
-        again = book.add(tx, call.user, call.chat, Once(tx.now + book.SNOOZE), reminder.text)
-        return f"Snoozed until {escape(book.when(again, call.user))}."
+        again = reminding.add(
+            tx, call.user, call.chat, Once(tx.now + reminding.SNOOZE), reminder.text
+        )
+        return f"Snoozed until {escape(reminding.when(again, call.user))}."
     if verb == "cancel" or reminder.due_at is None:
-        book.cancel(tx, reminder)
+        reminding.cancel(tx, reminder)
     return f"{'Cancelled' if verb == 'cancel' else 'Done'}: {excerpt(reminder.text)}"
 
 
@@ -44,6 +48,6 @@ def _list(call: Invocation) -> str:
     if not coming:
         return "You have no reminders. Set one with /remind."
     entries = [
-        f"**{r.id}.** {excerpt(r.text)}\n↳ {escape(book.when(r, call.user))}" for r in coming
+        f"**{r.id}.** {excerpt(r.text)}\n↳ {escape(reminding.when(r, call.user))}" for r in coming
     ]
     return "\n".join([*entries, "", f"Cancel one with `/reminders cancel {coming[0].id}`."])

@@ -1,0 +1,138 @@
+"""Turning a recording into text, on this machine or through an OpenAI-style API."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path, PurePosixPath
+
+from bot.agent.meter import Meter
+from bot.agent.models.protocol import Usage
+from bot.agent.models.wire import Overrun, is_remote, token_count, trusted_charge
+from bot.agent.work import Work
+from bot.chat.media import whisper
+from bot.chat.media.whisper import SETTING
+from bot.settings.models import ModelSpec, TranscriptionSpec
+from bot.sources.isolation.parser import Parser
+from bot.sources.isolation.protocol import Limits
+from bot.sources.unreadable import TooHeavy, Unreadable
+
+log = logging.getLogger(__name__)
+
+WHISPER = Limits(seconds=0, megabytes=0, network=True)
+"""A model takes the memory that it takes, and is downloaded on first use."""
+
+LOCAL_SECONDS = 900
+API_SECONDS = 120
+PURPOSE = "transcription"
+SPOKEN_BYTES_A_SECOND = 15
+RECORDED_BYTES_A_SECOND = 2000
+"""Of a voice note at a low bit rate."""
+
+LONGEST_TRANSCRIPT_BYTES = 2**19
+API_FAULTS = {
+    400: f"the transcription service refused it, so check its format and {SETTING}",
+    401: f"the transcription service refused access, so check {SETTING}_KEY",
+    403: f"the transcription service refused access, so check {SETTING}_KEY",
+    404: f"the transcription model was not found, so check {SETTING} and {SETTING}_URL",
+    413: "it is too large for the transcription service",
+    429: "the transcription service is busy or out of credit, so try again later",
+}
+
+
+class Transcriber:
+    def __init__(self, spec: TranscriptionSpec | None, cache: Path, meter: Meter | None) -> None:
+        """There is a meter wherever there is a model."""
+        self._spec = spec
+        self._cache = cache
+        self._meter = meter
+        self._processor = asyncio.Lock()
+
+    def check(self) -> TranscriptionSpec:
+        """Raises `Unreadable` if no recording could be transcribed."""
+        if self._spec is None:
+            raise Unreadable(f"{SETTING} is off, so please write it as text")
+        if self._spec.url is None and find_spec("faster_whisper") is None:
+            raise Unreadable(f"transcription needs Tidings' voice extra, or an API in {SETTING}")
+        return self._spec
+
+    async def transcribe(self, work: Work, data: bytes, filename: str) -> str:
+        """Raises `Unreadable` or `Stopped`."""
+        spec, meter = self.check(), self._meter
+        if spec.url is None:
+            text = await self._locally(work.user.id, spec, data)
+        elif meter is None:
+            raise Unreadable("no model is connected to answer it, so set TIDINGS_MODEL")
+        else:
+            billed = ModelSpec("compat", spec.name, spec.url)
+            await meter.check(work, PURPOSE, billed)
+            try:
+                text, usage = await _by_api(spec, data, filename)
+            except Overrun:
+                await meter.record(work, PURPOSE, billed, Usage(audio_seconds=_longest(data)))
+                cause = "the transcription service wrote far more than was said"
+                raise Unreadable(f"{cause}, so check {SETTING}") from None
+            await meter.record(work, PURPOSE, billed, usage)
+        if not text.strip():
+            raise Unreadable("I heard no speech in it")
+        return text.strip()
+
+    async def _locally(self, user_id: int, spec: TranscriptionSpec, data: bytes) -> str:
+        await Parser(user_id).run(whisper.check_recording, data, size=len(data))
+        arguments = data, spec.name, str(self._cache)
+        try:
+            async with self._processor, asyncio.timeout(LOCAL_SECONDS):
+                return await Parser(user_id, WHISPER).run(whisper.transcribe, *arguments)
+        except TimeoutError:
+            raise Unreadable(f"it took too long, so set {SETTING} to a smaller one") from None
+        except TooHeavy:
+            raise Unreadable(f"Whisper failed, so check {SETTING}") from None
+
+
+async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[str, Usage]:
+    import httpx2
+
+    from bot.agent.models.bounds import ENVELOPE_BYTES, bounded
+
+    url = f"{str(spec.url).rstrip('/')}/audio/transcriptions"
+    # No transcript is a quarter as long as its recording.
+    hooks = bounded(ENVELOPE_BYTES + min(len(data) // 4, LONGEST_TRANSCRIPT_BYTES))
+    # The suffix tells the server the format. Telegram's voice notes are Ogg, and have no name.
+    suffix = PurePosixPath(filename).suffix.lower()
+    name = "recording" + (".ogg" if suffix in ("", ".oga", ".opus") else suffix)
+    try:
+        client = httpx2.AsyncClient(timeout=None, trust_env=is_remote(url), event_hooks=hooks)
+        async with client as http, asyncio.timeout(API_SECONDS):
+            answer = await http.post(
+                url,
+                headers={"Authorization": f"Bearer {spec.key}"} if spec.key else None,
+                data={"model": spec.name},
+                files={"file": (name, data)},
+            )
+    except (httpx2.HTTPError, TimeoutError):
+        raise Unreadable(
+            f"the transcription service did not answer, so check {SETTING}_URL"
+        ) from None
+    with suppress(ValueError, LookupError, TypeError):
+        if answer.is_success and isinstance(text := answer.json()["text"], str):
+            return text, _usage(answer.json().get("usage"), text, data)
+    log.warning("transcription.failed status=%d", answer.status_code)
+    other = f"the transcription service failed, so try again or check {SETTING}_URL"
+    raise Unreadable(API_FAULTS.get(answer.status_code, other))
+
+
+def _longest(data: bytes) -> float:
+    """In seconds, by its size."""
+    return 60 + len(data) / RECORDED_BYTES_A_SECOND
+
+
+def _usage(reported: object, text: str, data: bytes) -> Usage:
+    """Some APIs count tokens, some seconds, and some nothing: then the words tell the length."""
+    figure = reported.get if isinstance(reported, dict) else {}.get
+    spoken = min(max(1, len(text.encode()) / SPOKEN_BYTES_A_SECOND), _longest(data))
+    return Usage(
+        input_tokens=token_count(figure("input_tokens")),
+        output_tokens=token_count(figure("output_tokens")),
+        charged_usd=trusted_charge(figure("cost")),
+        audio_seconds=token_count(figure("seconds")) or spoken,
+    )

@@ -1,0 +1,141 @@
+"""Checks of what Tidings talks to. None of them disturbs a running service."""
+
+import anyio
+import httpx
+
+from bot.cli.setup.findings import Finding, fault, ok, warning
+from bot.cli.setup.models import problem_of
+from bot.memory.embeddings import Embedder
+from bot.service.app import App, check_slack, check_telegram
+from bot.service.process import SERVING
+from bot.service.web.server import listen_on
+from bot.settings import SettingsError
+from bot.settings.models import ModelSpec
+from bot.tools.mcp_config import read_config
+from channels.protocol import Health
+from storage.errors import DatabaseError
+
+MCP_START_SECONDS = 30
+ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+async def models(app: App) -> list[Finding]:
+    """A model that has several roles is called once."""
+    roles: dict[ModelSpec, list[str]] = {}
+    for role, spec in vars(app.settings.models).items():
+        if spec:
+            roles.setdefault(spec, []).append(role)
+    findings = []
+    if app.settings.models.main is None:
+        detail = "none is set, so only commands, filters and reminders work"
+        findings.append(warning("model", detail, "Run `tidings setup`."))
+    for spec, its_roles in roles.items():
+        part = f"model ({', '.join(its_roles)})"
+        problem = await problem_of(spec, app.settings)
+        findings.append(
+            fault(part, f"{spec} does not work", problem)
+            if problem
+            else ok(part, f"{spec} answers")
+        )
+    return findings
+
+
+async def channels(app: App) -> list[Finding]:
+    settings, found = app.settings, dict[str, Health]()
+    if settings.telegram_token:
+        found["Telegram"] = await check_telegram(settings.telegram_token, settings.telegram_url)
+    if settings.slack_bot_token or settings.slack_app_token:
+        tokens = settings.slack_bot_token, settings.slack_app_token
+        found["Slack"] = await check_slack(*tokens, settings.slack_url)
+        if found["Slack"].ok and not (settings.slack_app_token or settings.slack_secret):
+            found["Slack"] = Health(False, "SLACK_APP_TOKEN is not set: run `tidings setup`")
+    none = warning("channels", "there is only the terminal chat", "Run `tidings setup`.")
+    return [_from_health(name, health) for name, health in found.items()] or [none]
+
+
+async def service(app: App) -> list[Finding]:
+    running = _is_running(app)
+    stopped = warning("service", "it is not running", "Start it with `tidings` or `tidings run`.")
+    state = ok("service", "it is running") if running else stopped
+    if app.settings.http is None:
+        return [state, ok("HTTP", "off")]
+    host, port = app.settings.http
+    # On PostgreSQL it may run on another machine, and this one's port is then free.
+    if running and not (app.db.shared and _port(host, port).status == "ok"):
+        return [state, *await _own_account(ANY_ADDRESS.get(host, host), port)]
+    return [state, _port(host, port)]
+
+
+def _is_running(app: App) -> bool:
+    if not (app.db.shared or (app.settings.home / "locks").is_dir()):
+        return False  # Asking would make the folder.
+    try:
+        return app.locks.is_held(SERVING)
+    except DatabaseError:  # The database's own check says so.
+        return False
+
+
+def _port(host: str, port: int) -> Finding:
+    try:
+        listen_on(host, port).close()
+    except SettingsError as error:
+        cause, _, fix = str(error).rpartition(". ")
+        return fault("HTTP", cause, fix)
+    return ok("HTTP", f"{host}:{port} is free")
+
+
+async def _own_account(host: str, port: int) -> list[Finding]:
+    """Only the service knows whether its polling works, as when another program has its token."""
+    try:
+        async with httpx.AsyncClient(timeout=15, trust_env=False) as http:
+            answer = await http.get(httpx.URL(scheme="http", host=host, port=port, path="/healthz"))
+        reported = answer.json()["channels"].items()
+        healths = {name: Health(one["ok"], one["detail"]) for name, one in reported}
+    except (httpx.HTTPError, ValueError, LookupError, TypeError):
+        fix = "Restart Tidings with these settings, and check TIDINGS_HTTP."
+        return [fault("HTTP", f"the service does not answer at {host}:{port}", fix)]
+    findings = [_from_health(f"{name} in the service", one) for name, one in healths.items()]
+    return [ok("HTTP", f"answers at {host}:{port}"), *findings]
+
+
+async def embeddings(app: App) -> list[Finding]:
+    embedder = Embedder(app.settings.embeddings, app.settings.home / "models")
+    if not embedder.enabled:
+        return [ok("embeddings", "off, so search goes by keywords")]
+    if not app.settings.home.is_dir():
+        return [ok("embeddings", f"{embedder.name} will be loaded on first use")]
+    if await embedder.ready():
+        return [ok("embeddings", f"{embedder.name} works")]
+    fix = "Check the network, or set TIDINGS_EMBEDDINGS to a folder with the model, or to off."
+    return [warning("embeddings", f"search falls back to keywords: {embedder.problem}", fix)]
+
+
+async def tool_servers(app: App) -> list[Finding]:
+    servers, file = app.tool_servers, app.settings.home / "mcp.json"
+    if not servers.configured:
+        return [ok("MCP servers", "none is listed")]
+    configs, problems = read_config(file), dict[str, str]()
+    async with anyio.create_task_group() as group:
+        group.start_soon(servers.run)
+        await servers.ready(MCP_START_SECONDS)
+        for user in {user for config in configs.values() for user in config.users}:
+            problems |= servers.problems(user)
+        group.cancel_scope.cancel()
+    return [
+        fault(f"MCP server {name}", problems[name], f"Check its entry in {file}.")
+        if name in problems
+        else ok(f"MCP server {name}", "it answers" if config.users else "granted to nobody")
+        for name, config in configs.items()
+    ]
+
+
+async def extensions(app: App) -> list[Finding]:
+    loaded = sum(map(len, vars(app.plugins).values()))
+    return [ok("extensions", f"{loaded} loaded")] if loaded else []
+
+
+def _from_health(part: str, health: Health) -> Finding:
+    if health.ok:
+        return ok(part, health.detail)
+    cause, _, fix = health.detail.partition(": ")
+    return fault(part, cause, fix or "Wait a moment, and look at the log if it lasts.")

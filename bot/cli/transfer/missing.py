@@ -1,0 +1,107 @@
+"""Working out which part of a bundle a user lacks. It only reads, so a dry run stops here."""
+
+import filecmp
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bot.cli.transfer.disk import printable
+from bot.cli.transfer.records import Bundle, Item, Reminder
+from bot.memory.ingest import lookup
+from bot.memory.scrubbing import without_forgotten
+from bot.schedule.schedule import load
+from bot.sources.digest import digest
+from bot.text.markdown import shorten
+from storage import history, reminders, versions
+from storage.alerts import Alert
+from storage.ledger import LedgerRow
+from storage.memory import items, tombstones
+from storage.snapshot import all_of
+from storage.transaction import Transaction
+from storage.users import User
+
+T = TypeVar("T")
+Scrub = Callable[[str], str]
+
+
+def missing(tx: Transaction, user: User, folder: Path, bundle: Bundle) -> Bundle:
+    forgotten = tombstones.of_user(tx, user.id)
+
+    def scrub(text: str) -> str:
+        """What lost a phrase to /forget is still the same thing, and must not come back whole."""
+        return without_forgotten(text, forgotten)
+
+    def said(row: Any) -> Hashable:
+        return row.created_at, scrub(row.text)
+
+    def spent(row: Any) -> Hashable:
+        return row.day, row.purpose, row.model, row.background
+
+    new = replace(bundle, skipped=[*bundle.skipped])
+    new.history = _lacking(bundle.history, history.rows(tx, user.id), said)
+    new.alerts = _lacking(bundle.alerts, all_of(tx, Alert, user.id), said)
+    new.spend = _lacking(bundle.spend, all_of(tx, LedgerRow, user.id), spent)
+    new.versions = _lacking(bundle.versions, versions.of_user(tx, user.id), _version_key)
+    new.reminders = list(_reminders(tx, user, bundle, new.skipped))
+    new.memory = list(_items(tx, user, bundle.memory, scrub))
+    new.files = dict(_files(folder, bundle, new.skipped))
+    return new
+
+
+def _lacking(theirs: Iterable[T], ours: Iterable[Any], key: Callable[[Any], Hashable]) -> list[T]:
+    """Counted, since someone may well say the same thing twice."""
+    have, lacking = Counter(map(key, ours)), []
+    for row in theirs:
+        have[known_by := key(row)] -= 1
+        if have[known_by] < 0:
+            lacking.append(row)
+    return lacking
+
+
+def _version_key(version: Any) -> Hashable:
+    return version.name, version.created_at, version.cause
+
+
+def _reminders(
+    tx: Transaction, user: User, bundle: Bundle, skipped: list[str]
+) -> Iterator[Reminder]:
+    coming = reminders.coming(tx, user.id)
+    for reminder in _lacking(bundle.reminders, coming, lambda one: (one.text, one.schedule)):
+        if reminder.due_at > tx.now:
+            yield reminder
+        elif due_at := load(reminder.schedule).next_after(tx.now, user.zone):
+            yield reminder.model_copy(update={"due_at": due_at})
+        else:
+            skipped.append(f"The reminder “{shorten(reminder.text, 60)}”: its time has passed")
+
+
+def _items(tx: Transaction, user: User, theirs: Iterable[Item], scrub: Scrub) -> Iterator[Item]:
+    """An item whose id is taken by another text gets an id of its own, so that both are kept."""
+    chosen: dict[tuple[str, str, str], str] = {}
+
+    def text_at(key: tuple[str, str, str]) -> str | None:
+        stored = lookup(tx, user.id, *key)
+        return items.text_of(tx, stored) if stored else chosen.get(key)
+
+    for item in theirs:
+        text = scrub(item.text)
+        for ref in (item.id, f"{item.id}#{digest(item.text)[:8]}"):
+            key = item.source_kind, item.source_id, ref
+            if (known := text_at(key)) is None:
+                chosen[key] = text
+                yield item.model_copy(update={"id": ref})
+            if known in (None, text):
+                break
+
+
+def _files(folder: Path, bundle: Bundle, skipped: list[str]) -> Iterator[tuple[Path, Path]]:
+    for name, path in bundle.files.items():
+        place = folder / name
+        if not place.resolve().is_relative_to(folder.resolve()):
+            skipped.append(f"{printable(name)}: a link leads from there out of the user's folder")
+        elif not place.exists():
+            yield name, path
+        elif not filecmp.cmp(path, place, shallow=False):
+            skipped.append(f"{printable(name)}: the user has another file of that name")

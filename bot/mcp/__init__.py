@@ -1,1 +1,0 @@
-"""The MCP server, through which other programs read one user's memory."""

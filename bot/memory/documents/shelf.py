@@ -1,0 +1,133 @@
+"""Reading and changing documents, so that the database and the working copies agree.
+
+Every change first takes in the working copy and ends by writing it, inside the transaction. So
+a file that differs from the latest version was edited by hand, and both sides of a clash are
+applied. After a crash between the write and the commit, the file comes back in as an edit.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from bot.delivery.post import post
+from bot.memory.documents import lines
+from bot.memory.documents.lines import LineChange
+from bot.memory.documents.receipts import post_receipt
+from bot.text.decode import NotText, decode
+from bot.text.prompts import prompt
+from bot.text.storable import storable
+from storage import versions
+from storage.transaction import Transaction
+from storage.users import User
+from storage.versions import Version
+
+SOUL, MEMORY, HEARTBEAT = NAMES = ("SOUL.md", "MEMORY.md", "HEARTBEAT.md")
+LARGEST_BYTES = 2**20
+SAVED_OVER = ": your edit dropped what I had added last. Undo brings that back and keeps the rest."
+
+
+class Shelf:
+    def __init__(self, users_folder: Path, first_tasks: str) -> None:
+        self._users_folder = users_folder
+        self._first = {SOUL: prompt(__file__, "soul") + "\n", MEMORY: "", HEARTBEAT: first_tasks}
+
+    def folder(self, user: User) -> Path:
+        return self._users_folder / user.name
+
+    def furnish(self, tx: Transaction, user: User) -> None:
+        (self.folder(user) / "inbox").mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in NAMES:
+            self.read(tx, user, name)
+
+    def read(self, tx: Transaction, user: User, name: str) -> str:
+        """Needs a writing transaction, since an edit on disk becomes a new version."""
+        return self._current(tx, user, name).text
+
+    def change(
+        self, tx: Transaction, user: User, name: str, edit: Callable[[str], str], cause: str
+    ) -> LineChange:
+        current = self._current(tx, user, name)
+        text = storable(edit(current.text))  # A NUL would make the working copy unreadable.
+        if text != current.text:
+            _add_version(tx, user, name, text, cause, undoes_to=current.id)
+            self.write_copy(user, name, text)
+        return lines.diff(current.text, text)
+
+    def undo(self, tx: Transaction, user: User, name: str) -> LineChange | None:
+        """Go back one change, and one further each time. None when there is none left."""
+        current = self._current(tx, user, name)
+        earlier = current
+        while earlier.text == current.text:  # /forget can leave versions that are all alike.
+            if earlier.undoes_to is None:
+                return None
+            earlier = versions.get(tx, earlier.undoes_to)
+        _add_version(tx, user, name, earlier.text, "undo", undoes_to=earlier.undoes_to)
+        self.write_copy(user, name, earlier.text)
+        return lines.diff(current.text, earlier.text)
+
+    def unreadable_copies(self, user: User) -> list[Path]:
+        return [path for name in NAMES for path in self.folder(user).glob(f"{name}.unreadable-*")]
+
+    def write_copy(self, user: User, name: str, text: str) -> None:
+        # Resolved, so that a link into someone's notes stays a link.
+        path = (self.folder(user) / name).resolve()
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = path.with_name(f".{name}.new")
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+    def _current(self, tx: Transaction, user: User, name: str) -> Version:
+        latest = versions.latest(tx, user.id, name)
+        if latest is None:
+            latest = _add_version(tx, user, name, self._first[name], "start", undoes_to=None)
+        on_disk = self._read_copy(tx, user, name)
+        if on_disk is None:
+            self.write_copy(user, name, latest.text)
+        elif on_disk != latest.text:
+            if overwritten := _overwritten(tx, latest, on_disk):
+                post_receipt(tx, user.id, None, name, LineChange([], overwritten), SAVED_OVER)
+            return _add_version(tx, user, name, on_disk, "edit", undoes_to=latest.id)
+        return latest
+
+    def _read_copy(self, tx: Transaction, user: User, name: str) -> str | None:
+        path = self.folder(user) / name
+        try:
+            if path.stat().st_size > LARGEST_BYTES:
+                raise NotText("it is larger than 1 MB")
+            return decode(path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (NotText, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+        aside = path.replace(path.with_name(f"{name}.unreadable-{tx.now:%Y%m%d-%H%M%S}"))
+        kept = f"I kept it as `{aside.name}` and put the last good version back."
+        post(tx, user.id, f"I could not read your `{name}`: {cause}. {kept}")
+        return None
+
+
+def _overwritten(tx: Transaction, version: Version, on_disk: str) -> list[str]:
+    """Our latest additions, if the file looks saved from a copy that was opened before them.
+
+    They may also have been deleted on purpose, so only the user can put them back.
+    """
+    edit = lines.diff(version.text, on_disk)
+    lost: list[str] = []
+    while edit.added and version.undoes_to and version.cause not in ("edit", "undo"):
+        earlier = versions.get(tx, version.undoes_to)
+        ours = lines.diff(earlier.text, version.text).added
+        if not ours or not set(ours) <= set(edit.removed):
+            break
+        lost, version = ours + lost, earlier
+    return lost
+
+
+def _add_version(
+    tx: Transaction, user: User, name: str, text: str, cause: str, undoes_to: int | None
+) -> Version:
+    version = Version(
+        user_id=user.id, name=name, text=text, cause=cause, undoes_to=undoes_to, created_at=tx.now
+    )
+    return tx.insert(version)

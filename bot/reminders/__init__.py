@@ -1,1 +1,0 @@
-"""Reminders: set in ordinary words, and sent verbatim with no model."""

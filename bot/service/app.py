@@ -1,0 +1,269 @@
+"""The wiring: the one place that turns settings into objects, and that names a concrete channel.
+
+Each part is built when it is first asked for, so that a command pays only for what it uses.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TextIO
+
+from bot.agent.hooks import Budgets, IterationCap, repeated_call
+from bot.agent.meter import Meter
+from bot.agent.models.connect import connect
+from bot.agent.models.prices import is_free
+from bot.agent.models.protocol import Model
+from bot.agent.room import SizedModel
+from bot.chat import people
+from bot.chat.commands.invocation import Desk
+from bot.chat.commands.menu import described
+from bot.chat.intake import Intake
+from bot.chat.media.reading import Reader
+from bot.chat.media.speech import Transcriber
+from bot.conversation.compactor import Compactor
+from bot.delivery import routing
+from bot.delivery.routing import Router
+from bot.heartbeat.gate import Gate
+from bot.heartbeat.judges import Escalation, Triage
+from bot.heartbeat.tasks.template import DEFAULT
+from bot.heartbeat.ticks import Judges, Ticks
+from bot.memory.documents.shelf import Shelf
+from bot.memory.embeddings import Embedder
+from bot.memory.search import Memory
+from bot.net.guard import Guard
+from bot.service import plugins
+from bot.settings import Settings, SettingsError
+from bot.settings.models import ModelSpec
+from bot.sources.drops import Drops
+from bot.sources.polling import Poller
+from bot.sources.vault import Vault
+from bot.tools.files import FILE_TOOLS
+from bot.tools.mcp_servers import McpServers
+from bot.tools.notes import note_tools
+from bot.tools.recall import calendar_tool, memory_tools
+from bot.tools.send_file import send_file
+from bot.tools.shell import shell
+from bot.tools.toolbox import Agents, Toolbox
+from bot.tools.web import web_fetch
+from channels.messages import Sender
+from channels.protocol import Channel, Files, Health
+from storage import users
+from storage.database import Database
+from storage.transaction import Clock
+
+if TYPE_CHECKING:
+    from channels.terminal.channel import TerminalChannel
+
+TERMINAL = routing.TERMINAL
+LONGEST_CATCH_UP = timedelta(days=6)
+"""Less than the inbox keeps the keys by which a message is known again."""
+
+
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+async def check_telegram(token: str, url: str | None) -> Health:
+    from channels.telegram.check import check
+
+    return await check(token, url)
+
+
+async def check_slack(bot_token: str | None, app_token: str | None, url: str | None) -> Health:
+    from channels.slack.check import check
+
+    return await check(bot_token, app_token, url)
+
+
+class App:
+    """Use as `async with App(settings) as app`."""
+
+    def __init__(self, settings: Settings, clock: Clock = wall_clock) -> None:
+        self.settings = settings
+        url = settings.database_url or f"sqlite:///{settings.home / 'tidings.db'}"
+        self.db = Database(url, clock, beacon=settings.home / "locks" / "busy")
+        self.locks = self.db.locks(settings.home / "locks")
+        self.shelf = Shelf(settings.users_folder, DEFAULT)
+        self.router = Router(self.locks, settings.allow)
+        self.guard = Guard(settings.fetch_allow)
+        self.budgets = Budgets(
+            settings.turn_budget, settings.day_budget, settings.month_budget, settings.total_budget
+        )
+        triage = settings.models.triage
+        paid = triage is not None and not is_free(triage)
+        self.gate = Gate(settings.heartbeat_every, paid, self.router.has_left)
+        self._connections: dict[ModelSpec, Model] = {}
+
+    async def __aenter__(self) -> "App":
+        self._make_home_private()
+        async with self.locks.hold("migration"):
+            self.db.migrate()
+        await self.db.write(people.ensure_owner, self.shelf)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if "poller" in vars(self):
+            await self.poller.close()
+        for channel in vars(self).get("remote_channels", ()):
+            await channel.close()
+        for model in self._connections.values():
+            await model.close()
+        await self.db.until_written()
+        await asyncio.to_thread(self.db.close)
+
+    @cached_property
+    def plugins(self) -> plugins.Plugins:
+        return plugins.installed()
+
+    @cached_property
+    def meter(self) -> Meter:
+        cap = IterationCap(self.settings.max_rounds)
+        return Meter(self.db, self.budgets, [cap, repeated_call, *self.plugins.stop_hooks])
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.db, Embedder(self.settings.embeddings, self.settings.home / "models"))
+
+    @cached_property
+    def tool_servers(self) -> McpServers:
+        try:
+            return McpServers.load(self.settings.home / "mcp.json")
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
+
+    @cached_property
+    def agents(self) -> Agents:
+        settings = self.settings
+        toolbox = Toolbox(
+            notes=note_tools(self.db, self.shelf),
+            memory=[*memory_tools(self.memory), calendar_tool(self.db)],
+            files=[*FILE_TOOLS, send_file(self.db)],
+            web=[web_fetch(self.guard)],
+            extra=[*([shell()] if settings.shell else []), *self.plugins.tools],
+            servers=self.tool_servers,
+        )
+        main, escalation = (
+            self._model(settings.models.main),
+            self._model(settings.models.escalation),
+        )
+        try:
+            return Agents(self.meter, toolbox, settings.users_folder, main, escalation)
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
+
+    @cached_property
+    def media(self) -> Reader:
+        settings = self.settings
+        meter = self.meter if settings.models.main else None
+        transcriber = Transcriber(settings.transcription, settings.home / "models", meter)
+        return Reader(self.db, self._files_of, transcriber)
+
+    @cached_property
+    def compactor(self) -> Compactor | None:
+        model = self._model(self.settings.models.compaction)
+        return Compactor(self.db, self.locks, self.shelf, self.meter, model) if model else None
+
+    @cached_property
+    def triage(self) -> Triage | None:
+        model = self._model(self.settings.models.triage, self.settings.report_tokens)
+        return Triage(self.meter, model) if model else None
+
+    @cached_property
+    def ticks(self) -> Ticks:
+        judges = Judges(self.triage, Escalation(self.agents.for_escalation))
+        return Ticks(self.db, self.locks, self.shelf, self.gate, judges, self._look_for_news)
+
+    @cached_property
+    def vault(self) -> Vault:
+        return Vault(self.settings.home / "secret.key")
+
+    @cached_property
+    def poller(self) -> Poller:
+        kinds, has_left = self.plugins.sources, self.router.has_left
+        return Poller(self.db, self.locks, self.vault, kinds, self.guard, has_left)
+
+    @cached_property
+    def drops(self) -> Drops:
+        return Drops(self.db, self.settings.users_folder, self.router.has_left)
+
+    def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
+        desk = Desk(self.settings, self.shelf, self.gate, self.budgets, channel_health, TERMINAL)
+        return Intake(self.db, self.router, desk)
+
+    @cached_property
+    def remote_channels(self) -> list[Channel[Any]]:
+        """Those that have a token. Their SDKs are slow to import, so the others' are not."""
+        settings, channels = self.settings, list[Channel[Any]]()
+        if settings.telegram_token:
+            channels.append(self._telegram(settings.telegram_token))
+        if settings.slack_bot_token or settings.slack_app_token:
+            channels.append(self._slack(settings.slack_bot_token))
+        return channels
+
+    def terminal(
+        self, sender: Sender, answered: Callable[[], Awaitable[None]], stdin: TextIO, stdout: TextIO
+    ) -> "TerminalChannel":
+        from channels.terminal.channel import TerminalChannel
+
+        return TerminalChannel(sender.id, sender, answered, stdin, stdout)
+
+    def _telegram(self, token: str) -> Channel[Any]:
+        url, public_url = self.settings.telegram_url, self.settings.public_url
+        if secret := self.settings.telegram_secret:
+            from channels.telegram.webhook import TelegramWebhook
+
+            return TelegramWebhook(token, url, secret, menu=described(), public_url=public_url)
+        from channels.telegram.channel import TelegramChannel
+
+        return TelegramChannel(token, url, menu=described(), public_url=public_url)
+
+    def _slack(self, token: str | None) -> Channel[Any]:
+        url, known = self.settings.slack_url, self._known_on_slack
+        if secret := self.settings.slack_webhook_secret:
+            from channels.slack.webhook import SlackWebhook
+
+            return SlackWebhook(token, secret, url, known=known)
+        from channels.slack.channel import SlackChannel
+
+        return SlackChannel(token, self.settings.slack_app_token, url, known=known)
+
+    def _files_of(self, name: str) -> Files | None:
+        """Any process may take a turn, also one that listens to no channel."""
+        return next((one.files for one in self.remote_channels if one.name == name), None)
+
+    async def _known_on_slack(self) -> dict[str, datetime]:
+        earliest = self.db.clock() - LONGEST_CATCH_UP
+        return {
+            account.sender_id: max(account.known_since, earliest)
+            for account in await self.db.read(users.accounts_on, "slack")
+            if account.known_since and self.router.admits(account)
+        }
+
+    async def _look_for_news(self, user_id: int) -> None:
+        await asyncio.gather(self.poller.poll_user(user_id), self.drops.scan_user(user_id))
+
+    def _model(self, spec: ModelSpec | None, most_tokens: int | None = None) -> SizedModel | None:
+        if spec is None:
+            return None
+        settings = self.settings
+        if spec not in self._connections:
+            # One connection for all roles: Ollama reloads a model whose context size changes.
+            self._connections[spec] = connect(
+                settings.tuned(spec),
+                context_tokens=settings.context_tokens,
+                timeout_seconds=settings.model_timeout,
+            )
+        return SizedModel(self._connections[spec], most_tokens or settings.context_tokens)
+
+    def _make_home_private(self) -> None:
+        home = self.settings.home
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            home.chmod(0o700)
+            if (home / ".env").is_file() and (home / ".env").stat().st_mode & 0o077:
+                (home / ".env").chmod(0o600)
+        except OSError as error:
+            raise SettingsError(
+                f"TIDINGS_HOME ({home}) cannot be used: {error.strerror}."
+            ) from None

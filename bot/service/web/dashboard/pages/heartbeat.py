@@ -1,0 +1,61 @@
+"""What the heartbeat decided and why, and the alerts that wait for an answer."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from bot.heartbeat import alerting, status
+from bot.heartbeat.record import DECISIONS
+from bot.service.web.dashboard.visit import Visit, no_such
+from storage import alerts, heartbeats
+from storage.memory import browsing
+from storage.transaction import Transaction
+
+TICKS_SHOWN = 20
+ALERTS_SHOWN = 20
+OUTCOMES = {
+    "noop": "Checked. Nothing needs you.",
+    "failed": "The check ran into a problem.",
+}
+
+
+async def show(visit: Visit) -> Response:
+    return visit.page("heartbeat", **await visit.app.db.read(_gather, visit))
+
+
+async def run_now(visit: Visit) -> Response:
+    await visit.app.ticks.trigger(visit.user.id)
+    heartbeat = await visit.app.db.read(heartbeats.of_user, visit.user.id)
+    outcome = OUTCOMES.get(heartbeat.last_decision or "", "Checked. The timeline has what it did.")
+    return await visit.done("", outcome)
+
+
+async def acknowledge(visit: Visit) -> Response:
+    useful = visit.text("feedback") != alerting.NOT_USEFUL
+
+    def change(tx: Transaction) -> None:
+        # Only this one, and not the rest of a digest that it may have opened.
+        number = visit.number("id")
+        chosen = [a for a in alerts.in_message(tx, visit.user.id, number) if a.id == number]
+        if not chosen:
+            raise no_such("alert")
+        alerting.acknowledge(tx, chosen, alerting.DONE if useful else alerting.NOT_USEFUL)
+
+    await visit.app.db.write(change)
+    return await visit.done("", "Done." if useful else "Noted: the triage model will hear of it.")
+
+
+def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
+    user_id, before = visit.user.id, visit.number("before") or None
+    found = heartbeats.recent_ticks(tx, user_id, TICKS_SHOWN + 1, DECISIONS, before)
+    ticks = found[:TICKS_SHOWN]
+    item_ids = {item_id for tick in ticks for item_id in (*tick.cited, *tick.passed_over)}
+    waiting, total = alerts.unanswered(tx, user_id, ALERTS_SHOWN)
+    return {
+        "status": status.status(tx, visit.app.gate, user_id),
+        "alerts": waiting,
+        "alert_count": total,
+        "ticks": ticks,
+        "evidence": browsing.openings(tx, user_id, item_ids),
+        "older": ticks[-1].id if len(found) > len(ticks) else None,
+    }

@@ -1,0 +1,79 @@
+"""For the owner: who is let in, and whether messages get through. Never what others' say."""
+
+from datetime import timedelta
+from typing import Any
+
+from starlette.responses import Response
+
+from bot.chat import access
+from bot.service.app import TERMINAL
+from bot.service.web.dashboard.forms import Refusal
+from bot.service.web.dashboard.visit import Visit, no_such
+from storage import codes, outbox, users
+from storage.transaction import Transaction
+
+LATE_AFTER = timedelta(minutes=1)
+UNDELIVERED_SHOWN = 50
+
+
+async def show(visit: Visit) -> Response:
+    channels = visit.site.channel_health()
+    return visit.page("owner", channels=channels, **await visit.app.db.read(_gather, visit))
+
+
+async def answer_pairing(visit: Visit) -> Response:
+    def change(tx: Transaction) -> str:
+        stranger = access.waiting_with(tx, visit.text("code"))
+        if stranger is None:
+            raise no_such("request")
+        if visit.text("answer") == "approve":
+            return f"Let in as {access.let_in(tx, visit.app.shelf, stranger).name}."
+        return access.turn_down(tx, visit.app.router, stranger)
+
+    return await visit.done("/owner", await visit.app.db.write(change))
+
+
+async def change_access(visit: Visit) -> Response:
+    def change(tx: Transaction) -> str:
+        channel, _, sender_id = visit.text("account").partition(":")
+        account = users.account(tx, channel, sender_id)
+        if account is None or channel == TERMINAL:
+            raise no_such("account")
+        if visit.app.router.allows(channel, sender_id):
+            raise Refusal(409, f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
+        if visit.text("answer") == "approve":
+            account.approved = True
+            return f"{account} is let in."
+        access.shut_out(tx, visit.app.router, visit.app.shelf, account)
+        return f"{account} is shut out."
+
+    return await visit.done("/owner", await visit.app.db.write(change))
+
+
+async def retry(visit: Visit) -> Response:
+    def change(tx: Transaction) -> None:
+        row = outbox.get(tx, visit.number("id"))
+        if row is None:
+            raise Refusal(404, "That message is no longer waiting.")
+        outbox.retry(tx, row)
+        for account in users.accounts_of(tx, row.user_id or 0):
+            account.unreachable = False  # If it still is, this try will find that out.
+
+    await visit.app.db.write(change)
+    return await visit.done("/owner", "Trying again. It leaves the list once it is delivered.")
+
+
+def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
+    everyone = users.everyone(tx)
+    undelivered, count = outbox.undelivered(tx, tx.now - LATE_AFTER, UNDELIVERED_SHOWN)
+    return {
+        "people": [
+            (user, [one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL])
+            for user in everyone
+        ],
+        "router": visit.app.router,
+        "strangers": codes.waiting_strangers(tx),
+        "names": {user.id: user.name for user in everyone},
+        "undelivered": undelivered,
+        "undelivered_count": count,
+    }

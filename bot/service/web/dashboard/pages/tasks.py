@@ -1,0 +1,103 @@
+"""The tasks as they were understood, and HEARTBEAT.md to edit."""
+
+import asyncio
+import hashlib
+from typing import Any
+
+from starlette.responses import Response
+
+from bot.chat.commands.tasks import LONGEST_TASK
+from bot.heartbeat import task_list
+from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.tasks.parser import parse
+from bot.heartbeat.wording import lacking, understood
+from bot.memory.documents import lines
+from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES
+from bot.service.web.dashboard.forms import Refusal
+from bot.service.web.dashboard.visit import Visit
+from storage.transaction import Transaction
+
+CLASH = (
+    "Not saved: HEARTBEAT.md changed while you were editing. Your text is still below. "
+    "Copy in what you want to keep, and save again."
+)
+
+
+async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
+    app, user = visit.app, visit.user
+
+    def gather(tx: Transaction) -> tuple[Tasks, set[str], str]:
+        tasks = task_list.current(tx, app.shelf, user)
+        return tasks, task_list.source_kinds(tx, user), app.shelf.read(tx, user, HEARTBEAT)
+
+    await task_list.read_ahead(app.db, app.shelf, user)
+    tasks, kinds, file = await app.db.write(gather)
+    return visit.page(
+        "tasks", refusal, **_listing(visit, tasks, kinds), **_editor(visit, file, refusal)
+    )
+
+
+async def add(visit: Visit) -> Response:
+    text = " ".join(visit.text("task").split())
+    if not 0 < len(text) <= LONGEST_TASK:
+        return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
+    try:
+        task, _ = await visit.app.db.write(task_list.add, visit.app.shelf, visit.user, text)
+    except task_list.ListFull as full:
+        return await show(visit, Refusal(422, f"Not added. {full}"))
+    return await visit.done("/tasks", "Added." if task else "That is on your list already.")
+
+
+async def save(visit: Visit) -> Response:
+    typed = _typed(visit)
+
+    def edit(current: str) -> str:
+        if "file" not in visit.fields or len(typed.encode()) > LARGEST_BYTES:
+            raise Refusal(422, "Not saved: HEARTBEAT.md must be a text of 1 MB at most.")
+        if _stamp(current) != visit.text("base") and current != typed:
+            raise Refusal(409, CLASH)
+        return typed
+
+    def change(tx: Transaction) -> None:
+        visit.app.shelf.change(tx, visit.user, HEARTBEAT, edit, "dashboard")
+        task_list.current(tx, visit.app.shelf, visit.user)
+
+    # This fills the parser's caches, so that the write is short.
+    await asyncio.to_thread(parse, typed, visit.app.db.clock(), visit.user.zone)
+    try:
+        await visit.app.db.write(change)
+    except Refusal as refusal:
+        return await show(visit, refusal)
+    return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")
+
+
+def _listing(visit: Visit, tasks: Tasks, source_kinds: set[str]) -> dict[str, Any]:
+    entries = [
+        {
+            "task": task,
+            "understood": understood(task, visit.user.zone, tasks.states.get(task.key)),
+            "lacking": lacking(task, visit.app.settings.models, source_kinds),
+        }
+        for task in tasks.listed.tasks
+    ]
+    return {"entries": entries, "guidance": tasks.listed.guidance, "warnings": tasks.warnings()}
+
+
+def _editor(visit: Visit, file: str, refusal: Refusal | None) -> dict[str, Any]:
+    draft = _typed(visit) if refusal and "file" in visit.fields else None
+    clashed = refusal is not None and refusal.status == 409
+    return {
+        "file": file if draft is None else draft,
+        # A draft may overwrite only a file that its writer has been shown.
+        "base": _stamp(file) if draft is None or clashed else visit.text("base"),
+        "clash": lines.diff(file, draft or "") if clashed else None,
+    }
+
+
+def _typed(visit: Visit) -> str:
+    return visit.fields.get("file", "").replace("\r\n", "\n")
+
+
+def _stamp(text: str) -> str:
+    """Of the text and not its version, since forgetting rewrites a version where it lies."""
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,138 @@
+"""Every address of the dashboard, and the one gate that each page stands behind."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from bot.memory.documents.shelf import LARGEST_BYTES
+from bot.service.app import App
+from bot.service.web.dashboard import signing_in
+from bot.service.web.dashboard.forms import Refusal, check_csrf, read_form
+from bot.service.web.dashboard.pages import (
+    facts,
+    heartbeat,
+    memory,
+    owner,
+    reminders,
+    sources,
+    spend,
+    tasks,
+    tokens,
+)
+from bot.service.web.dashboard.rendering import ASSETS, HEADERS, ROOT, Templates, asset
+from bot.service.web.dashboard.visit import Site, Visit, no_such
+from bot.text.storable import storable
+from channels.protocol import Health
+from storage import signins
+from storage.errors import DatabaseOutage
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+OUTAGE = "The database cannot be used just now. Try again in a moment."
+
+
+@dataclass(frozen=True)
+class Page:
+    method: str
+    path: str
+    answer: Callable[[Visit], Awaitable[Response]]
+    owner_only: bool = False
+    largest_form: int = 32 * 1024
+
+
+PAGES = (
+    Page("GET", "", heartbeat.show),
+    Page("POST", "/run", heartbeat.run_now),
+    Page("POST", "/alerts/acknowledge", heartbeat.acknowledge),
+    Page("GET", "/tasks", tasks.show),
+    Page("POST", "/tasks/add", tasks.add),
+    # A form's encoding takes up to three bytes for one, and six for a line break.
+    Page("POST", "/tasks/save", tasks.save, largest_form=4 * LARGEST_BYTES),
+    Page("GET", "/memory", memory.show),
+    Page("GET", "/memory/chunk", memory.chunk),
+    Page("GET", "/facts", facts.show),
+    Page("GET", "/facts/version", facts.version),
+    Page("POST", "/facts/restore", facts.restore),
+    Page("GET", "/sources", sources.show),
+    Page("POST", "/sources/add", sources.add),
+    Page("POST", "/sources/test", sources.try_out),
+    Page("POST", "/sources/remove", sources.remove),
+    Page("GET", "/reminders", reminders.show),
+    Page("POST", "/reminders/add", reminders.add),
+    Page("POST", "/reminders/cancel", reminders.cancel),
+    Page("GET", "/spend", spend.show),
+    Page("GET", "/tokens", tokens.show),
+    Page("POST", "/tokens/add", tokens.add),
+    Page("POST", "/tokens/revoke", tokens.revoke),
+    Page("GET", "/owner", owner.show, owner_only=True),
+    Page("POST", "/owner/pairing", owner.answer_pairing, owner_only=True),
+    Page("POST", "/owner/account", owner.change_access, owner_only=True),
+    Page("POST", "/owner/retry", owner.retry, owner_only=True),
+    Page("POST", "/sign-out", signing_in.sign_out),
+)
+
+
+def routes(app: App, channel_health: Callable[[], Mapping[str, Health]]) -> list[Route]:
+    site = Site(app, channel_health, Templates())
+
+    def route(path: str, endpoint: Endpoint, *methods: str) -> Route:
+        return Route(path, partial(_respond, site, endpoint), methods=methods)
+
+    lost = Page("GET", "/{rest:path}", _lost)
+    return [
+        route("/", _home, "GET"),
+        route(f"{ROOT}/", _home, "GET"),
+        *(route(f"{ROOT}/{name}", partial(_asset, name), "GET") for name in ASSETS),
+        route(ROOT + "/sign-in/{link}", partial(signing_in.follow_link, site), "GET", "POST"),
+        *(route(ROOT + p.path, partial(_admit, site, p), p.method) for p in (*PAGES, lost)),
+    ]
+
+
+async def _respond(site: Site, endpoint: Endpoint, request: Request) -> Response:
+    try:
+        response = await endpoint(request)
+    except (Refusal, DatabaseOutage) as error:
+        response = _refused(site, error)
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+async def _admit(site: Site, page: Page, request: Request) -> Response:
+    db, secret = site.app.db, request.cookies.get(signing_in.SESSION_COOKIE, "")
+    posted = page.method == "POST"
+    query = {name: storable(value) for name, value in request.query_params.items()}
+    fields = await read_form(request, page.largest_form) if posted else query
+    try:
+        user, notice = await db.read(signing_in.signed_in, site.app, secret)
+        if posted:
+            check_csrf(fields, secret)
+        if page.owner_only and not user.is_owner:
+            raise Refusal(403, "Only the owner can do that.")
+        if notice:
+            await db.write(signins.set_notice, secret, None)
+        return await page.answer(Visit(site, user, secret, fields, None if posted else notice))
+    except (Refusal, DatabaseOutage) as error:
+        # The session or the database may go while someone writes, which must not cost their words.
+        return _refused(site, error, fields.get("file") if posted else None)
+
+
+def _refused(site: Site, error: Exception, text: str | None = None) -> Response:
+    refusal = error if isinstance(error, Refusal) else Refusal(503, OUTAGE)
+    return site.templates.page("refused", refusal.status, refusal=refusal, text=text)
+
+
+async def _home(_: Request) -> Response:
+    return RedirectResponse(ROOT)
+
+
+async def _asset(name: str, _: Request) -> Response:
+    return asset(name)
+
+
+async def _lost(_: Visit) -> Response:
+    raise no_such("page")

@@ -1,0 +1,75 @@
+"""From a one-time link to a session cookie, and out again."""
+
+import secrets
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from bot.service.app import App
+from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
+from bot.service.web.dashboard.rendering import ROOT
+from bot.service.web.dashboard.visit import Site, Visit
+from storage import signins, users
+from storage.signins import SignIn
+from storage.transaction import Transaction
+from storage.users import User
+
+SESSION_COOKIE = "tidings_session"
+VISITOR_COOKIE = "tidings_visitor"
+"""Lets the sign-in form have a CSRF token, so that no site can sign a visitor in as another."""
+
+LARGEST_FORM = 1024
+SPENT = "That link has been used or has expired."
+
+
+async def follow_link(site: Site, request: Request) -> Response:
+    """Only the button uses the link up, since a chat's preview or a scanner may fetch it first."""
+    app, link = site.app, request.path_params["link"]
+    visitor = request.cookies.get(VISITOR_COOKIE, "")
+    if request.method == "POST":
+        check_csrf(await read_form(request, LARGEST_FORM), visitor)
+    user = await app.db.read(lambda tx: _holder(tx, app, signins.link(tx, link)))
+    if user is None:
+        raise Refusal(401, SPENT)
+    if request.method != "POST":
+        visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
+        page = site.templates.page("sign_in", name=user.name, csrf=csrf_token(visitor))
+        return _with_cookie(page, app, VISITOR_COOKIE, visitor, None)
+    secret = await app.db.write(signins.redeem, link)
+    if secret is None:
+        raise Refusal(401, SPENT)
+    await app.db.write(signins.end, request.cookies.get(SESSION_COOKIE, ""))
+    seconds = int(signins.SESSION_LASTS.total_seconds())
+    return _with_cookie(RedirectResponse(ROOT, 303), app, SESSION_COOKIE, secret, seconds)
+
+
+def signed_in(tx: Transaction, app: App, secret: str) -> tuple[User, str | None]:
+    """The user, and the notice that waits for them."""
+    session = signins.session(tx, secret)
+    user = _holder(tx, app, session)
+    if session is None or user is None:
+        raise Refusal(401, "You are not signed in.")
+    return user, session.notice
+
+
+async def sign_out(visit: Visit) -> Response:
+    if visit.text("everywhere"):
+        await visit.app.db.write(signins.end_all, visit.user.id)
+    else:
+        await visit.app.db.write(signins.end, visit.secret)
+    return _with_cookie(RedirectResponse(ROOT, 303), visit.app, SESSION_COOKIE, "", 0)
+
+
+def _holder(tx: Transaction, app: App, sign_in: SignIn | None) -> User | None:
+    user = users.get(tx, sign_in.user_id) if sign_in else None
+    return user if user and app.router.admits_user(tx, user) else None
+
+
+def _with_cookie(
+    response: Response, app: App, name: str, value: str, seconds: int | None
+) -> Response:
+    secure = (app.settings.link_base or "").startswith("https://")
+    response.set_cookie(
+        name, value, seconds, path=ROOT, secure=secure, httponly=True, samesite="lax"
+    )
+    return response

@@ -1,0 +1,68 @@
+"""What a page has to work with, once we know who is asking."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from starlette.responses import RedirectResponse, Response
+
+from bot.chat.commands.invocation import number
+from bot.service.app import App
+from bot.service.web.dashboard.forms import Refusal, csrf_token
+from bot.service.web.dashboard.rendering import ROOT, Templates, moment
+from channels.protocol import Health
+from storage import signins
+from storage.users import User
+
+
+@dataclass(frozen=True)
+class Site:
+    app: App
+    channel_health: Callable[[], Mapping[str, Health]]
+    templates: Templates
+
+
+@dataclass(frozen=True)
+class Visit:
+    site: Site
+    user: User
+    secret: str
+    fields: Mapping[str, str]
+    """The posted form, or else the query."""
+
+    notice: str | None = None
+
+    @property
+    def app(self) -> App:
+        return self.site.app
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def number(self, name: str) -> int:
+        """0, which is no row's id, for anything but a number."""
+        return number(self.text(name)) or 0
+
+    def page(self, template: str, refusal: Refusal | None = None, /, **values: object) -> Response:
+        """After a refusal, the form shows again what was typed."""
+        return self.site.templates.page(
+            template,
+            refusal.status if refusal else 200,
+            user=self.user,
+            csrf=csrf_token(self.secret),
+            notice=self.notice,
+            problem=refusal,
+            typed=self.fields if refusal else {},
+            moment=partial(moment, now=self.app.db.clock(), zone=self.user.zone),
+            **values,
+        )
+
+    async def done(self, path: str, notice: str) -> Response:
+        """Go on to a page, so that reloading repeats nothing."""
+        await self.app.db.write(signins.set_notice, self.secret, notice)
+        return RedirectResponse(ROOT + path, 303)
+
+
+def no_such(what: str) -> Refusal:
+    """The same whether it is gone or is someone else's."""
+    return Refusal(404, f"There is no such {what}.")
