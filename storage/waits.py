@@ -7,19 +7,19 @@ from datetime import timedelta
 
 from sqlmodel import col, func, update
 
-from storage.alerts import Alert, Condition
-from storage.codes import Guesses, LinkCode, Stranger
-from storage.compactions import Compaction
-from storage.events import Series
-from storage.evidence import Evidence
-from storage.heartbeats import Heartbeat
-from storage.inbox import InboxRow
-from storage.outbox import OutboxRow
-from storage.questions import Question
-from storage.signins import SignIn
-from storage.sources import Source
+from storage.stores.alerts import Alert, Condition
+from storage.stores.codes import Guesses, LinkCode, Stranger
+from storage.stores.compactions import Compaction
+from storage.stores.events import Series
+from storage.stores.evidence import Evidence
+from storage.stores.heartbeats import Heartbeat
+from storage.stores.inbox import InboxRow
+from storage.stores.outbox import OutboxRow
+from storage.stores.questions import Question
+from storage.stores.signins import SignIn
+from storage.stores.sources import Source
+from storage.stores.users import Account
 from storage.transaction import Transaction
-from storage.users import Account
 
 WAITS = {
     InboxRow: ["ready_at"],

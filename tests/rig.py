@@ -22,7 +22,7 @@ from bot.service.clock_steps import ClockSteps
 from bot.settings import load
 from bot.sources.news import take_in
 from channels.messages import Chat, Inbound, Sender, Tap, Text
-from storage import users
+from storage.stores import users
 
 ADA, BEN = "telegram:1", "telegram:2"
 

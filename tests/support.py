@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from sqlmodel import select
 
-from storage.events import Event
-from storage.memory.items import StoredItem
+from storage.stores.events import Event
+from storage.stores.memory.items import StoredItem
 
 
 class FakeClock:

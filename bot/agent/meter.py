@@ -19,9 +19,9 @@ from bot.agent.work import Work
 from bot.delivery.post import post
 from bot.settings.models import ModelSpec
 from bot.text.size import tokens
-from storage import ledger, users
 from storage.database import Database
-from storage.ledger import LedgerRow
+from storage.stores import ledger, users
+from storage.stores.ledger import LedgerRow
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

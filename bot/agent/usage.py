@@ -8,9 +8,9 @@ from typing import Any
 from bot.agent.events import Tally
 from bot.agent.hooks import Budgets, dollars
 from bot.text.markdown import plural
-from storage import ledger
+from storage.stores import ledger
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 DAYS_SHOWN = 7
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bot.agent.events import Event, Tally
 from bot.agent.taint import Taint
 from channels.messages import Chat
-from storage.users import User
+from storage.stores.users import User
 
 log = logging.getLogger(__name__)
 

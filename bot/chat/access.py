@@ -12,7 +12,7 @@ from bot.memory.documents.shelf import NAMES, Shelf
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
 from channels.messages import Chat, Sender
-from storage import (
+from storage.stores import (
     codes,
     history,
     inbox,
@@ -25,10 +25,10 @@ from storage import (
     users,
     versions,
 )
-from storage.codes import Stranger
-from storage.memory import sources as remembered
+from storage.stores.codes import Stranger
+from storage.stores.memory import sources as remembered
+from storage.stores.users import Account, User
 from storage.transaction import Transaction
-from storage.users import Account, User
 
 REQUEST_LASTS = timedelta(days=1)
 MOST_ANNOUNCED = 5

@@ -5,10 +5,10 @@ import re
 import secrets
 from datetime import timedelta
 
-from storage import codes, users
-from storage.codes import Guesses, LinkCode
+from storage.stores import codes, users
+from storage.stores.codes import Guesses, LinkCode
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 SHAPE = re.compile(f"[{ALPHABET}]{{4}}(-[{ALPHABET}]{{4}}){{2}}")

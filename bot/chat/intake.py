@@ -13,12 +13,12 @@ from bot.delivery.routing import Router
 from bot.schedule.zones import find_zone
 from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
-from storage import inbox, users
 from storage.database import Database
 from storage.errors import DatabaseOutage
-from storage.inbox import InboxRow
+from storage.stores import inbox, users
+from storage.stores.inbox import InboxRow
+from storage.stores.users import Account, User
 from storage.transaction import Transaction
-from storage.users import Account, User
 
 log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 from bot.heartbeat import alerting, reminding, task_list
 from bot.memory.documents.shelf import Shelf
-from storage import heartbeats, users
+from storage.stores import heartbeats, users
+from storage.stores.users import Account, User
 from storage.transaction import Transaction
-from storage.users import Account, User
 
 
 def ensure_owner(tx: Transaction, shelf: Shelf) -> User:

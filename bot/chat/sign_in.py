@@ -1,8 +1,8 @@
 """The one-time link to the dashboard, which chat and the command line both give."""
 
-from storage import signins
+from storage.stores import signins
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 OFF = "The dashboard is off, because TIDINGS_HTTP is."
 TERMS = f"It works once, within {signins.LINK_LASTS.seconds // 60} minutes. Show it to nobody else."

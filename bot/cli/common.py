@@ -13,8 +13,8 @@ import typer
 
 if TYPE_CHECKING:
     from bot.service.app import App
+    from storage.stores.users import User
     from storage.transaction import Transaction
-    from storage.users import User
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ async def find_user(app: "App", wanted: str, *, create: bool = False) -> "User":
     """With `create`, an account that we have not met gets a user. That does not let it in."""
     from bot.chat import people
     from bot.settings.values import ACCOUNT
-    from storage import users
+    from storage.stores import users
 
     def find(tx: "Transaction") -> "User | None":
         if not ACCOUNT.fullmatch(wanted):

@@ -12,7 +12,7 @@ from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, re
 
 if TYPE_CHECKING:
     from bot.service.app import App
-    from storage.sources import Source
+    from storage.stores.sources import Source
 
 T = TypeVar("T")
 
@@ -90,7 +90,7 @@ def show(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
     """List the sources, and how each is doing."""
 
     async def read(app: "App") -> list["Source"]:
-        from storage import sources
+        from storage.stores import sources
 
         return list(await app.db.read(sources.of_user, (await find_user(app, user)).id))
 
@@ -107,7 +107,7 @@ def try_out(name: Name = "", user: UserOption = OWNER, as_json: JsonOption = Fal
     async def check(app: "App") -> dict[str, str | None]:
         from bot.sources import manage
         from bot.sources.kinds import all_kinds
-        from storage import sources
+        from storage.stores import sources
 
         chosen = await app.db.read(sources.of_user, (await find_user(app, user)).id)
         chosen = [await _find(app, user, name)] if name else chosen
@@ -171,7 +171,7 @@ def _with_sources(command: Callable[["App"], Awaitable[T]]) -> T:
 
 
 async def _find(app: "App", user: str, name: str) -> "Source":
-    from storage import sources
+    from storage.stores import sources
 
     if source := await app.db.read(sources.named, (await find_user(app, user)).id, name):
         return source

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bot.cli.transfer.importing import Outcome
     from bot.cli.transfer.records import Bundle
     from bot.service.app import App
-    from storage.users import User
+    from storage.stores.users import User
 
 T = TypeVar("T")
 

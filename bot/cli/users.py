@@ -9,7 +9,7 @@ from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, re
 
 if TYPE_CHECKING:
     from bot.service.app import App
-    from storage.codes import Stranger
+    from storage.stores.codes import Stranger
     from storage.transaction import Transaction
 
 app = typer.Typer(help="List people, let them in or out, and make codes and API tokens.")
@@ -59,7 +59,7 @@ def deny(code: Code) -> None:
 def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]) -> None:
     """Shut an account out again, keeping its user's data."""
     from bot.chat import access
-    from storage import users
+    from storage.stores import users
 
     def shut_out(tx: "Transaction", app: "App") -> None:
         channel, _, sender_id = account.partition(":")
@@ -92,7 +92,7 @@ def token(
     revoke: Annotated[int | None, typer.Option(help="Revoke the token with this id.")] = None,
 ) -> None:
     """Print a new bearer token for the API and MCP over HTTP. It is shown only once."""
-    from storage import tokens
+    from storage.stores import tokens
 
     async def change(app: "App") -> str:
         user_id = (await find_user(app, user)).id
@@ -129,7 +129,7 @@ def _waiting(tx: "Transaction", code: str) -> "Stranger":
 
 def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
     from bot.service.app import TERMINAL
-    from storage import codes, tokens, users
+    from storage.stores import codes, tokens, users
 
     listed = [
         {

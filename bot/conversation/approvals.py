@@ -10,7 +10,7 @@ from bot.delivery.post import approve_or_deny, post
 from bot.net.sites import site_of
 from bot.text.markdown import code_block, escape, reveal
 from channels.messages import Button, Chat
-from storage import questions
+from storage.stores import questions
 from storage.transaction import Transaction
 
 WHOLE_SITE = " site"

@@ -11,10 +11,10 @@ from bot.delivery.post import post
 from bot.memory.documents.shelf import Shelf
 from bot.text.phrase import ERASED
 from bot.text.storable import storable
-from storage import history, inbox
-from storage.history import HistoryRow, JournalRow, Kind
+from storage.stores import history, inbox
+from storage.stores.history import HistoryRow, JournalRow, Kind
+from storage.stores.users import Account
 from storage.transaction import Transaction
-from storage.users import Account
 
 STOPPED = "The user stopped that. Do not carry on with it."
 

@@ -21,13 +21,13 @@ from bot.memory.documents.marks import is_marked
 from bot.memory.documents.shelf import MEMORY, Shelf
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
-from storage import compactions, history, users
-from storage.compactions import Compaction, Summary
 from storage.database import Database
-from storage.history import HistoryRow
 from storage.locks import Locks
+from storage.stores import compactions, history, users
+from storage.stores.compactions import Compaction, Summary
+from storage.stores.history import HistoryRow
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from bot.text.markdown import shorten
 from bot.text.size import cut
 from bot.text.storable import storable
 from channels.messages import File, Quote, Text
-from storage.history import Kind
-from storage.inbox import InboxRow
+from storage.stores.history import Kind
+from storage.stores.inbox import InboxRow
 
 UNREAD = "The user sent a file, which was not read."
 QUOTE_TOKENS = 1500

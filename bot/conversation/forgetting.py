@@ -16,11 +16,11 @@ from bot.memory.documents import marks
 from bot.memory.documents.shelf import NAMES, Shelf
 from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
-from storage import compactions, erasure, history, inbox, questions, versions
 from storage.database import Database
+from storage.stores import compactions, erasure, history, inbox, questions, versions
+from storage.stores.users import User
 from storage.traffic import Traffic
 from storage.transaction import Transaction
-from storage.users import User
 
 MATCHES_SHOWN = 10
 MOST_COUNTED = 1000

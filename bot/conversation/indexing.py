@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from bot.conversation.rebuild import is_tainted
 from bot.memory.ingest import name_source, remember
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING, Item
-from storage import history
 from storage.database import Database
-from storage.history import HistoryRow, Kind
+from storage.stores import history
+from storage.stores.history import HistoryRow, Kind
 from storage.transaction import Transaction
 
 QUOTING_NAME = "chat with outside text"

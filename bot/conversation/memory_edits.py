@@ -19,10 +19,10 @@ from bot.memory.documents.marks import mark
 from bot.memory.documents.shelf import MEMORY, Shelf
 from bot.text.markdown import code_block
 from bot.text.storable import storable
-from storage import compactions, questions
-from storage.compactions import Compaction
+from storage.stores import compactions, questions
+from storage.stores.compactions import Compaction
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 MEMORY_BUDGET = 8000
 """Characters."""

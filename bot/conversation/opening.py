@@ -14,12 +14,12 @@ from bot.conversation.trim import Gauge
 from bot.memory.documents.marks import is_marked
 from bot.memory.documents.shelf import MEMORY, SOUL, Shelf
 from channels.messages import Chat
-from storage import compactions, history, inbox, sites, users
-from storage.compactions import Summary
-from storage.history import HistoryRow, Kind
-from storage.inbox import InboxRow
+from storage.stores import compactions, history, inbox, sites, users
+from storage.stores.compactions import Summary
+from storage.stores.history import HistoryRow, Kind
+from storage.stores.inbox import InboxRow
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 MOST_MESSAGES = 50
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import by_turn
-from storage.history import HistoryRow, Kind
+from storage.stores.history import HistoryRow, Kind
 
 MOST_PHOTOS = 10
 FOLLOW_UP_TURNS = 2

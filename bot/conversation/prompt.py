@@ -18,10 +18,10 @@ from bot.conversation.trim import Gauge, turns_to_drop
 from bot.text.markdown import plural
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
-from storage import compactions
-from storage.compactions import Summary
 from storage.database import Database
-from storage.history import HistoryRow
+from storage.stores import compactions
+from storage.stores.compactions import Summary
+from storage.stores.history import HistoryRow
 from storage.transaction import Transaction
 
 SOUL_SHARE = 0.1

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from bot.agent.models.messages import AssistantMessage, Message, UserMessage
 from bot.agent.rounds import Round, messages_of
 from bot.text.fence import fenced
-from storage.history import HistoryRow, Kind
+from storage.stores.history import HistoryRow, Kind
 
 GAP = timedelta(minutes=30)
 QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)

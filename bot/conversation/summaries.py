@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from bot.text.markdown import shorten
 from bot.text.size import cut, tokens
-from storage import compactions, history
-from storage.compactions import Compaction, Summary
-from storage.history import HistoryRow, Kind
+from storage.stores import compactions, history
+from storage.stores.compactions import Compaction, Summary
+from storage.stores.history import HistoryRow, Kind
 from storage.transaction import Transaction
 
 SHARE = 0.15

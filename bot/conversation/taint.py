@@ -8,8 +8,8 @@ from bot.agent.taint import Taint
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import holds_outside_text, typed_in
 from bot.conversation.restating import LONGEST_TYPED
-from storage import inbox
-from storage.history import HistoryRow, Kind
+from storage.stores import inbox
+from storage.stores.history import HistoryRow, Kind
 
 
 def taint_of(opening: Opening) -> Taint:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from bot.agent.rounds import Round
 from bot.conversation.rebuild import local_time
 from bot.text.markdown import shorten
-from storage.history import HistoryRow, Kind
+from storage.stores.history import HistoryRow, Kind
 
 MENTIONS = {
     Kind.ALERT: "The heartbeat sent the user an alert.",

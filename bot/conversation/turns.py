@@ -24,11 +24,11 @@ from bot.delivery.post import post
 from bot.memory.documents.shelf import Shelf
 from bot.text.markdown import escape
 from channels.messages import Chat
-from storage import history, inbox
 from storage.database import Database
 from storage.errors import DatabaseOutage
-from storage.inbox import InboxRow
 from storage.locks import Locks
+from storage.stores import history, inbox
+from storage.stores.inbox import InboxRow
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -23,9 +23,9 @@ from channels.protocol import (
     Refused,
     SendError,
 )
-from storage import outbox, users
 from storage.database import Database
-from storage.outbox import OutboxRow
+from storage.stores import outbox, users
+from storage.stores.outbox import OutboxRow
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from typing import Any
 
 from bot.text.storable import storable
 from channels.messages import Button, Chat
-from storage import outbox
-from storage.outbox import OutboxRow
-from storage.questions import Kind, Question
+from storage.stores import outbox
+from storage.stores.outbox import OutboxRow
+from storage.stores.questions import Kind, Question
 from storage.transaction import Transaction
 
 

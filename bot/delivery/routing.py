@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from channels.messages import Chat
-from storage import users
 from storage.locks import Locks
+from storage.stores import users
+from storage.stores.users import Account, User
 from storage.transaction import Transaction
-from storage.users import Account, User
 
 TERMINAL = "terminal"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from bot.text.markdown import escape, excerpt
 from channels.messages import Button
-from storage.alerts import Alert
+from storage.stores.alerts import Alert
 
 MOST_AT_ONCE = 15
 """More alerts than this are a flood, which is shown a page at a time."""

@@ -12,12 +12,12 @@ from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import Cron, describe_moment
 from bot.text.markdown import escape, shorten
 from channels.messages import Button
-from storage import alerts, evidence, heartbeats, history, outbox, users
-from storage.alerts import Alert, Citation, Hold
 from storage.database import Database
-from storage.heartbeats import Heartbeat
+from storage.stores import alerts, evidence, heartbeats, history, outbox, users
+from storage.stores.alerts import Alert, Citation, Hold
+from storage.stores.heartbeats import Heartbeat
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 DONE, NOT_USEFUL = "done", "not-useful"
 DAILY_CAP = 10

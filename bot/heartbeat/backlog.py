@@ -11,8 +11,8 @@ from itertools import accumulate
 
 from bot.memory import entities
 from bot.text.size import BYTES_PER_TOKEN, fair_share
-from storage import evidence
-from storage.evidence import Waiting
+from storage.stores import evidence
+from storage.stores.evidence import Waiting
 from storage.transaction import Transaction
 
 NO_REPLY = re.compile(r"no.?reply|do.?not.?reply|newsletter", re.IGNORECASE)

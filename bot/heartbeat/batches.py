@@ -15,11 +15,11 @@ from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
 from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
-from storage import alerts, events, evidence
-from storage.alerts import Condition
-from storage.evidence import Evidence, Waiting
+from storage.stores import alerts, events, evidence
+from storage.stores.alerts import Condition
+from storage.stores.evidence import Evidence, Waiting
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 MOST_ROWS = 200
 MOST_FEEDBACK = 8

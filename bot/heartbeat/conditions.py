@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from bot.heartbeat.alerting import take_back
-from storage import alerts, sources, users
-from storage.alerts import Condition
 from storage.database import Database
+from storage.stores import alerts, sources, users
+from storage.stores.alerts import Condition
 from storage.transaction import Transaction
 
 SOURCE, TOOL = "source:", "tool:"

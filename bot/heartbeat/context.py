@@ -7,8 +7,8 @@ from bot.heartbeat.record import Record
 from bot.heartbeat.task_list import Tasks
 from bot.memory.documents.shelf import Shelf
 from storage.database import Database
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 @dataclass

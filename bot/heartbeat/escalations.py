@@ -12,7 +12,7 @@ from bot.heartbeat.context import TickContext
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.judges import Escalation
 from bot.heartbeat.tasks.task import Task
-from storage import evidence
+from storage.stores import evidence
 from storage.transaction import Transaction
 
 MOST_HIGH_AT_ONCE = 3

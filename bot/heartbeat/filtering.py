@@ -9,7 +9,7 @@ from bot.heartbeat.context import TickContext
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
-from storage import evidence
+from storage.stores import evidence
 from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 50

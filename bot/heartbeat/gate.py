@@ -8,9 +8,9 @@ from typing import Literal
 
 from bot.delivery.dispatcher import back_off
 from bot.heartbeat import conditions, rules
-from storage import alerts, evidence, heartbeats, sources
-from storage.evidence import Backlog
-from storage.heartbeats import Heartbeat
+from storage.stores import alerts, evidence, heartbeats, sources
+from storage.stores.evidence import Backlog
+from storage.stores.heartbeats import Heartbeat
 from storage.transaction import Transaction
 
 LULL = timedelta(seconds=1.5)

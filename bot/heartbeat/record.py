@@ -13,9 +13,9 @@ from bot.heartbeat.sightings import Sighting
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.text.markdown import plural
-from storage import alerts, evidence, heartbeats, history, sources
-from storage.evidence import Evidence
-from storage.heartbeats import Tick
+from storage.stores import alerts, evidence, heartbeats, history, sources
+from storage.stores.evidence import Evidence
+from storage.stores.heartbeats import Tick
 from storage.transaction import Transaction
 
 DECISIONS = ("noop", "failed", "act", "escalate")

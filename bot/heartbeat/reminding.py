@@ -8,11 +8,11 @@ from bot.schedule.schedule import Once, Schedule, describe_moment, dump, in_new_
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
-from storage import history, outbox, reminders, users
 from storage.database import Database
-from storage.reminders import Reminder
+from storage.stores import history, outbox, reminders, users
+from storage.stores.reminders import Reminder
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 LATE_AFTER = timedelta(minutes=1)
 SNOOZE = timedelta(minutes=10)

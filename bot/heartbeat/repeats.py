@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 from bot.heartbeat.sightings import Sighting
 from bot.text import noise
-from storage import alerts
-from storage.alerts import Alert
-from storage.memory import items
-from storage.memory.items import StoredItem
+from storage.stores import alerts
+from storage.stores.alerts import Alert
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 MOST_FLIPS = 3

@@ -6,7 +6,7 @@ from bot.heartbeat.judges import UNDONE
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import REMINDS
 from bot.schedule.vocabulary import fold
-from storage import heartbeats
+from storage.stores import heartbeats
 from storage.transaction import Transaction
 
 REMEMBERED_FOR = timedelta(hours=24)

@@ -9,11 +9,11 @@ from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.rule import searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.text.markdown import shorten
-from storage import alerts, events
-from storage.alerts import Announced, Condition
-from storage.events import Event
+from storage.stores import alerts, events
+from storage.stores.alerts import Announced, Condition
+from storage.stores.events import Event
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 OWN_TASK = "Keep the heartbeat working"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.text.markdown import shorten
-from storage import evidence
-from storage.evidence import Evidence
-from storage.memory import items
-from storage.memory.items import StoredItem
+from storage.stores import evidence
+from storage.stores.evidence import Evidence
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 

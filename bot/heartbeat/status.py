@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.heartbeat.conditions import SOURCE
 from bot.heartbeat.gate import Gate
-from storage import alerts, heartbeats, sources
+from storage.stores import alerts, heartbeats, sources
 from storage.transaction import Transaction
 
 

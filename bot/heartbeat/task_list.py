@@ -19,12 +19,12 @@ from bot.memory.documents.lines import LineChange
 from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES, Shelf
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
 from bot.text.decode import NotText, decode
-from storage import evidence, heartbeats, sources, users
 from storage.database import Database
-from storage.heartbeats import TaskState
-from storage.memory.sources import kinds_of
+from storage.stores import evidence, heartbeats, sources, users
+from storage.stores.heartbeats import TaskState
+from storage.stores.memory.sources import kinds_of
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 WATCHING = ("watch", "rule")
 LOOK_BACK = timedelta(days=1)

@@ -17,10 +17,10 @@ from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.record import Erased, Record
 from bot.heartbeat.triaging import TriageRun
 from bot.memory.documents.shelf import Shelf
-from storage import evidence, heartbeats, history, users
 from storage.database import Database
 from storage.errors import DatabaseOutage
 from storage.locks import Locks
+from storage.stores import evidence, heartbeats, history, users
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -21,8 +21,8 @@ from bot.heartbeat.judges import Triage
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.text.markdown import plural
-from storage import evidence, heartbeats
-from storage.evidence import Waiting
+from storage.stores import evidence, heartbeats
+from storage.stores.evidence import Waiting
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from bot.heartbeat.tasks.task import NOTICE_MINUTES, Task
 from bot.schedule.schedule import Every, Once, describe_moment, load
 from bot.settings.schema import Models
 from bot.text.markdown import plural, shorten
-from storage.heartbeats import TaskState
+from storage.stores.heartbeats import TaskState
 
 
 def status_lines(status: Mapping[str, Any], zone: ZoneInfo) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from bot.memory import indexing, scrubbing
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
-from storage import erasure
-from storage.memory import index, items
-from storage.memory.items import StoredItem
+from storage.stores import erasure
+from storage.stores.memory import index, items
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 

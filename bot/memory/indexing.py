@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from bot.memory import chunking, entities, terms
 from bot.memory.item import CONVERSATION, Item
-from storage.memory import chunks, mentions, points
-from storage.memory.items import StoredItem
+from storage.stores.memory import chunks, mentions, points
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

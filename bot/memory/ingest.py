@@ -11,9 +11,9 @@ from bot.memory import indexing
 from bot.memory.item import CONVERSATION, Item
 from bot.memory.scrubbing import edited, without_forgotten
 from bot.text.storable import storable
-from storage.memory import index, items, mentions, sources, tombstones
-from storage.memory.items import StoredItem
-from storage.memory.sources import MemorySource
+from storage.stores.memory import index, items, mentions, sources, tombstones
+from storage.stores.memory.items import StoredItem
+from storage.stores.memory.sources import MemorySource
 from storage.transaction import Transaction
 
 MOST_RELATIONS = 50

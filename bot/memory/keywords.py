@@ -5,8 +5,8 @@ from heapq import nlargest
 from operator import itemgetter
 
 from bot.memory import terms
-from storage.memory import browsing, chunks, index
-from storage.memory.browsing import Chunk
+from storage.stores.memory import browsing, chunks, index
+from storage.stores.memory.browsing import Chunk
 from storage.transaction import Transaction
 
 __all__ = ["Chunk", "scores", "search"]

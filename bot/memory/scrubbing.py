@@ -9,7 +9,7 @@ from itertools import accumulate
 from bot.memory.item import Item
 from bot.text.phrase import Phrase
 from bot.text.storable import storable
-from storage.memory.tombstones import Tombstone
+from storage.stores.memory.tombstones import Tombstone
 
 CHECKSUM_MODULUS = 251
 SAME_LETTERS = str.maketrans("İıſςµ", "iisσμ")

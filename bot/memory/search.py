@@ -12,8 +12,8 @@ from bot.memory import entities, indexing, keywords, periods, terms
 from bot.memory.embeddings import Embedder
 from bot.text.storable import storable
 from storage.database import Database
-from storage.memory import browsing, mentions, points
-from storage.memory.browsing import Chunk, Filter, SourceSummary
+from storage.stores.memory import browsing, mentions, points
+from storage.stores.memory.browsing import Chunk, Filter, SourceSummary
 
 if TYPE_CHECKING:
     from bot.memory.space import Space

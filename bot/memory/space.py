@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from storage.memory import points
+from storage.stores.memory import points
 from storage.transaction import Transaction
 
 Scores = NDArray[np.float32]

@@ -48,8 +48,8 @@ from bot.tools.toolbox import Agents, Toolbox
 from bot.tools.web import web_fetch
 from channels.messages import Sender
 from channels.protocol import Channel, Files, Health
-from storage import users
 from storage.database import Database
+from storage.stores import users
 from storage.transaction import Clock
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from bot.heartbeat import alerting, conditions, reminding, task_list
 from bot.service.app import App
 from bot.service.clock_steps import ClockSteps
 from bot.service.timers import Chore
-from storage import (
+from storage.stores import (
     alerts,
     codes,
     evidence,

@@ -1,12 +1,12 @@
 """Following a step of the wall clock, when nothing else is being written."""
 
 from bot.schedule.schedule import after_clock_step
-from storage import users
 from storage.clock import ClockReading
 from storage.database import Database
-from storage.heartbeats import TaskState
-from storage.reminders import Reminder
 from storage.snapshot import all_of
+from storage.stores import users
+from storage.stores.heartbeats import TaskState
+from storage.stores.reminders import Reminder
 from storage.transaction import Transaction
 
 

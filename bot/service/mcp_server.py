@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bot.memory.queries import QUERIES, QueryError
 from bot.memory.search import Memory
-from storage import tokens
 from storage.database import Database
+from storage.stores import tokens
 
 if TYPE_CHECKING:
     from mcp.server import Server, ServerRequestContext

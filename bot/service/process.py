@@ -31,7 +31,7 @@ from bot.service.web.server import first_caller, serve
 from channels.messages import Chat
 from channels.protocol import Channel, Health
 from storage.errors import DatabaseOutage
-from storage.users import User
+from storage.stores.users import User
 
 if TYPE_CHECKING:
     from bot.service.sharing import Sharing

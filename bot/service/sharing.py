@@ -12,9 +12,9 @@ from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.presence import TYPING_AFTER_SECONDS
 from bot.service.app import App
 from channels.messages import Chat
-from storage import inbox
 from storage.database import POLL_SECONDS
 from storage.jobs import Jobs, open_jobs
+from storage.stores import inbox
 
 Queue = Dispatcher[int, Any]
 

@@ -10,10 +10,10 @@ from bot.service.app import TERMINAL
 from bot.service.shift import Shift, cancel
 from channels.messages import Sender
 from channels.protocol import Channel
-from storage import inbox, outbox, users
 from storage.errors import DatabaseOutage
+from storage.stores import inbox, outbox, users
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 @dataclass(frozen=True)

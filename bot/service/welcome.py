@@ -3,7 +3,7 @@
 from bot.chat import codes
 from bot.service.app import TERMINAL, App
 from bot.service.process import Process
-from storage import users
+from storage.stores import users
 from storage.transaction import Transaction
 
 

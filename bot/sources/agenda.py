@@ -16,12 +16,12 @@ from bot.sources.recurrence import WHERE, Expansion, expand
 from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
-from storage import agenda as stored
-from storage import events, users
 from storage.database import Database
-from storage.events import Event, Series
-from storage.memory import items
-from storage.memory.items import StoredItem
+from storage.stores import agenda as stored
+from storage.stores import events, users
+from storage.stores.events import Event, Series
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

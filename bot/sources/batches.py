@@ -11,11 +11,11 @@ from bot.sources.contract import Batch, ItemKey, Poll, SourceError, SourceKind
 from bot.sources.digest import digest
 from bot.sources.ingestion import GROUP_ITEMS, Ingestion, report_failures
 from bot.sources.readers.base import Failure
-from storage import evidence, sources, users
 from storage.database import Database
-from storage.sources import Source
+from storage.stores import evidence, sources, users
+from storage.stores.sources import Source
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 BATCH_SECONDS = 300
 REPORTED = "\x1freported:"

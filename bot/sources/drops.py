@@ -15,8 +15,8 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import Failure
 from bot.sources.reading import read_file
 from bot.sources.threads import in_thread
-from storage import sources, users
 from storage.database import Database
+from storage.stores import sources, users
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -15,11 +15,11 @@ from bot.memory.ingest import lookup
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.text.markdown import escape, excerpt, shorten
 from bot.text.phrase import ERASED
-from storage import copies, history, outbox
-from storage.alerts import Alert
-from storage.history import HistoryRow, Kind
-from storage.memory import items
-from storage.memory.items import StoredItem
+from storage.stores import copies, history, outbox
+from storage.stores.alerts import Alert
+from storage.stores.history import HistoryRow, Kind
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 SHOWN_ALERT = re.compile(r"(🔔 (?:\*\*[^\n]*\*\*\n\n)?|\n\n)((?s:.+?))\n_(.+)_$", re.MULTILINE)

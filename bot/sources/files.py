@@ -16,7 +16,7 @@ from bot.sources.readers.base import Failure, cleaned, one_line
 from bot.sources.reading import Stream, read_file
 from bot.sources.threads import in_thread
 from storage.database import Database
-from storage.users import User
+from storage.stores.users import User
 
 SOURCE_ID = "files"
 FRESH = timedelta(hours=48)

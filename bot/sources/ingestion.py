@@ -14,8 +14,8 @@ from bot.sources.readers.calendar import CalendarItem
 from bot.sources.recurrence import Expansion, expand
 from bot.sources.unreadable import Unreadable
 from storage.database import Database
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 GROUP_ITEMS = 25
 GROUP_CHARACTERS = 50_000

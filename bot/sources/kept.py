@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from bot.memory.ingest import adopt
 from bot.memory.item import Item
 from bot.sources.digest import digest
-from storage.memory import sources as memory_sources
-from storage.memory.sources import MemorySource
-from storage.sources import Source, filed_under
+from storage.stores.memory import sources as memory_sources
+from storage.stores.memory.sources import MemorySource
+from storage.stores.sources import Source, filed_under
 from storage.transaction import Transaction
 
 SECRET = re.compile("password|token|secret|key", re.IGNORECASE)

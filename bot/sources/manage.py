@@ -26,11 +26,11 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import kind_of
 from bot.sources.kinds.folder import Folder, Key, keys_held
 from bot.sources.vault import Vault
-from storage import copies, events, sources
 from storage.database import Database
 from storage.locks import Locks
-from storage.memory import items
-from storage.sources import Source, filed_under
+from storage.stores import copies, events, sources
+from storage.stores.memory import items
+from storage.stores.sources import Source, filed_under
 from storage.transaction import Transaction
 
 NAME = re.compile(r"\w[\w .-]{0,39}")

@@ -5,9 +5,9 @@ from datetime import timedelta
 from bot.memory.ingest import Remembered, remember
 from bot.memory.item import Item
 from bot.sources.changes import added_lines
-from storage import evidence
-from storage.evidence import Evidence
-from storage.memory import items
+from storage.stores import evidence
+from storage.stores.evidence import Evidence
+from storage.stores.memory import items
 from storage.transaction import Transaction
 
 SETTLING = timedelta(minutes=1)

@@ -25,10 +25,10 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import all_kinds, kind_of
 from bot.sources.readers.base import one_line
 from bot.sources.vault import Vault
-from storage import sources
 from storage.database import Database
 from storage.locks import Locks
-from storage.sources import Source
+from storage.stores import sources
+from storage.stores.sources import Source
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from bot.text.decode import NotText, decode
-from storage.users import OWNER
+from storage.stores.users import OWNER
 
 STARTING = "it is still starting"
 

@@ -22,8 +22,8 @@ from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
 from bot.memory.documents.shelf import HEARTBEAT, MEMORY, Shelf
 from bot.schedule.words import UnclearTime, parse_when
-from storage import questions
 from storage.database import Database
+from storage.stores import questions
 from storage.transaction import Transaction
 
 A = TypeVar("A", bound=Arguments)

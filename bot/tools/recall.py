@@ -13,8 +13,8 @@ from bot.conversation.rebuild import local_time
 from bot.memory.item import CONVERSATION, OWN_WORDS
 from bot.memory.queries import QUERIES, Query, QueryError
 from bot.memory.search import Memory
-from storage import events
 from storage.database import Database
+from storage.stores import events
 
 CAP = 20_000
 

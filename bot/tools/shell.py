@@ -3,7 +3,7 @@
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.tools.process import run_process
-from storage.users import OWNER
+from storage.stores.users import OWNER
 
 CAP = 30_000
 ROOM_FOR_NOTES = 150

@@ -3,7 +3,7 @@ import pytest
 from bot.agent.work import Work
 from bot.conversation.indexing import index_conversations
 from channels.messages import Quote, Text
-from storage import reminders
+from storage.stores import reminders
 from tests.agent import probes
 from tests.conversation.support import edits, meet, results, stored
 from tests.fakes.model import Call, Fail

@@ -1,6 +1,6 @@
 import pytest
 
-from storage import reminders
+from storage.stores import reminders
 from tests.agent import probes
 from tests.conversation.support import meet, results, stored
 from tests.fakes.model import Call, Fail, Say

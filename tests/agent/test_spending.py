@@ -9,7 +9,7 @@ from bot.agent.hooks import Budgets, dollars
 from bot.agent.meter import Meter
 from bot.agent.work import Work
 from bot.settings import SettingsError
-from storage import outbox, users
+from storage.stores import outbox, users
 from tests.agent import probes
 from tests.conversation.support import edits, meet, pending_compactions, results
 from tests.fakes.model import Call, Hang, Say

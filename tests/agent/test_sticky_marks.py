@@ -8,7 +8,7 @@ from sqlalchemy import text as sql
 from bot.memory.documents.marks import is_marked
 from bot.sources.erasure import erase_copies
 from channels.messages import Quote, Tap, Text
-from storage import compactions, marks
+from storage.stores import compactions, marks
 from tests.agent.test_approvals import ASKS, READ, WRITE, alerted, attempt, folder  # noqa: F401
 from tests.conversation.support import edits, results, stored
 from tests.fakes.model import Call, Hang

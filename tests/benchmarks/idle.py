@@ -14,7 +14,7 @@ from bot.chat import people
 from bot.service.app import App
 from bot.service.chores import chat_chores, service_chores
 from bot.settings import load
-from storage import heartbeats
+from storage.stores import heartbeats
 from tests.fakes.model import FakeModel
 from tests.support import FakeClock
 

@@ -16,7 +16,7 @@ from bot.memory.item import Item
 from bot.service.app import App
 from bot.settings import load
 from bot.sources.news import take_in
-from storage import users
+from storage.stores import users
 from tests.benchmarks.bots import running, spawned, tidings
 from tests.benchmarks.peers import p95
 from tests.benchmarks.scale import count_rows, write_mailbox

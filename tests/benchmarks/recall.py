@@ -17,8 +17,8 @@ from bot.memory.embeddings import DEFAULT_MODEL, Embedder
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.memory.search import Memory
-from storage import users
 from storage.database import Database
+from storage.stores import users
 from tests.memory.model import CACHE
 
 TUNED_ON = 3

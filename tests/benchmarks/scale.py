@@ -19,9 +19,9 @@ from sqlalchemy import insert
 from bot.chat import people
 from bot.service.app import App
 from bot.settings import load
-from storage import history
-from storage.history import HistoryRow
-from storage.inbox import InboxRow
+from storage.stores import history
+from storage.stores.history import HistoryRow
+from storage.stores.inbox import InboxRow
 from tests.benchmarks.bots import running, spawned, tidings, worker
 from tests.benchmarks.peers import crowd, milliseconds, p95, unhurried
 from tests.benchmarks.search import Writer

@@ -18,9 +18,9 @@ from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.memory.search import Memory
 from bot.memory.terms import STOP_WORDS
-from storage import users
 from storage.database import Database
-from storage.memory import chunks, points
+from storage.stores import users
+from storage.stores.memory import chunks, points
 from tests.memory.model import CACHE
 
 BATCH = 500

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from bot.agent.rounds import Round
 from bot.heartbeat.alerting import DAILY_CAP
-from storage import compactions, history, reminders, users
+from storage.stores import compactions, history, reminders, users
 from tests.chaos import payments
 from tests.chaos.records import MESSAGE, QUESTION, Record
 

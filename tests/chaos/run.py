@@ -12,8 +12,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from channels.protocol import RESENT_MARK
-from storage import totals
 from storage.database import Database
+from storage.stores import totals
 from tests.agent import probes
 from tests.chaos import payments, records
 from tests.chaos.people import DEEDS, WATCHED, Person

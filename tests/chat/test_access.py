@@ -6,8 +6,8 @@ import pytest
 
 from bot.chat import access, codes
 from channels.messages import Chat, Inbound, Sender, Tap, Text, Unsupported
-from storage import history, users
-from storage.codes import waiting_strangers
+from storage.stores import history, users
+from storage.stores.codes import waiting_strangers
 from tests.fakes.model import Call, Hang
 from tests.rig import ADA, BEN
 from tests.support import eventually

@@ -8,8 +8,8 @@ import pytest
 
 from bot.chat.commands.menu import COMMANDS
 from channels.messages import Unsupported
-from storage import inbox
 from storage.errors import DatabaseOutage
+from storage.stores import inbox
 from tests.fakes.model import Call, Fail, Hang
 from tests.rig import ADA, BEN
 from tests.support import eventually

@@ -1,6 +1,6 @@
 """Looking at a conversation from the outside: its requests and its tables."""
 
-from storage import compactions, history
+from storage.stores import compactions, history
 from tests.rig import ADA
 
 

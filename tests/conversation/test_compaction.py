@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from bot.conversation.memory_edits import MEMORY_BUDGET
-from storage import compactions, history
+from storage.stores import compactions, history
 from tests.conversation.support import (
     assert_every_row_is_covered_once,
     edits,

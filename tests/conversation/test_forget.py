@@ -5,7 +5,7 @@ from sqlalchemy import Engine, event
 
 from bot.memory.ingest import remember
 from bot.memory.item import Item
-from storage.memory import points
+from storage.stores.memory import points
 from tests.conversation.support import edits, meet, memory_file
 from tests.fakes.model import Call, Hang
 from tests.memory.model import CACHE, real_embedder

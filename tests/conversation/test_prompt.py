@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from storage import compactions, history
+from storage.stores import compactions, history
 from tests.conversation.support import meet, results, stored, talk_until_trimmed
 from tests.fakes.model import Call, Fail, Say
 

@@ -12,8 +12,8 @@ from bot.agent.room import message_tokens, squeeze
 from bot.agent.rounds import Round, State, Step
 from bot.conversation.rebuild import rebuild
 from bot.conversation.trim import turns_to_drop
-from storage import compactions, history
-from storage.history import HistoryRow, Kind
+from storage.stores import compactions, history
+from storage.stores.history import HistoryRow, Kind
 from tests.conversation.support import assert_every_row_is_covered_once, edits, meet, stored
 from tests.fakes.model import Call, Fail, Say
 

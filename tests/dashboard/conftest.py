@@ -1,7 +1,7 @@
 import pytest
 
 from bot.chat import codes
-from storage import users
+from storage.stores import users
 from tests.dashboard.support import OWNER, signed_in
 from tests.rig import ADA, BEN
 from tests.sources.website import Site

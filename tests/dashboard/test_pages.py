@@ -5,8 +5,8 @@ import re
 
 from bot.memory.documents.shelf import HEARTBEAT
 from channels.messages import Quote, Text
-from storage import ledger, sources
-from storage.ledger import LedgerRow
+from storage.stores import ledger, sources
+from storage.stores.ledger import LedgerRow
 from tests.dashboard.support import field, signed_in, words
 from tests.rig import ADA
 

@@ -6,7 +6,7 @@ from sqlmodel import SQLModel
 from bot.memory.documents.shelf import MEMORY
 from bot.service.web import api
 from bot.service.web.dashboard.routes import PAGES
-from storage import outbox, tokens, versions
+from storage.stores import outbox, tokens, versions
 from tests.dashboard.support import Browser, field, signed_in, words
 from tests.rig import ADA, BEN
 

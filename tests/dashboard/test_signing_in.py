@@ -1,6 +1,6 @@
 import re
 
-from storage import users
+from storage.stores import users
 from tests.dashboard.support import Browser, link_for, signed_in, words
 from tests.rig import ADA, BEN
 

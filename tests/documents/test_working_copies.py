@@ -1,7 +1,7 @@
 import pytest
 
 from bot.memory.documents import lines
-from storage import versions
+from storage.stores import versions
 from tests.conversation.support import meet, memory_file, results, stored
 from tests.fakes.model import Call
 

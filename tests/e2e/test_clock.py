@@ -8,7 +8,7 @@ import httpx
 import pytest
 from sqlalchemy import text
 
-from storage import outbox
+from storage.stores import outbox
 from tests.e2e.process import heard
 from tests.postgres import on_both
 from tests.support import eventually

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from channels.protocol import RESENT_MARK
-from storage import outbox, users
 from storage.locks import Locks
+from storage.stores import outbox, users
 from tests.e2e.process import heard
 from tests.fakes.model import Hang
 from tests.support import eventually

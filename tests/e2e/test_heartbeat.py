@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from bot.heartbeat.evaluation import CASES
-from storage import heartbeats
+from storage.stores import heartbeats
 from tests.e2e.process import heard
 from tests.fakes.model import Hang
 from tests.heartbeat.support import action, alert_on, entries, hear, state, verdict, waiting

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from storage import users
+from storage.stores import users
 from tests.agent import probes
 from tests.conversation.support import results
 from tests.e2e.process import heard

@@ -3,8 +3,8 @@
 import json
 
 from bot.sources import manage
-from storage import evidence, sources, users
-from storage.memory import chunks
+from storage.stores import evidence, sources, users
+from storage.stores.memory import chunks
 from tests.e2e.process import heard
 from tests.servers import dovecot  # noqa: F401
 from tests.sources.website import Site

@@ -10,8 +10,9 @@ import pytest
 
 from bot.service.app import wall_clock
 from channels.protocol import RESENT_MARK
-from storage import alerts, history, snapshot, users
+from storage import snapshot
 from storage.database import Database
+from storage.stores import alerts, history, users
 from tests.e2e.process import Installation
 from tests.heartbeat.support import alert_on
 from tests.postgres import new_server

@@ -14,9 +14,9 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from storage import users
-from storage.memory import items
 from storage.snapshot import known_revisions
+from storage.stores import users
+from storage.stores.memory import items
 from tests.conversation.support import results
 from tests.e2e.process import TIDINGS, Installation, heard
 from tests.fakes.model import Call, Say

@@ -10,7 +10,7 @@ from bot.sources.ingestion import Ingestion
 from bot.sources.news import take_in
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
-from storage import evidence
+from storage.stores import evidence
 from tests.rig import ADA
 
 NOOP = {"decision": "noop", "reason": "Nothing matters.", "actions": []}

@@ -1,7 +1,7 @@
 """Nothing is spent by itself on someone who can no longer be written to."""
 
 from bot.chat import people
-from storage import users
+from storage.stores import users
 from tests.heartbeat.support import entries, hear, live, write_tasks
 from tests.rig import BEN
 

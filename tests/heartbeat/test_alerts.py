@@ -1,6 +1,6 @@
 """How an alert looks, where and when it goes, and what its buttons do."""
 
-from storage import users
+from storage.stores import users
 from tests.heartbeat.support import (
     action,
     add_calendar,

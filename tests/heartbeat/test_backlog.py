@@ -7,7 +7,7 @@ import pytest
 from bot.heartbeat.ticks import LOOK_AGAIN_SECONDS
 from bot.memory.item import Item
 from bot.sources.news import take_in
-from storage import ledger
+from storage.stores import ledger
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (
     NOOP,

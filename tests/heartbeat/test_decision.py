@@ -8,8 +8,8 @@ from datetime import datetime
 
 import pytest
 
-from storage import outbox
 from storage.errors import DatabaseError
+from storage.stores import outbox
 from tests.fakes.model import Call, Fail, Hang, Say
 from tests.heartbeat.support import (
     NOOP,

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.heartbeat.tasks import parser
-from storage.evidence import Evidence
+from storage.stores.evidence import Evidence
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (
     NOOP,

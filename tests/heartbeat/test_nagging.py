@@ -8,7 +8,7 @@ import pytest
 from bot.heartbeat import alerting
 from bot.memory.item import Item
 from bot.sources.news import take_in
-from storage import alerts
+from storage.stores import alerts
 from tests.heartbeat.support import alert_on, hear, live, write_tasks
 
 FLIPS = ["In stock", "Sold out"] * 6

@@ -2,8 +2,8 @@ import pytest
 
 from bot.agent.work import Work
 from bot.heartbeat.record import Record
-from storage import heartbeats
 from storage.errors import DatabaseOutage, outage
+from storage.stores import heartbeats
 from tests.rig import ADA, BEN
 
 

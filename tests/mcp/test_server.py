@@ -16,7 +16,7 @@ from bot.memory.embeddings import Embedder
 from bot.memory.queries import QUERIES
 from bot.memory.search import Memory
 from bot.service.mcp_server import http_app
-from storage import tokens, users
+from storage.stores import tokens, users
 from tests.memory.support import on_disk, store
 from tests.support import eventually
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
-from storage import users
+from storage.stores import users
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bot.memory import chunking, ingest
 from bot.memory.item import CONVERSATION, Item
-from storage import users
-from storage.memory import items
+from storage.stores import users
+from storage.stores.memory import items
 from tests.memory.support import on_disk, refs, store
 from tests.support import items_of
 

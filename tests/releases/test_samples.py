@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from storage import sources
+from storage.stores import sources
 from tests.memory.model import CACHE, real_embedder
 
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("*/tidings.db"))

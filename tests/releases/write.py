@@ -15,7 +15,7 @@ from aiohttp import web
 from bot.chat import sign_in
 from bot.sources import manage
 from bot.sources.kinds import all_kinds
-from storage import tokens
+from storage.stores import tokens
 from tests.fakes.model import Call, Hang
 from tests.fakes.server import LoopbackServer
 from tests.media.conftest import Person

@@ -4,8 +4,8 @@ from bot.sources import manage
 from bot.sources.kinds import all_kinds
 from bot.sources.polling import Poller
 from bot.sources.vault import Vault
-from storage import users
 from storage.locks import Locks
+from storage.stores import users
 from tests.servers import dovecot, radicale  # noqa: F401
 from tests.sources.samples import Observer
 from tests.sources.website import Site

@@ -7,8 +7,8 @@ from sqlmodel import select
 
 from bot.sources import readers
 from bot.sources.readers.base import Origin, sorted_out
-from storage import evidence, outbox
-from storage.memory import items
+from storage.stores import evidence, outbox
+from storage.stores.memory import items
 from tests.support import items_of
 
 

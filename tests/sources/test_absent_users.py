@@ -9,7 +9,7 @@ from bot.memory.item import Item
 from bot.sources.contract import Batch
 from bot.sources.drops import Drops
 from bot.sources.polling import Poller
-from storage import sources
+from storage.stores import sources
 from tests.support import eventually
 
 

@@ -6,7 +6,7 @@ from bot.memory import forgetting
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.text.phrase import ERASED, Phrase
-from storage import events, users
+from storage.stores import events, users
 from tests.sources.samples import calendar, event
 from tests.support import events_of
 

@@ -15,8 +15,8 @@ from bot.sources.contract import Batch
 from bot.sources.kinds import all_kinds
 from bot.sources.polling import Poller
 from channels.messages import Tap
-from storage import alerts, sources
-from storage.memory import sources as memory_sources
+from storage.stores import alerts, sources
+from storage.stores.memory import sources as memory_sources
 from tests.fakes.model import Call
 from tests.heartbeat.support import action, add_source, entries, poll, verdict, write_tasks
 from tests.sources.samples import calendar, event

@@ -9,8 +9,8 @@ from bot.memory.item import Item
 from bot.sources.drops import Drops
 from bot.sources.files import ingest_paths
 from bot.sources.ingestion import Ingestion
-from storage import users
-from storage.memory import chunks
+from storage.stores import users
+from storage.stores.memory import chunks
 from tests.sources.samples import Observer, calendar, event
 from tests.support import events_of, eventually
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from bot.sources import manage
-from storage import sources
+from storage.stores import sources
 from tests.servers import mail
 
 

@@ -9,7 +9,7 @@ from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
 from bot.sources.polling import Poller
-from storage import sources
+from storage.stores import sources
 from tests.fakes.server import LoopbackServer
 from tests.sources.samples import calendar, event
 from tests.sources.website import to_loopback

@@ -13,7 +13,7 @@ from bot.sources.files import ingest_paths
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.kinds import calendars
-from storage import events, sources
+from storage.stores import events, sources
 from storage.transaction import Transaction
 from tests.fakes.server import LoopbackServer
 from tests.servers import mail

@@ -8,7 +8,7 @@ import pytest
 from bot.sources.contract import Poll, SourceError
 from bot.sources.kinds.imap import MAILS_AT_ONCE, Imap
 from bot.sources.polling import Poller
-from storage import sources
+from storage.stores import sources
 from tests.servers import mail
 from tests.support import eventually
 

@@ -3,7 +3,7 @@ import pytest
 from bot.memory.item import Item
 from bot.sources.changes import added_lines
 from bot.sources.news import take_in
-from storage import evidence
+from storage.stores import evidence
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from bot.memory.item import Item
 from bot.sources.contract import Batch, SourceError
 from bot.sources.polling import Poller
-from storage import sources
+from storage.stores import sources
 from tests.support import eventually
 
 

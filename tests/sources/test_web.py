@@ -1,7 +1,7 @@
 import pytest
 
 from bot.sources.contract import SourceError
-from storage import sources
+from storage.stores import sources
 
 
 def rss(*titles):

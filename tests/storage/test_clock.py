@@ -9,8 +9,8 @@ from sqlmodel.sql.sqltypes import UTCDateTime
 
 from bot.chat import codes
 from bot.delivery.post import post
-from storage import outbox, users
 from storage.database import Database
+from storage.stores import outbox, users
 from storage.waits import WAITS
 from tests.fakes.model import Call
 

@@ -9,10 +9,10 @@ from sqlalchemy import text
 from sqlmodel import SQLModel
 
 import storage
-from storage import users
 from storage.errors import DatabaseError
 from storage.locks import Locks
 from storage.migrations import NewerDatabase
+from storage.stores import users
 from tests.postgres import only_sqlite
 
 

@@ -11,8 +11,8 @@ import psycopg
 import pytest
 from sqlalchemy import text
 
-from storage import users
 from storage.errors import DatabaseError, DatabaseOutage
+from storage.stores import users
 from tests.e2e.process import heard
 from tests.fakes.model import Hang
 from tests.postgres import name_in, only_postgresql, only_sqlite

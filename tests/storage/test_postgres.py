@@ -10,9 +10,9 @@ import pytest
 from sqlalchemy import text
 
 from bot.memory import keywords
-from storage import reminders, users
 from storage.database import Database
 from storage.errors import DatabaseError, DatabaseOutage
+from storage.stores import reminders, users
 from tests.memory.support import store
 from tests.postgres import on_both, only_postgresql, only_sqlite
 from tests.setup.support import cli

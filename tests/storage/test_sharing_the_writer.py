@@ -4,8 +4,8 @@ from contextvars import copy_context
 
 import pytest
 
-from storage import users
 from storage.errors import DatabaseError, DatabaseOutage, outage
+from storage.stores import users
 from storage.traffic import LULL_SECONDS, Traffic
 from tests.postgres import only_postgresql, only_sqlite
 from tests.support import eventually

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from storage import users
 from storage.database import Database
+from storage.stores import users
 from tests.memory.support import on_disk
 from tests.postgres import only_sqlite
 

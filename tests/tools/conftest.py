@@ -2,7 +2,7 @@ import pytest
 
 from bot.agent.tool import ToolContext
 from bot.agent.work import Work
-from storage.users import OWNER, User
+from storage.stores.users import OWNER, User
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import json
 import stat
 import zipfile
 
-from storage import history, reminders
+from storage.stores import history, reminders
 from tests.rig import ADA
 from tests.setup.support import write
 

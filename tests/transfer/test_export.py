@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from storage import compactions, evidence, history, outbox, reminders
+from storage.stores import compactions, evidence, history, outbox, reminders
 from tests.rig import ADA, BEN
 from tests.setup.support import write
 

@@ -11,7 +11,7 @@ from bot.heartbeat.tasks.template import DEFAULT
 from bot.memory.documents.lines import filled, gist
 from bot.memory.documents.marks import is_marked
 from bot.text.decode import decode
-from storage import evidence, outbox, users
+from storage.stores import evidence, outbox, users
 from tests.setup.support import write
 from tests.support import items_of, public_data
 

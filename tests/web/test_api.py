@@ -13,7 +13,7 @@ from bot.service.web.dashboard import routes as dashboard
 from bot.service.web.server import listen_on, serve
 from bot.sources.isolation import parser
 from bot.sources.isolation.protocol import Limits
-from storage import tokens, users
+from storage.stores import tokens, users
 from tests.dashboard.support import Browser, signed_in, words
 from tests.postgres import name_in, only_postgresql
 from tests.rig import ADA, BEN

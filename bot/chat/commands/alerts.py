@@ -5,7 +5,7 @@ from bot.heartbeat import alert_messages, alerting, status, ticks, wording
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import describe_moment
 from bot.text.markdown import escape
-from storage import alerts, heartbeats
+from storage.stores import alerts, heartbeats
 
 ACTIONS_SHOWN = 10
 PAGES = {"why": alert_messages.reasons, "more": alert_messages.listing}

@@ -12,8 +12,8 @@ from bot.heartbeat import reminding, task_list
 from bot.memory.documents import lines
 from bot.memory.documents.shelf import HEARTBEAT
 from bot.text.markdown import escape, excerpt, plural
-from storage import history, inbox, questions, reminders, sites, users
-from storage.questions import Kind, Question
+from storage.stores import history, inbox, questions, reminders, sites, users
+from storage.stores.questions import Kind, Question
 
 UNDOING = (Kind.UNDO_LINES, Kind.UNDO_REMINDER)
 GONE = "That is not open to you: it has expired, was answered, or was asked of someone else."

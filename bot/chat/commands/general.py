@@ -10,7 +10,7 @@ from bot.heartbeat.wording import status_lines
 from bot.schedule.schedule import describe_moment
 from bot.schedule.zones import find_zone
 from bot.text.markdown import escape, excerpt, plural
-from storage import heartbeats, inbox, outbox, reminders
+from storage.stores import heartbeats, inbox, outbox, reminders
 
 WELCOME = """\
 I am Tidings. We have one conversation, wherever you write from, and I remember it.

@@ -11,10 +11,10 @@ from bot.memory.documents.shelf import Shelf
 from bot.settings import Settings
 from channels.messages import Button, Chat
 from channels.protocol import Health
-from storage import inbox
-from storage.inbox import InboxRow
+from storage.stores import inbox
+from storage.stores.inbox import InboxRow
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from bot.memory.item import CONVERSATION
 from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase
 from bot.text.snippet import snippet
-from storage import inbox
+from storage.stores import inbox
 
 RESULTS_SHOWN = 5
 SHORTEST_PHRASE_BYTES = 3

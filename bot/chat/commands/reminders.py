@@ -5,7 +5,7 @@ from bot.heartbeat import reminding
 from bot.schedule.schedule import Once
 from bot.schedule.words import UnclearTime, split_when
 from bot.text.markdown import escape, excerpt
-from storage import reminders as stored
+from storage.stores import reminders as stored
 
 HOW_TO_REMIND = (
     "Say when and what. For instance: `/remind in 20 min call Sam`, `/remind tomorrow 9am rent` "

@@ -2,7 +2,7 @@
 
 from bot.chat.commands.invocation import Invocation
 from bot.net.sites import site_of
-from storage import sites as stored
+from storage.stores import sites as stored
 
 
 def sites(call: Invocation) -> str:

@@ -25,13 +25,13 @@ from bot.text.storable import storable
 from channels.files import TOO_LARGE
 from channels.messages import Chat, File
 from channels.protocol import LARGEST_FILE, Files, FileUnavailable, RateLimited, SendError
-from storage import inbox
 from storage.database import Database
 from storage.errors import DatabaseOutage
-from storage.history import Kind
-from storage.inbox import InboxRow
+from storage.stores import inbox
+from storage.stores.history import Kind
+from storage.stores.inbox import InboxRow
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from bot.cli.setup.session import Session
 from bot.service.app import TERMINAL, App, check_slack, check_telegram
 from bot.service.process import SERVING
 from channels.protocol import Health
-from storage import outbox, users
+from storage.stores import outbox, users
 from storage.transaction import Transaction
 
 MANIFEST = Path(__file__).with_name("slack-manifest.yaml")

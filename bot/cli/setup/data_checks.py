@@ -16,12 +16,13 @@ from bot.sources import manage
 from bot.sources.kinds import all_kinds
 from bot.text.decode import NotText, decode
 from bot.text.markdown import plural, shorten
-from storage import heartbeats, snapshot, users, versions
+from storage import snapshot
 from storage.errors import DatabaseError, cause_of
-from storage.outbox import OutboxRow
-from storage.sources import Source
+from storage.stores import heartbeats, users, versions
+from storage.stores.outbox import OutboxRow
+from storage.stores.sources import Source
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 MB = 2**20
 TOO_LITTLE_SPACE, LITTLE_SPACE = 50 * MB, 500 * MB

@@ -15,7 +15,7 @@ from bot.service.app import App
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
-from storage import sources, users
+from storage.stores import sources, users
 from storage.transaction import Transaction
 
 T = TypeVar("T")

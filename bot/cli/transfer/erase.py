@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bot.cli.transfer.disk import TransferError
 from bot.service.app import App
-from storage import outbox, users
-from storage.codes import Guesses, Stranger
+from storage.stores import outbox, users
+from storage.stores.codes import Guesses, Stranger
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 def check_erasable(user: User) -> None:

@@ -28,15 +28,15 @@ from bot.memory.indexing import as_item
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.service.app import TERMINAL
 from bot.text.decode import NotText
-from storage import compactions, heartbeats, history, reminders, sources, users, versions
-from storage.alerts import Alert
-from storage.events import Series
-from storage.history import Conversation, Kind
-from storage.ledger import LedgerRow
-from storage.memory import items
 from storage.snapshot import all_of
+from storage.stores import compactions, heartbeats, history, reminders, sources, users, versions
+from storage.stores.alerts import Alert
+from storage.stores.events import Series
+from storage.stores.history import Conversation, Kind
+from storage.stores.ledger import LedgerRow
+from storage.stores.memory import items
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 R = TypeVar("R", bound=Record)
 

@@ -23,16 +23,16 @@ from bot.service.app import App
 from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
 from bot.text.decode import NotText
-from storage import compactions, heartbeats, history, users, versions
-from storage.alerts import Alert
-from storage.compactions import Compaction, Summary
-from storage.heartbeats import TaskState
-from storage.history import HistoryRow
-from storage.ledger import LedgerRow
-from storage.reminders import Reminder
+from storage.stores import compactions, heartbeats, history, users, versions
+from storage.stores.alerts import Alert
+from storage.stores.compactions import Compaction, Summary
+from storage.stores.heartbeats import TaskState
+from storage.stores.history import HistoryRow
+from storage.stores.ledger import LedgerRow
+from storage.stores.reminders import Reminder
+from storage.stores.users import User
+from storage.stores.versions import Version
 from storage.transaction import Transaction
-from storage.users import User
-from storage.versions import Version
 
 
 @dataclass

@@ -14,13 +14,13 @@ from bot.memory.scrubbing import without_forgotten
 from bot.schedule.schedule import load
 from bot.sources.digest import digest
 from bot.text.markdown import shorten
-from storage import history, reminders, versions
-from storage.alerts import Alert
-from storage.ledger import LedgerRow
-from storage.memory import items, tombstones
 from storage.snapshot import all_of
+from storage.stores import history, reminders, versions
+from storage.stores.alerts import Alert
+from storage.stores.ledger import LedgerRow
+from storage.stores.memory import items, tombstones
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 T = TypeVar("T")
 Scrub = Callable[[str], str]

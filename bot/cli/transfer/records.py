@@ -12,7 +12,7 @@ from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import load
 from bot.schedule.zones import find_zone
 from bot.text.storable import storable
-from storage.history import Kind
+from storage.stores.history import Kind
 
 FORMAT = 1
 MANIFEST = "export.json"

@@ -16,9 +16,10 @@ from bot.cli.transfer import archive
 from bot.cli.transfer.archive import LOOSE_FILES, USERS, Archive, Manifest
 from bot.cli.transfer.disk import TransferError
 from bot.service.app import App
-from storage import snapshot, users
+from storage import snapshot
 from storage.database import Database
 from storage.errors import DatabaseError, DatabaseOutage, cause_of
+from storage.stores import users
 from storage.transaction import Transaction
 
 KEPT_ASIDE = "before-restore-"

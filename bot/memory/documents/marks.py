@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from bot.memory.documents import lines
-from storage import marks, versions
+from storage.stores import marks, versions
 from storage.transaction import Transaction
 
 

@@ -4,7 +4,7 @@ from bot.delivery.post import post, undo
 from bot.memory.documents.lines import LineChange, unbulleted
 from bot.text.markdown import excerpt
 from channels.messages import Chat
-from storage.questions import Kind
+from storage.stores.questions import Kind
 from storage.transaction import Transaction
 
 LINES_SHOWN = 10

@@ -16,10 +16,10 @@ from bot.memory.documents.receipts import post_receipt
 from bot.text.decode import NotText, decode
 from bot.text.prompts import prompt
 from bot.text.storable import storable
-from storage import versions
+from storage.stores import versions
+from storage.stores.users import User
+from storage.stores.versions import Version
 from storage.transaction import Transaction
-from storage.users import User
-from storage.versions import Version
 
 SOUL, MEMORY, HEARTBEAT = NAMES = ("SOUL.md", "MEMORY.md", "HEARTBEAT.md")
 LARGEST_BYTES = 2**20

@@ -19,8 +19,8 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.readers.json_items import items_from_request
 from bot.sources.unreadable import TooHeavy, Unreadable
 from channels.protocol import Health
-from storage import totals, users
 from storage.errors import DatabaseError, DatabaseOutage
+from storage.stores import totals, users
 
 if TYPE_CHECKING:
     from bot.service.web.webhooks import Door

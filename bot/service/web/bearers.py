@@ -4,7 +4,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from bot.service.app import App
-from storage import tokens
+from storage.stores import tokens
 from storage.transaction import Transaction
 
 

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from channels.protocol import Health
-from storage.totals import Totals
+from storage.stores.totals import Totals
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 SPEND = {

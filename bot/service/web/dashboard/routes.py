@@ -27,8 +27,8 @@ from bot.service.web.dashboard.rendering import ASSETS, HEADERS, ROOT, Templates
 from bot.service.web.dashboard.visit import Site, Visit, no_such
 from bot.text.storable import storable
 from channels.protocol import Health
-from storage import signins
 from storage.errors import DatabaseOutage
+from storage.stores import signins
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 

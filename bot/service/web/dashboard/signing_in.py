@@ -9,10 +9,10 @@ from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
 from bot.service.web.dashboard.rendering import ROOT
 from bot.service.web.dashboard.visit import Site, Visit
-from storage import signins, users
-from storage.signins import SignIn
+from storage.stores import signins, users
+from storage.stores.signins import SignIn
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 SESSION_COOKIE = "tidings_session"
 VISITOR_COOKIE = "tidings_visitor"

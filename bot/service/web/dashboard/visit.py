@@ -11,8 +11,8 @@ from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, csrf_token
 from bot.service.web.dashboard.rendering import ROOT, Templates, moment
 from channels.protocol import Health
-from storage import signins
-from storage.users import User
+from storage.stores import signins
+from storage.stores.users import User
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from starlette.responses import Response
 from bot.memory.documents import lines
 from bot.memory.documents.shelf import MEMORY
 from bot.service.web.dashboard.visit import Visit, no_such
-from storage import compactions, versions
+from storage.stores import compactions, versions
+from storage.stores.versions import Version
 from storage.transaction import Transaction
-from storage.versions import Version
 
 VERSIONS_SHOWN = 15
 COMPACTIONS_SHOWN = 15

@@ -7,8 +7,8 @@ from starlette.responses import Response
 from bot.heartbeat import alerting, status
 from bot.heartbeat.record import DECISIONS
 from bot.service.web.dashboard.visit import Visit, no_such
-from storage import alerts, heartbeats
-from storage.memory import browsing
+from storage.stores import alerts, heartbeats
+from storage.stores.memory import browsing
 from storage.transaction import Transaction
 
 TICKS_SHOWN = 20

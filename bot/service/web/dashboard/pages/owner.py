@@ -9,7 +9,7 @@ from bot.chat import access
 from bot.service.app import TERMINAL
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.visit import Visit, no_such
-from storage import codes, outbox, users
+from storage.stores import codes, outbox, users
 from storage.transaction import Transaction
 
 LATE_AFTER = timedelta(minutes=1)

@@ -7,7 +7,7 @@ from bot.schedule.words import UnclearTime, split_when
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.visit import Visit, no_such
 from channels.messages import Chat
-from storage import reminders
+from storage.stores import reminders
 from storage.transaction import Transaction
 
 LONGEST = 1000

@@ -7,8 +7,8 @@ from bot.service.web.dashboard.visit import Visit, no_such
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
-from storage import sources
-from storage.sources import Source
+from storage.stores import sources
+from storage.stores.sources import Source
 from storage.transaction import Transaction
 
 KINDS = {

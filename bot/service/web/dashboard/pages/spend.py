@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from bot.agent.usage import usage
 from bot.service.web.dashboard.visit import Visit
-from storage import ledger
+from storage.stores import ledger
 
 BUDGET_IN_SIGHT = 5
 """A budget more than this many times the dearest day is left off, or it would flatten the bars."""

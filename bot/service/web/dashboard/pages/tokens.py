@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from bot.service.web.dashboard.visit import Visit, no_such
 from bot.text.markdown import shorten
-from storage import tokens
+from storage.stores import tokens
 
 LONGEST_LABEL = 80
 

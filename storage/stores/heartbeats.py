@@ -8,8 +8,8 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel, col, delete, or_, select, update
 
 from storage.columns import json_list, owner_id, row_id
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 class Heartbeat(SQLModel, table=True):

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel, col, delete, select
 
-import storage.users  # noqa: F401  The foreign key needs their table.
+import storage.stores.users  # noqa: F401  The foreign key needs their table.
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.transaction import Transaction
 

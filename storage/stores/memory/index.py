@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Select, column, func, select, table, text
 
-from storage.memory import gin
+from storage.stores.memory import gin
 from storage.transaction import Transaction
 
 INDEX = table("memory_index", column("rowid"), column("memory_index"))

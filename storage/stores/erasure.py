@@ -8,16 +8,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import class_mapper
 from sqlmodel import col
 
-from storage.alerts import Alert
-from storage.compactions import Summary
-from storage.events import Event
-from storage.evidence import Evidence
-from storage.heartbeats import Tick
-from storage.history import HistoryRow, JournalRow
-from storage.memory.chunks import StoredChunk
-from storage.memory.items import StoredItem
-from storage.outbox import OutboxRow
-from storage.reminders import Reminder
+from storage.stores.alerts import Alert
+from storage.stores.compactions import Summary
+from storage.stores.events import Event
+from storage.stores.evidence import Evidence
+from storage.stores.heartbeats import Tick
+from storage.stores.history import HistoryRow, JournalRow
+from storage.stores.memory.chunks import StoredChunk
+from storage.stores.memory.items import StoredItem
+from storage.stores.outbox import OutboxRow
+from storage.stores.reminders import Reminder
 from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 20

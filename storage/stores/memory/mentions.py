@@ -11,7 +11,7 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel, col, func, insert, select
 
 from storage.columns import owner_id
-from storage.memory.chunks import StoredChunk
+from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 

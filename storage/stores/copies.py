@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from sqlalchemy import String, cast
 from sqlmodel import col, delete, or_, select
 
-from storage.alerts import Alert, Citation
-from storage.events import Event
-from storage.evidence import Evidence, PastNews
-from storage.heartbeats import Tick
-from storage.history import HistoryRow, Kind
-from storage.memory.items import StoredItem
+from storage.stores.alerts import Alert, Citation
+from storage.stores.events import Event
+from storage.stores.evidence import Evidence, PastNews
+from storage.stores.heartbeats import Tick
+from storage.stores.history import HistoryRow, Kind
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 

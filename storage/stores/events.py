@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel, col, delete, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.memory.items import StoredItem
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 

@@ -8,8 +8,8 @@ from sqlalchemy import Index, UniqueConstraint, bindparam
 from sqlmodel import Field, SQLModel, col, func, select
 
 from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
-from storage.memory.chunks import StoredChunk
-from storage.memory.sources import MemorySource
+from storage.stores.memory.chunks import StoredChunk
+from storage.stores.memory.sources import MemorySource
 from storage.transaction import Transaction
 
 

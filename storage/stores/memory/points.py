@@ -12,7 +12,7 @@ from sqlalchemy import select as select_many
 from sqlmodel import Field, SQLModel, col, delete, func, insert, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.memory.chunks import StoredChunk
+from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 

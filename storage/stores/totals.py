@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import sqlalchemy
 from sqlmodel import col, func, select
 
-from storage.compactions import Compaction
-from storage.evidence import Evidence
-from storage.heartbeats import Heartbeat
-from storage.inbox import InboxRow
-from storage.ledger import USD, LedgerRow
-from storage.outbox import OutboxRow
-from storage.sources import Source
+from storage.stores.compactions import Compaction
+from storage.stores.evidence import Evidence
+from storage.stores.heartbeats import Heartbeat
+from storage.stores.inbox import InboxRow
+from storage.stores.ledger import USD, LedgerRow
+from storage.stores.outbox import OutboxRow
+from storage.stores.sources import Source
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 class Queue(NamedTuple):

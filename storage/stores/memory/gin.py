@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import ARRAY, Select, Text, func, literal, select
 from sqlmodel import col
 
-from storage.memory.chunks import StoredChunk
+from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 

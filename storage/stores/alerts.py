@@ -8,7 +8,7 @@ from sqlalchemy import Index, String, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.memory.items import StoredItem
+from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 

@@ -13,11 +13,11 @@ import sqlalchemy
 from sqlalchemy import bindparam, literal, true
 from sqlmodel import Field, SQLModel, case, col, delete, func, insert, select, update
 
-from storage.alerts import Alert, Citation
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.memory.chunks import StoredChunk
-from storage.memory.items import StoredItem
-from storage.memory.mentions import Mention
+from storage.stores.alerts import Alert, Citation
+from storage.stores.memory.chunks import StoredChunk
+from storage.stores.memory.items import StoredItem
+from storage.stores.memory.mentions import Mention
 from storage.transaction import Transaction
 
 TOPIC = "evidence"

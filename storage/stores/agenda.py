@@ -6,9 +6,9 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, func, or_, select
 
-from storage.events import Event, Series
+from storage.stores.events import Event, Series
+from storage.stores.users import User
 from storage.transaction import Transaction
-from storage.users import User
 
 
 def upsert(tx: Transaction, item_id: int, events: Sequence[Event]) -> None:

@@ -7,11 +7,11 @@ from datetime import date, datetime, tzinfo
 from sqlalchemy import ColumnElement
 from sqlmodel import col, func, select
 
-from storage.memory import index, mentions
-from storage.memory.chunks import StoredChunk
-from storage.memory.items import StoredItem
-from storage.memory.mentions import Mention
-from storage.memory.sources import MemorySource
+from storage.stores.memory import index, mentions
+from storage.stores.memory.chunks import StoredChunk
+from storage.stores.memory.items import StoredItem
+from storage.stores.memory.mentions import Mention
+from storage.stores.memory.sources import MemorySource
 from storage.transaction import Transaction
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import UniqueConstraint, bindparam
 from sqlmodel import SQLModel, select
 
 from storage.columns import owner_id, row_id
-from storage.memory.chunks import StoredChunk
+from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 

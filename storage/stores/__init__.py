@@ -1,0 +1,1 @@
+"""The tables, each beside the functions that read and change it."""
