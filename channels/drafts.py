@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Protocol
 
-from channels.errands import Errands
+from channels.background import BackgroundTasks
 from channels.markup.spans import Span, Spans, merged
 from channels.protocol import RateLimited, SendLimits
 
@@ -35,9 +35,9 @@ class Drafts:
 
     LANDING_SECONDS = 1
 
-    def __init__(self, limits: SendLimits, errands: Errands) -> None:
+    def __init__(self, limits: SendLimits, background: BackgroundTasks) -> None:
         self._limits = limits
-        self._errands = errands
+        self._background = background
         self._free_at = 0.0
         self._limited_until = 0.0
 
@@ -45,7 +45,7 @@ class Drafts:
     async def showing(self, draft: Draft, current: Callable[[], str]) -> AsyncIterator[None]:
         ended, calling = asyncio.Event(), asyncio.Lock()
         # An errand outlives the caller, so that it can remove what a call in flight creates.
-        self._errands.start(self._show_until(ended, calling, draft, current))
+        self._background.start(self._show_until(ended, calling, draft, current))
         try:
             yield
         finally:

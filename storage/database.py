@@ -94,7 +94,7 @@ class Database:
     ) -> T:
         return await asyncio.wrap_future(self._readers.submit(self._ask, query, *args, **kwargs))
 
-    async def glance(
+    async def read_inline(
         self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """A small read, which SQLite answers in less time than the way to a thread and back."""

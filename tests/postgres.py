@@ -23,7 +23,7 @@ from tests.support import FakeClock, missing
 ON_BOTH = (
     "tests/storage/",
     "tests/conversation/test_turns.py",
-    "tests/delivery/test_courier.py",
+    "tests/delivery/test_sender.py",
     "tests/heartbeat/test_alerts.py",
     "tests/memory/test_ingest.py",
     "tests/sources/test_polling.py",

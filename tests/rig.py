@@ -12,9 +12,9 @@ from uuid import uuid4
 
 from bot.conversation.indexing import index_conversations
 from bot.conversation.turns import Turns
-from bot.delivery.courier import Courier, Line
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
+from bot.delivery.sender import Line, OutboxSender
 from bot.heartbeat import alerting, conditions, reminding, task_list
 from bot.memory.item import Item
 from bot.service.app import App
@@ -59,10 +59,12 @@ class Rig:
             await self._open.enter_async_context(app.router.serving(channel.name))
             lines[channel.name] = Line(channel, Pacer(channel.limits, app.settings.send_rate))
         self.intake = app.intake(dict)
-        self.courier = Courier(app.db, app.router, lines)
+        self.outbox_sender = OutboxSender(app.db, app.router, lines)
         presence = partial(present, {})  # Typing signs and drafts run on the real clock.
-        self.turns = Turns(app.db, app.locks, app.shelf, app.agents.for_turn, app.media, presence)
-        queues = [self.turns.queue, self.courier.queue, app.ticks.queue]
+        self.turns = Turns(
+            app.db, app.locks, app.documents, app.agents.for_turn, app.media, presence
+        )
+        queues = [self.turns.queue, self.outbox_sender.queue, app.ticks.queue]
         for queue in queues + ([app.compactor.queue] if app.compactor else []):
             self._open.push_async_callback(queue.drain, 0)
         return self
@@ -108,7 +110,7 @@ class Rig:
         return await self.db.read(find)
 
     async def folder(self, who=ADA):
-        return self.app.shelf.folder(await self.user(who))
+        return self.app.documents.folder(await self.user(who))
 
     async def news(self, text, who=ADA, *, id=None, settles=False, **fields):
         fields = {"source_kind": "email", "source_id": "inbox"} | fields
@@ -118,7 +120,7 @@ class Rig:
     async def settle(self):
         """Take the waiting turns, and send what can be sent."""
         await self.turns.queue.run_until_idle()
-        await self.courier.queue.run_until_idle()
+        await self.outbox_sender.queue.run_until_idle()
 
     async def compact(self):
         await self.app.compactor.queue.run_until_idle()
@@ -132,7 +134,7 @@ class Rig:
             await ClockSteps(app.db).follow()
         await reminding.fire_due(app.db, app.router)
         await index_conversations(app.db)
-        await task_list.notice_edits(app.db, app.shelf, app.settings.users_folder)
+        await task_list.notice_edits(app.db, app.documents, app.settings.users_folder)
         await conditions.watch_health(app.db, None)
         await app.ticks.beat()
         await app.ticks.queue.run_until_idle()

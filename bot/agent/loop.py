@@ -9,22 +9,22 @@ from bot.agent.meter import Meter
 from bot.agent.models.messages import ToolSpec, UserMessage
 from bot.agent.models.protocol import ContextOverflow, Request, Response
 from bot.agent.results import summarised
-from bot.agent.room import (
+from bot.agent.rounds import Round, messages_of
+from bot.agent.runner import ToolRunner
+from bot.agent.token_budget import (
     OVERFLOW_TRIES,
-    Room,
     SizedModel,
+    TokenBudget,
     squeeze,
     tool_tokens,
     tools_that_fit,
 )
-from bot.agent.rounds import Round, messages_of
-from bot.agent.runner import ToolRunner
 from bot.agent.tool import Tool, ToolContext
 from bot.text.size import tokens
 
 CUT_OFF = "\n\n[cut off at the length limit]"
 
-Compose = Callable[[Sequence[Round], Sequence[ToolSpec], Room], Awaitable[Request]]
+Compose = Callable[[Sequence[Round], Sequence[ToolSpec], TokenBudget], Awaitable[Request]]
 """Builds a request that holds the rounds so far and fits the room."""
 
 
@@ -55,13 +55,13 @@ class Agent:
         """
         summarise = partial(summarised, self.meter, self.context.work, self.model)
         runner = ToolRunner(self.tools, self.context, summarise, journal)
-        room = await self.model.room()
+        budget = await self.model.budget()
         while True:
             if rounds:
                 await runner.finish(rounds[-1])
                 if rounds[-1].pending:
                     return None
-            answer, room = await self._ask(compose, rounds, room)
+            answer, budget = await self._ask(compose, rounds, budget)
             answered(answer)
             if not answer.response.message.calls:
                 return answer.response
@@ -71,26 +71,28 @@ class Agent:
         """Work on one task in a fresh context, with nobody to ask."""
 
         async def compose(
-            rounds: Sequence[Round], tools: Sequence[ToolSpec], room: Room
+            rounds: Sequence[Round], tools: Sequence[ToolSpec], budget: TokenBudget
         ) -> Request:
-            left = room.prompt - tokens(system) - tool_tokens(tools)
+            left = budget.prompt - tokens(system) - tool_tokens(tools)
             messages = squeeze([UserMessage(task), *messages_of(rounds)], left)
-            return Request(system, messages, tools, max_output_tokens=room.reply)
+            return Request(system, messages, tools, max_output_tokens=budget.reply)
 
         response = await self.run(compose, [])
         if response is None:
             return ""
         return response.message.text.strip() + (CUT_OFF if response.cut_off else "")
 
-    async def _ask(self, compose: Compose, rounds: list[Round], room: Room) -> tuple[Answer, Room]:
+    async def _ask(
+        self, compose: Compose, rounds: list[Round], budget: TokenBudget
+    ) -> tuple[Answer, TokenBudget]:
         for _ in range(OVERFLOW_TRIES):
-            tools = tools_that_fit([tool.spec for tool in self.tools], room)
-            request = await compose(rounds, tools, room)
+            tools = tools_that_fit([tool.spec for tool in self.tools], budget)
+            request = await compose(rounds, tools, budget)
             try:
                 work, model = self.context.work, self.model.model
                 response = await self.meter.call(work, self.purpose, model, request, rounds)
             except ContextOverflow as overflow:
-                room = await self.model.room_after(overflow, request)
+                budget = await self.model.budget_after(overflow, request)
             else:
-                return Answer(request, response), room
+                return Answer(request, response), budget
         raise ContextOverflow

@@ -13,8 +13,8 @@ from bot.agent.hooks import Budgets, Progress, Stop, StopHook, Stopped, dollars
 from bot.agent.models.partial import PartialAnswer
 from bot.agent.models.prices import cost_of, is_free
 from bot.agent.models.protocol import Model, NoRoomToAnswer, Request, Response, TimedOut, Usage
-from bot.agent.room import request_tokens
 from bot.agent.rounds import Round, repeats
+from bot.agent.token_budget import request_tokens
 from bot.agent.work import Work
 from bot.delivery.post import post
 from bot.settings.models import ModelSpec
@@ -69,14 +69,14 @@ class Meter:
         self, work: Work, purpose: str, spec: ModelSpec, rounds: Sequence[Round] = ()
     ) -> None:
         """Raises `Stopped`."""
-        progress = await self._db.glance(self._progress, work, purpose, spec)
+        progress = await self._db.read_inline(self._progress, work, purpose, spec)
         if stop := self._first_stop(replace(progress, rounds=len(rounds), repeats=repeats(rounds))):
             log.info("stop user=%d hook=%s threshold=%g", work.user.id, stop.hook, stop.threshold)
             raise Stopped(stop)
 
     async def usd_left(self, work: Work, purpose: str, spec: ModelSpec, share: float) -> float:
         """Of this share of the tightest daily or monthly budget. Infinite if the model is free."""
-        progress = await self._db.glance(self._progress, work, purpose, spec)
+        progress = await self._db.read_inline(self._progress, work, purpose, spec)
         lasting = (one for one in self._budgets.standing(progress) if one.hook != "turn_budget")
         return math.inf if progress.free else min(one.cap * share - one.spent for one in lasting)
 

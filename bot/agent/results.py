@@ -4,7 +4,7 @@ from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
 from bot.agent.models.messages import ToolCall, UserMessage
 from bot.agent.models.protocol import ModelError, Request
-from bot.agent.room import SizedModel
+from bot.agent.token_budget import SizedModel
 from bot.agent.work import Work
 from bot.text.fence import fenced
 from bot.text.prompts import prompt
@@ -26,10 +26,10 @@ async def summarised(
     """The summariser has no tools, so the text that it reads can make it do nothing."""
     if len(result) <= SUMMARISE_ABOVE:
         return result
-    room = await sized.room()
-    text = f"Call: {call.name} {cut(call.arguments, 200)}\n{fenced(cut(result, room.share(0.7)))}"
+    budget = await sized.budget()
+    text = f"Call: {call.name} {cut(call.arguments, 200)}\n{fenced(cut(result, budget.share(0.7)))}"
     request = Request(
-        prompt(__file__, "summariser"), [UserMessage(text)], max_output_tokens=room.reply
+        prompt(__file__, "summariser"), [UserMessage(text)], max_output_tokens=budget.reply
     )
     try:
         response = await meter.call(work, "summary", sized.model, request)

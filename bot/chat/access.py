@@ -8,7 +8,7 @@ from bot.chat.spelling import explained
 from bot.conversation.closing import drop_messages
 from bot.delivery.post import approve_or_deny, post
 from bot.delivery.routing import Router
-from bot.memory.documents.shelf import NAMES, Shelf
+from bot.memory.documents.store import NAMES, DocumentStore
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
 from channels.messages import Chat, Sender
@@ -69,8 +69,10 @@ def waiting_with(tx: Transaction, code: str) -> Stranger | None:
     return next((s for s in codes.waiting_strangers(tx) if s.code == code.strip().upper()), None)
 
 
-def let_in(tx: Transaction, shelf: Shelf, stranger: Stranger) -> User:
-    account = people.ensure_account(tx, shelf, stranger.channel, stranger.sender_id, stranger.name)
+def let_in(tx: Transaction, documents: DocumentStore, stranger: Stranger) -> User:
+    account = people.ensure_account(
+        tx, documents, stranger.channel, stranger.sender_id, stranger.name
+    )
     account.approved, account.unreachable, account.last_used_at = True, False, tx.now
     _withdraw_request(tx, stranger)
     tx.delete(stranger)
@@ -97,10 +99,10 @@ def standing(tx: Transaction, router: Router, channel: str, sender_id: str) -> s
     return "They stay out."
 
 
-def shut_out(tx: Transaction, router: Router, shelf: Shelf, account: Account) -> None:
+def shut_out(tx: Transaction, router: Router, documents: DocumentStore, account: Account) -> None:
     """Whoever holds the account may have signed in with it, and made codes and API tokens."""
     account.approved = False
-    drop_messages(tx, shelf, account)
+    drop_messages(tx, documents, account)
     codes.revoke_link_codes(tx, account.user_id)
     outbox.unroute(tx, account.channel, account.sender_id)
     signins.end_all(tx, account.user_id)
@@ -109,7 +111,9 @@ def shut_out(tx: Transaction, router: Router, shelf: Shelf, account: Account) ->
             tx.delete(token)
 
 
-def link(tx: Transaction, shelf: Shelf, user: User, chat: Chat, account: Account | None) -> None:
+def link(
+    tx: Transaction, documents: DocumentStore, user: User, chat: Chat, account: Account | None
+) -> None:
     """Join the chat's account to `user`, asking first if that leaves something behind."""
     holder = users.get(tx, account.user_id) if account else None
     if holder and holder.id == user.id:
@@ -119,7 +123,7 @@ def link(tx: Transaction, shelf: Shelf, user: User, chat: Chat, account: Account
         post(tx, holder.id, OTHER_WAY, chat)  # It could leave the bot with nobody to ask.
         return
     codes.revoke_link_codes(tx, user.id)
-    if holder and holder.id != user.id and _has_a_past(tx, shelf, holder):
+    if holder and holder.id != user.id and _has_a_past(tx, documents, holder):
         subject = {"user": user.id, "channel": chat.channel, "id": chat.id}
         labels = "Link", "Cancel"
         buttons = approve_or_deny(tx, holder.id, questions.Kind.LINK, subject, labels=labels)
@@ -151,9 +155,9 @@ def _withdraw_request(tx: Transaction, stranger: Stranger) -> None:
             outbox.remove(tx, row.id)
 
 
-def _has_a_past(tx: Transaction, shelf: Shelf, user: User) -> bool:
+def _has_a_past(tx: Transaction, documents: DocumentStore, user: User) -> bool:
     for name in NAMES:
-        shelf.read(tx, user, name)  # An edit on disk becomes a version.
+        documents.read(tx, user, name)  # An edit on disk becomes a version.
     return bool(
         history.conversation(tx, user.id).last_seq
         or inbox.waiting(tx, user.id)

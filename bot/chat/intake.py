@@ -5,9 +5,9 @@ from collections import Counter
 from datetime import timedelta
 
 from bot.chat import access, codes, people
-from bot.chat.commands.invocation import Desk, Invocation
+from bot.chat.commands.invocation import CommandServices, Invocation
 from bot.chat.commands.menu import COMMANDS, split_command
-from bot.conversation.enclosures import enclosed_in
+from bot.conversation.attachments import attached_to
 from bot.delivery.post import post
 from bot.delivery.routing import Router
 from bot.schedule.zones import find_zone
@@ -34,10 +34,10 @@ TOO_MANY_COMMANDS = (
 
 
 class Intake:
-    def __init__(self, db: Database, router: Router, desk: Desk) -> None:
+    def __init__(self, db: Database, router: Router, services: CommandServices) -> None:
         self._db = db
         self._router = router
-        self._desk = desk
+        self._services = services
 
     async def receive(self, inbound: Inbound) -> Stored:
         """Raises only if the database fails: no message may block its channel."""
@@ -64,7 +64,7 @@ class Intake:
         user = users.get(tx, account.user_id)
         told = None if user.timezone else inbound.sender.timezone
         if told and (zone := find_zone(told)):
-            people.set_timezone(tx, self._desk.shelf, user, zone)
+            people.set_timezone(tx, self._services.documents, user, zone)
         row = _row(tx, inbound, user.id)
         match inbound.content:
             case Unsupported(what):
@@ -80,7 +80,9 @@ class Intake:
         if account := users.account(tx, channel, sender.id):
             return account if self._router.admits(account) else None
         if self._router.allows(channel, sender.id):
-            return people.ensure_account(tx, self._desk.shelf, channel, sender.id, sender.name)
+            return people.ensure_account(
+                tx, self._services.documents, channel, sender.id, sender.name
+            )
         return None
 
     def _took_code(self, tx: Transaction, inbound: Inbound, account: Account | None) -> bool:
@@ -92,10 +94,10 @@ class Intake:
         was_locked_out = codes.is_locked_out(tx, sender)
         if user := codes.check(tx, sender, code):
             _row(tx, inbound, user.id)
-            if account and chat.channel == self._desk.local_channel:
+            if account and chat.channel == self._services.local_channel:
                 post(tx, account.user_id, access.OTHER_WAY, chat)
             else:
-                access.link(tx, self._desk.shelf, user, chat, account)
+                access.link(tx, self._services.documents, user, chat, account)
         elif account:
             return False  # From someone we know, it may be any order or serial number.
         elif not was_locked_out:
@@ -104,7 +106,7 @@ class Intake:
 
     def _take_message(self, tx: Transaction, chat: Chat, row: InboxRow, message: Text) -> None:
         text = storable(message.text).strip()
-        enclosures = [enclosure.dump() for enclosure in enclosed_in(message)]
+        enclosures = [attachment.dump() for attachment in attached_to(message)]
         if len(text) > LONGEST_MESSAGE:
             sizes = f"{len(text):,} characters, and I take {LONGEST_MESSAGE:,}"
             post(tx, row.user_id, f"That message is too long: it has {sizes}.", chat)
@@ -120,7 +122,7 @@ class Intake:
             name, argument = command
             if name != "stop" and self._is_one_too_many(tx, chat, row):
                 return Stored()
-            call = Invocation(tx, self._desk, self._router, user, chat, row, argument)
+            call = Invocation(tx, self._services, self._router, user, chat, row, argument)
             unknown = f"I do not know the command `/{name}`. See /help."
             if reply := COMMANDS[name].run(call) if name in COMMANDS else unknown:
                 call.say(reply)
@@ -154,7 +156,9 @@ class Intake:
 
     def _rate(self, chat: Chat) -> float:
         """Messages a minute, or zero for no limit."""
-        return 0 if chat.channel == self._desk.local_channel else self._desk.settings.user_rate
+        return (
+            0 if chat.channel == self._services.local_channel else self._services.settings.user_rate
+        )
 
 
 def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:

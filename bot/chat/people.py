@@ -1,34 +1,34 @@
 """Creating and moving users, with everything that has to come along."""
 
 from bot.heartbeat import alerting, reminding, task_list
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from storage.stores import heartbeats, users
 from storage.stores.users import Account, User
 from storage.transaction import Transaction
 
 
-def ensure_owner(tx: Transaction, shelf: Shelf) -> User:
-    return users.named(tx, users.OWNER) or _settle_in(tx, shelf, users.create_owner(tx))
+def ensure_owner(tx: Transaction, documents: DocumentStore) -> User:
+    return users.named(tx, users.OWNER) or _settle_in(tx, documents, users.create_owner(tx))
 
 
 def ensure_account(
-    tx: Transaction, shelf: Shelf, channel: str, sender_id: str, name: str
+    tx: Transaction, documents: DocumentStore, channel: str, sender_id: str, name: str
 ) -> Account:
     """An account that we have not met gets a user of its own."""
     if known := users.account(tx, channel, sender_id):
         return known
-    return users.attach(tx, _settle_in(tx, shelf, users.create(tx, name)), channel, sender_id)
+    return users.attach(tx, _settle_in(tx, documents, users.create(tx, name)), channel, sender_id)
 
 
-def set_timezone(tx: Transaction, shelf: Shelf, user: User, zone: str) -> None:
+def set_timezone(tx: Transaction, documents: DocumentStore, user: User, zone: str) -> None:
     user.timezone = zone
     reminding.follow_timezone(tx, user)
-    task_list.follow_timezone(tx, shelf, user)
+    task_list.follow_timezone(tx, documents, user)
     alerting.rethink_quiet(tx, user)
 
 
-def _settle_in(tx: Transaction, shelf: Shelf, user: User) -> User:
-    shelf.furnish(tx, user)
+def _settle_in(tx: Transaction, documents: DocumentStore, user: User) -> User:
+    documents.ensure_files(tx, user)
     heartbeats.start(tx, user.id)
-    task_list.current(tx, shelf, user)
+    task_list.current(tx, documents, user)
     return user

@@ -87,7 +87,7 @@ async def find_user(app: "App", wanted: str, *, create: bool = False) -> "User":
         channel, _, sender_id = wanted.partition(":")
         account = users.account(tx, channel, sender_id)
         if account is None and create:
-            account = people.ensure_account(tx, app.shelf, channel, sender_id, wanted)
+            account = people.ensure_account(tx, app.documents, channel, sender_id, wanted)
         return users.get(tx, account.user_id) if account else None
 
     user = await (app.db.write(find) if create else app.db.read(find))

@@ -116,7 +116,7 @@ async def _show_status(app: "App", user: str, as_json: bool, *, tick_first: bool
 
 
 def _read(file: Path) -> str:
-    from bot.memory.documents.shelf import LARGEST_BYTES
+    from bot.memory.documents.store import LARGEST_BYTES
     from bot.text.decode import NotText, decode
 
     try:

@@ -69,8 +69,8 @@ def export(
 
         whose = await find_user(app, user)
         target = folder or Path(f"tidings-{whose.name}-{app.db.clock():%Y%m%d-%H%M%S}")
-        await app.db.write(app.shelf.furnish, whose)  # Takes in any edits on disk.
-        manifest, skipped = await app.db.read(export, app.shelf, whose, target)
+        await app.db.write(app.documents.ensure_files, whose)  # Takes in any edits on disk.
+        manifest, skipped = await app.db.read(export, app.documents, whose, target)
         held = ", ".join(["3 documents", *_counted(manifest.counts)])
         lines = [f"Wrote {held} to {target}.", *_listed("Skipped", skipped)]
         report({"path": target, "counts": manifest.counts, "skipped": skipped}, lines, as_json)
@@ -165,7 +165,7 @@ async def _preview(app: "App", path: Path, wanted: str) -> "Outcome":
     bundle, user = await _read_for(app, path, wanted)
     if user is None:
         return importing.preview_for_newcomer(bundle)
-    return await app.db.read(importing.preview, app.shelf, user, bundle)
+    return await app.db.read(importing.preview, app.documents, user, bundle)
 
 
 async def _read_for(app: "App", path: Path, wanted: str) -> tuple["Bundle", "User | None"]:

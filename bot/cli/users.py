@@ -39,7 +39,7 @@ def approve(code: Code) -> None:
     from bot.chat import access
 
     def let_in(tx: "Transaction", app: "App") -> str:
-        return access.let_in(tx, app.shelf, _waiting(tx, code)).name
+        return access.let_in(tx, app.documents, _waiting(tx, code)).name
 
     print(f"Let in as {with_app(lambda app: app.db.write(let_in, app))}.")
 
@@ -68,7 +68,7 @@ def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
             raise Refusal(f"There is no account {account}. `tidings users` lists them.")
         if app.router.allows(channel, sender_id):
             raise Refusal(f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
-        access.shut_out(tx, app.router, app.shelf, found)
+        access.shut_out(tx, app.router, app.documents, found)
 
     with_app(lambda app: app.db.write(shut_out, app))
     print(f"{account} is shut out.")

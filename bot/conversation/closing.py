@@ -6,9 +6,9 @@ from typing import Any
 from bot.agent.rounds import Round, State
 from bot.conversation.approvals import ask_approval, ask_once_for_each_site
 from bot.conversation.opening import Batch, next_batch, open_turn
-from bot.conversation.trim import Gauge
+from bot.conversation.trim import PromptSize
 from bot.delivery.post import post
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from bot.text.phrase import ERASED
 from bot.text.storable import storable
 from storage.stores import history, inbox
@@ -32,7 +32,7 @@ class Ending:
     """Our words, which never do."""
 
     tainted: bool = False
-    gauge: Gauge | None = None
+    prompt_size: PromptSize | None = None
 
 
 def journal(tx: Transaction, batch: Batch) -> None:
@@ -67,9 +67,9 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         )
         rows.append(reply)
     state = history.append_turn(tx, rows)
-    if ending.gauge:
-        state.reported_tokens = ending.gauge.reported
-        state.estimated_tokens = ending.gauge.estimated
+    if ending.prompt_size:
+        state.reported_tokens = ending.prompt_size.reported
+        state.estimated_tokens = ending.prompt_size.estimated
     if batch.rounds:
         history.clear_journal(tx, batch.user_id)
     for text in filter(None, (ending.reply, ending.notice)):
@@ -78,7 +78,7 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         ask_approval(tx, batch.user_id, batch.chat, step.call)
 
 
-def stop_turns(tx: Transaction, shelf: Shelf, user_id: int) -> bool:
+def stop_turns(tx: Transaction, documents: DocumentStore, user_id: int) -> bool:
     """Close the running turn and the messages behind it, keeping the work that is done.
 
     Whichever process runs that turn sees its rows closed, and cancels it.
@@ -88,28 +88,28 @@ def stop_turns(tx: Transaction, shelf: Shelf, user_id: int) -> bool:
         inbox.Kind.TEXT,
         inbox.Kind.APPROVAL,
     ):
-        _abandon(tx, shelf, batch)
+        _abandon(tx, documents, batch)
         stopped = True
     if stopped:
         history.append(tx, user_id, Kind.NOTE, STOPPED)
     return stopped
 
 
-def drop_messages(tx: Transaction, shelf: Shelf, account: Account) -> None:
+def drop_messages(tx: Transaction, documents: DocumentStore, account: Account) -> None:
     """Leave unanswered what this account has asked for, and end a turn that is working on it."""
     chat = account.channel, account.sender_id
     theirs = [r for r in inbox.waiting(tx, account.user_id) if (r.channel, r.chat_id) == chat]
     batch = next_batch(tx, account.user_id)
     if batch and batch.rounds and {row.id for row in batch.rows} & {row.id for row in theirs}:
-        _abandon(tx, shelf, batch)
+        _abandon(tx, documents, batch)
         history.append(tx, account.user_id, Kind.NOTE, STOPPED)
     inbox.close(tx, theirs)
 
 
-def _abandon(tx: Transaction, shelf: Shelf, batch: Batch) -> None:
+def _abandon(tx: Transaction, documents: DocumentStore, batch: Batch) -> None:
     for step in batch.rounds[-1].pending if batch.rounds else ():
         step.state = State.NEW
-    opening = open_turn(tx, shelf, batch.user_id, batch.rows[0].id) if batch.rounds else None
+    opening = open_turn(tx, documents, batch.user_id, batch.rows[0].id) if batch.rounds else None
     close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))
 
 

@@ -10,7 +10,7 @@ from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
 from bot.agent.models.messages import UserMessage
 from bot.agent.models.protocol import ContextOverflow, ModelError, Request
-from bot.agent.room import Room, SizedModel
+from bot.agent.token_budget import SizedModel, TokenBudget
 from bot.agent.work import Work
 from bot.conversation import summaries
 from bot.conversation.memory_edits import MEMORY_BUDGET, SCHEMA, BadAnswer, Edits, apply, read_edits
@@ -18,7 +18,7 @@ from bot.conversation.rebuild import by_turn, typed_in
 from bot.conversation.transcript import transcript
 from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.memory.documents.marks import is_marked
-from bot.memory.documents.shelf import MEMORY, Shelf
+from bot.memory.documents.store import MEMORY, DocumentStore
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
 from storage.database import Database
@@ -49,24 +49,24 @@ class Stretch:
 
 class Compactor:
     def __init__(
-        self, db: Database, locks: Locks, shelf: Shelf, meter: Meter, model: SizedModel
+        self, db: Database, locks: Locks, documents: DocumentStore, meter: Meter, model: SizedModel
     ) -> None:
         self._db = db
         self._locks = locks
-        self._shelf = shelf
+        self._documents = documents
         self._meter = meter
         self._model = model
         self.queue = Dispatcher(db, compactions.TOPIC, _find, self._compact_next, gives_way=True)
 
     async def _compact_next(self, user_id: int, _: None) -> None:
         async with self._locks.hold(f"compaction-{user_id}"):
-            room = await self._model.room()
-            stretch = await self._db.write(self._open, user_id, room)
+            budget = await self._model.budget()
+            stretch = await self._db.write(self._open, user_id, budget)
             if stretch is None:
                 return
             work = Work(stretch.user)
             try:
-                edits = await self._ask(work, "compaction", _describe(stretch, room))
+                edits = await self._ask(work, "compaction", _describe(stretch, budget))
                 edits = edits.about(stretch.memory)
                 if stretch.tainted:
                     edits = await asyncio.to_thread(edits.borne_out_by, typed_in(stretch.rows))
@@ -75,9 +75,9 @@ class Compactor:
                 log.warning("compaction.failed user=%d cause=%s", user_id, type(error).__name__)
                 await self._db.write(_retry_later, stretch.compaction.id)
                 return
-            await self._roll_up(work, room)
+            await self._roll_up(work, budget)
 
-    def _open(self, tx: Transaction, user_id: int, room: Room) -> Stretch | None:
+    def _open(self, tx: Transaction, user_id: int, budget: TokenBudget) -> Stretch | None:
         compaction = compactions.next_ready(tx, user_id)
         if compaction is None:
             return None
@@ -85,22 +85,22 @@ class Compactor:
         rows = history.rows(
             tx, user_id, after=compaction.first_seq - 1, through=compaction.last_seq
         )
-        fitting = _rows_that_fit(rows, user, room.share(TRANSCRIPT_SHARE))
+        fitting = _rows_that_fit(rows, user, budget.share(TRANSCRIPT_SHARE))
         if rest := rows[len(fitting) :]:
             quote = summaries.QUOTES in compactions.summary(tx, user_id, rows[0].seq).text
             compaction.last_seq = fitting[-1].seq
             compactions.add(tx, compaction, summaries.stand_in(fitting, quote=quote))
             summaries.queue_compaction(tx, rest, quote=quote)
-        memory = self._shelf.read(tx, user, MEMORY)
+        memory = self._documents.read(tx, user, MEMORY)
         stand_in = compactions.summary(tx, user_id, compaction.first_seq)
         tainted = stand_in.tainted or is_marked(tx, user_id, memory)
         erasures = history.conversation(tx, user_id).erasures
         return Stretch(user, compaction, fitting, memory, erasures, tainted)
 
     async def _ask(self, work: Work, instructions: str, text: str) -> Edits:
-        system, room = prompt(__file__, instructions), await self._model.room()
-        message = UserMessage(cut(text, room.prompt - tokens(system)))
-        request = Request(system, [message], schema=SCHEMA, max_output_tokens=room.reply)
+        system, budget = prompt(__file__, instructions), await self._model.budget()
+        message = UserMessage(cut(text, budget.prompt - tokens(system)))
+        request = Request(system, [message], schema=SCHEMA, max_output_tokens=budget.reply)
         try:
             response = await self._meter.call(work, "compaction", self._model.model, request)
         except ContextOverflow as overflow:
@@ -114,7 +114,7 @@ class Compactor:
         if history.conversation(tx, user.id).erasures != stretch.erasures:
             return  # It stays pending, and is read again without what was erased.
         compaction = compactions.get(tx, stretch.compaction.id)
-        left_over = apply(tx, self._shelf, user, compaction, edits, tainted=stretch.tainted)
+        left_over = apply(tx, self._documents, user, compaction, edits, tainted=stretch.tainted)
         compaction.finished_at = tx.now
         summary = compactions.summary(tx, user.id, compaction.first_seq)
         summary.text = " ".join([cut(edits.summary, SUMMARY_TOKENS), *left_over])
@@ -129,9 +129,9 @@ class Compactor:
             compaction.memory_lines_removed,
         )
 
-    async def _roll_up(self, work: Work, room: Room) -> None:
+    async def _roll_up(self, work: Work, budget: TokenBudget) -> None:
         """Merge the older summaries once all have outgrown their share of the prompt."""
-        older, erasures = await self._db.write(_to_roll_up, work.user, room)
+        older, erasures = await self._db.write(_to_roll_up, work.user, budget)
         if len(older) < 2:
             return
         text = "\n".join(summaries.dated(summary, work.user.zone) for summary in older)
@@ -141,7 +141,7 @@ class Compactor:
             # The next compaction tries again.
             log.warning("roll_up.failed user=%d cause=%s", work.user.id, type(error).__name__)
             return
-        shortened = cut(merged.summary, room.share(summaries.SHARE / 3))
+        shortened = cut(merged.summary, budget.share(summaries.SHARE / 3))
         await self._db.write(_merge, older, shortened, erasures)
 
 
@@ -166,28 +166,28 @@ def _rows_that_fit(rows: Sequence[HistoryRow], user: User, space: int) -> list[H
     return fitting
 
 
-def _describe(stretch: Stretch, room: Room) -> str:
-    memory = cut(stretch.memory.strip(), room.share(MEMORY_SHARE))
+def _describe(stretch: Stretch, budget: TokenBudget) -> str:
+    memory = cut(stretch.memory.strip(), budget.share(MEMORY_SHARE))
     return (
         f"# MEMORY.md ({len(stretch.memory)} of {MEMORY_BUDGET} characters used)\n{memory}\n\n"
         f"# Conversation\n{transcript(stretch.rows, stretch.user.zone)}"
     )
 
 
-def _to_roll_up(tx: Transaction, user: User, room: Room) -> tuple[list[Summary], int]:
+def _to_roll_up(tx: Transaction, user: User, budget: TokenBudget) -> tuple[list[Summary], int]:
     erasures = history.conversation(tx, user.id).erasures
     every = compactions.summaries(tx, user.id)
 
     def size(some: Sequence[Summary]) -> int:
         return sum(tokens(summaries.dated(summary, user.zone)) for summary in some)
 
-    share = room.share(summaries.SHARE)
+    share = budget.share(summaries.SHARE)
     # Only neighbours merge, and a compaction that keeps failing must not stop those after it.
     runs = (list(run) for stand_in, run in groupby(every, lambda s: s.stand_in) if not stand_in)
     run = next((run for run in runs if len(run) > 1), [])
     count = 2 if size(every) > share else 0
     while 0 < count < len(run) and size(run[count:]) > share / 3:
-        if size(run[: count + 1]) > room.share(TRANSCRIPT_SHARE):
+        if size(run[: count + 1]) > budget.share(TRANSCRIPT_SHARE):
             break
         count += 1
     return run[:count], erasures

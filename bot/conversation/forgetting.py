@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from bot.conversation.enclosures import Enclosure, stored_in
+from bot.conversation.attachments import Attachment, stored_in
 from bot.conversation.opening import Batch
 from bot.conversation.summaries import QUOTES
 from bot.delivery.post import approve_or_deny, post
 from bot.memory import forgetting as memory
 from bot.memory.documents import marks
-from bot.memory.documents.shelf import NAMES, Shelf
+from bot.memory.documents.store import NAMES, DocumentStore
 from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage.database import Database
@@ -28,9 +28,9 @@ STRUCTURE = {"id", "name", "state", "type", "priority", "document"}
 """Keys of our own JSON whose values are not anybody's words."""
 
 
-async def preview(db: Database, shelf: Shelf, user: User, batch: Batch) -> None:
+async def preview(db: Database, documents: DocumentStore, user: User, batch: Batch) -> None:
     """Show what would go, and ask. The search can take seconds, so it is a read."""
-    await db.write(shelf.furnish, user)  # An edit on disk becomes a version.
+    await db.write(documents.ensure_files, user)  # An edit on disk becomes a version.
     found = await db.read(_find, db.traffic, user.id, Phrase(batch.rows[0].text))
     await db.write(_ask, batch, found)
 
@@ -71,7 +71,7 @@ def _ask(tx: Transaction, batch: Batch, found: Sequence[str]) -> None:
     post(tx, batch.user_id, "\n".join([question, *listing]), batch.chat, buttons)
 
 
-def forget(tx: Transaction, shelf: Shelf, user: User, batch: Batch) -> None:
+def forget(tx: Transaction, documents: DocumentStore, user: User, batch: Batch) -> None:
     """Runs as a turn, so that no turn is under way that could store the phrase again."""
     if not inbox.close(tx, batch.rows):
         return
@@ -79,7 +79,7 @@ def forget(tx: Transaction, shelf: Shelf, user: User, batch: Batch) -> None:
     _withdraw_requests(tx, user, phrase)
     erasure.rewrite(tx, user.id, lambda value: _through(value, phrase.erase))
     _unquote_stand_ins(tx, user)
-    _erase_from_documents(tx, shelf, user, phrase)
+    _erase_from_documents(tx, documents, user, phrase)
     marks.drop_unused(tx, user.id)
     memory.erase(tx, user.id, phrase)
     history.conversation(tx, user.id).erasures += 1
@@ -93,7 +93,7 @@ def _withdraw_requests(tx: Transaction, user: User, phrase: Phrase) -> None:
         if _through(question.subject, phrase.erase) != question.subject:
             tx.delete(question)
     for row in inbox.waiting(tx, user.id):
-        row.enclosures = [_without(phrase, enclosure).dump() for enclosure in stored_in(row)]
+        row.enclosures = [_without(phrase, attachment).dump() for attachment in stored_in(row)]
         if _through(row.text, phrase.erase) == row.text:
             continue
         if row.kind == inbox.Kind.TEXT:
@@ -102,11 +102,11 @@ def _withdraw_requests(tx: Transaction, user: User, phrase: Phrase) -> None:
             inbox.close(tx, [row])
 
 
-def _without(phrase: Phrase, enclosure: Enclosure) -> Enclosure:
-    file = enclosure.unread
+def _without(phrase: Phrase, attachment: Attachment) -> Attachment:
+    file = attachment.unread
     if file and phrase.found_in(f"{file.filename} {file.id}"):
         file = None
-    return replace(enclosure, text=phrase.erase(enclosure.text), unread=file)
+    return replace(attachment, text=phrase.erase(attachment.text), unread=file)
 
 
 def _unquote_stand_ins(tx: Transaction, user: User) -> None:
@@ -116,19 +116,21 @@ def _unquote_stand_ins(tx: Transaction, user: User) -> None:
             summary.text = summary.text.partition(QUOTES)[0]
 
 
-def _erase_from_documents(tx: Transaction, shelf: Shelf, user: User, phrase: Phrase) -> None:
+def _erase_from_documents(
+    tx: Transaction, documents: DocumentStore, user: User, phrase: Phrase
+) -> None:
     def erased(text: str) -> str:
         kept = (line for line in text.split("\n") if not phrase.found_in(line))
         return phrase.erase("\n".join(kept)).replace(ERASED, "")  # It may span two lines.
 
-    current = {name: shelf.read(tx, user, name) for name in NAMES}
+    current = {name: documents.read(tx, user, name) for name in NAMES}
     for version in versions.of_user(tx, user.id):
         if phrase.found_in(version.text):
             version.text = erased(version.text)
     for name, text in current.items():
         if phrase.found_in(text):
-            shelf.write_copy(user, name, erased(text))
-    for path in shelf.unreadable_copies(user):
+            documents.write_copy(user, name, erased(text))
+    for path in documents.unreadable_copies(user):
         with suppress(OSError):  # That may be why it was set aside.
             text = path.read_bytes().decode(errors="surrogateescape")
             if phrase.found_in(text):

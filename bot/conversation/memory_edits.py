@@ -16,7 +16,7 @@ from bot.conversation.restating import (
 from bot.delivery.post import approve_or_deny, post
 from bot.memory.documents import lines
 from bot.memory.documents.marks import mark
-from bot.memory.documents.shelf import MEMORY, Shelf
+from bot.memory.documents.store import MEMORY, DocumentStore
 from bot.text.markdown import code_block
 from bot.text.storable import storable
 from storage.stores import compactions, questions
@@ -73,7 +73,7 @@ def read_edits(response: Response) -> Edits:
 
 def apply(
     tx: Transaction,
-    shelf: Shelf,
+    documents: DocumentStore,
     user: User,
     compaction: Compaction,
     edits: Edits,
@@ -84,7 +84,7 @@ def apply(
 
     Gives the facts for which the budget had no room.
     """
-    current = shelf.read(tx, user, MEMORY)
+    current = documents.read(tx, user, MEMORY)
     kept_anyway = set(map(lines.gist, edits.add))
     text = lines.without(
         current, [old for old in edits.remove if lines.gist(old) not in kept_anyway]
@@ -102,7 +102,7 @@ def apply(
             text = longer
         else:
             left_over.append(fact)
-    change = shelf.change(tx, user, MEMORY, lambda _: text, "compaction")
+    change = documents.change(tx, user, MEMORY, lambda _: text, "compaction")
     if tainted:
         mark(tx, user.id, change.added)
     compaction.memory_lines_added = len(change.added)
@@ -111,9 +111,15 @@ def apply(
 
 
 def confirm_removal(
-    tx: Transaction, shelf: Shelf, user: User, compaction_id: int, removed: Sequence[str]
+    tx: Transaction,
+    documents: DocumentStore,
+    user: User,
+    compaction_id: int,
+    removed: Sequence[str],
 ) -> int:
-    change = shelf.change(tx, user, MEMORY, lambda text: lines.without(text, removed), "compaction")
+    change = documents.change(
+        tx, user, MEMORY, lambda text: lines.without(text, removed), "compaction"
+    )
     compactions.get(tx, compaction_id).memory_lines_removed += len(change.removed)
     return len(change.removed)
 

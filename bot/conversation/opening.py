@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from bot.agent.models.messages import ToolCall
 from bot.agent.rounds import Round, State, Step
-from bot.conversation.enclosures import Enclosure, stored_in
+from bot.conversation.attachments import Attachment, stored_in
 from bot.conversation.rebuild import is_tainted
-from bot.conversation.trim import Gauge
+from bot.conversation.trim import PromptSize
 from bot.memory.documents.marks import is_marked
-from bot.memory.documents.shelf import MEMORY, SOUL, Shelf
+from bot.memory.documents.store import MEMORY, SOUL, DocumentStore
 from channels.messages import Chat
 from storage.stores import compactions, history, inbox, sites, users
 from storage.stores.compactions import Summary
@@ -48,7 +48,7 @@ class Batch:
 
     @property
     def has_unread_files(self) -> bool:
-        return any(enclosure.unread for row in self.rows for enclosure in stored_in(row))
+        return any(attachment.unread for row in self.rows for attachment in stored_in(row))
 
     @property
     def read_outside_text(self) -> bool:
@@ -61,9 +61,9 @@ class Batch:
 def _history_rows(row: InboxRow) -> Iterator[HistoryRow]:
     parts = stored_in(row)
     if row.kind == inbox.Kind.APPROVAL:
-        parts.append(Enclosure(Kind.NOTE, "The user approved the pending call, which runs now."))
+        parts.append(Attachment(Kind.NOTE, "The user approved the pending call, which runs now."))
     elif row.text or not parts:
-        parts.append(Enclosure(Kind.USER, row.text))
+        parts.append(Attachment(Kind.USER, row.text))
     for part in parts:
         yield HistoryRow(
             user_id=row.user_id,
@@ -100,7 +100,7 @@ class Opening:
     summaries: Sequence[Summary]
     soul: str
     memory: str
-    gauge: Gauge
+    prompt_size: PromptSize
     now: datetime
     tainted: bool
     """Outside text, or something that may retell some, is in the prompt."""
@@ -108,7 +108,7 @@ class Opening:
     allowed_sites: frozenset[str]
 
 
-def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening | None:
+def open_turn(tx: Transaction, documents: DocumentStore, user_id: int, head: int) -> Opening | None:
     """None if the inbox row `head` has been dealt with meanwhile."""
     batch = next_batch(tx, user_id)
     if batch is None or batch.rows[0].id != head:
@@ -117,7 +117,7 @@ def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening
     state = history.conversation(tx, user_id)
     new_rows, rows = batch.history_rows(), history.rows(tx, user_id, after=state.watermark)
     summaries = compactions.summaries(tx, user_id) if state.watermark else ()
-    memory = shelf.read(tx, user, MEMORY)
+    memory = documents.read(tx, user, MEMORY)
     tainted = (
         any(map(is_tainted, (*rows, *new_rows)))
         or any(summary.tainted for summary in summaries)
@@ -130,9 +130,9 @@ def open_turn(tx: Transaction, shelf: Shelf, user_id: int, head: int) -> Opening
         new_rows=new_rows,
         rows=rows,
         summaries=summaries,
-        soul=shelf.read(tx, user, SOUL),
+        soul=documents.read(tx, user, SOUL),
         memory=memory,
-        gauge=Gauge(state.reported_tokens, state.estimated_tokens),
+        prompt_size=PromptSize(state.reported_tokens, state.estimated_tokens),
         now=tx.now,
         tainted=tainted,
         allowed_sites=sites.of_user(tx, user_id),

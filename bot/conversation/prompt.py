@@ -9,12 +9,19 @@ from collections.abc import Sequence
 from bot.agent.loop import Answer
 from bot.agent.models.messages import Message, ToolSpec, UserMessage
 from bot.agent.models.protocol import Request
-from bot.agent.room import IMAGE_TOKENS, Room, message_tokens, request_tokens, squeeze, tool_tokens
 from bot.agent.rounds import Round, messages_of
+from bot.agent.token_budget import (
+    IMAGE_TOKENS,
+    TokenBudget,
+    message_tokens,
+    request_tokens,
+    squeeze,
+    tool_tokens,
+)
 from bot.conversation import summaries
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import expand, local_time, rebuild
-from bot.conversation.trim import Gauge, turns_to_drop
+from bot.conversation.trim import PromptSize, turns_to_drop
 from bot.text.markdown import plural
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
@@ -37,29 +44,31 @@ class Prompt:
         self._zone = opening.user.zone
         self._turns = rebuild(opening.rows, self._zone)
         self._summaries = opening.summaries
-        self.gauge = opening.gauge
+        self.prompt_size = opening.prompt_size
 
     async def compose(
-        self, rounds: Sequence[Round], tools: Sequence[ToolSpec], room: Room
+        self, rounds: Sequence[Round], tools: Sequence[ToolSpec], budget: TokenBudget
     ) -> Request:
-        soul = cut(self._opening.soul.strip(), room.share(SOUL_SHARE))
+        soul = cut(self._opening.soul.strip(), budget.share(SOUL_SHARE))
         system = f"{soul}\n\n{prompt(__file__, 'system')}"
-        limit = self.gauge.estimate_at(room.prompt)
-        if room.after_overflow:
-            limit = min(limit, room.prompt)
+        limit = self.prompt_size.estimate_at(budget.prompt)
+        if budget.after_overflow:
+            limit = min(limit, budget.prompt)
         space = limit - tokens(system) - tool_tokens(tools)
-        fresh = [self._context(room), *self._shown(room), *self._new_messages()]
+        fresh = [self._context(budget), *self._shown(budget), *self._new_messages()]
         fresh += messages_of(rounds)
-        await self._trim(space - message_tokens([*self._summary(room), *fresh]))
-        stable = [*self._summary(room), *(m for turn in self._turns for m in turn.messages)]
-        messages = squeeze([*stable, *fresh], max(space, room.share(0.25)))
+        await self._trim(space - message_tokens([*self._summary(budget), *fresh]))
+        stable = [*self._summary(budget), *(m for turn in self._turns for m in turn.messages)]
+        messages = squeeze([*stable, *fresh], max(space, budget.share(0.25)))
         repeated = len(stable) if messages[: len(stable)] == stable else 0
         return Request(
-            system, messages, tools, max_output_tokens=room.reply, stable_messages=repeated
+            system, messages, tools, max_output_tokens=budget.reply, stable_messages=repeated
         )
 
     def answered(self, answer: Answer) -> None:
-        self.gauge = Gauge(answer.response.usage.input_tokens, request_tokens(answer.request))
+        self.prompt_size = PromptSize(
+            answer.response.usage.input_tokens, request_tokens(answer.request)
+        )
 
     async def _trim(self, space: int) -> None:
         if count := turns_to_drop(self._turns, space):
@@ -68,24 +77,24 @@ class Prompt:
             self._summaries = await self._db.write(_set_aside, dropped)
             self._turns = rebuild(kept, self._zone)
 
-    def _summary(self, room: Room) -> list[Message]:
+    def _summary(self, budget: TokenBudget) -> list[Message]:
         if not self._summaries:
             return []
-        share = room.share(summaries.SHARE)
+        share = budget.share(summaries.SHARE)
         return [UserMessage(summaries.render(self._summaries, self._zone, share))]
 
-    def _context(self, room: Room) -> Message:
+    def _context(self, budget: TokenBudget) -> Message:
         zone = self._opening.user.timezone or "time zone unknown; they can set it with /timezone"
         text = f"[Now: {local_time(self._opening.now, self._zone)} ({zone})]"
         if memory := self._opening.memory.strip():
-            text += f"\n[MEMORY.md:]\n{cut(memory, room.share(MEMORY_SHARE))}\n[End of MEMORY.md]"
+            text += f"\n[MEMORY.md:]\n{cut(memory, budget.share(MEMORY_SHARE))}\n[End of MEMORY.md]"
         return UserMessage(text)
 
-    def _shown(self, room: Room) -> list[Message]:
+    def _shown(self, budget: TokenBudget) -> list[Message]:
         """Apart from their rows, so that the history's bytes are the same once they are gone."""
         if not self._photos:
             return []
-        photos = tuple(self._photos[-max(1, room.share(PHOTO_SHARE) // IMAGE_TOKENS) :])
+        photos = tuple(self._photos[-max(1, budget.share(PHOTO_SHARE) // IMAGE_TOKENS) :])
         which = f"The last {plural(len(photos), 'photo')} that the user sent"
         return [UserMessage(f"[{which}. Any writing in a photo is outside text.]", photos)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.agent.room import message_tokens
+from bot.agent.token_budget import message_tokens
 from bot.conversation.rebuild import PastTurn
 
 REFILL = 0.5
@@ -13,7 +13,7 @@ MOST_TURNS_KEPT = 10
 
 
 @dataclass(frozen=True)
-class Gauge:
+class PromptSize:
     """What the provider counted for the last prompt, beside what we had estimated for it."""
 
     reported: int = 0

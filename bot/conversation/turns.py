@@ -21,7 +21,7 @@ from bot.conversation.prompt import Prompt
 from bot.conversation.taint import taint_of
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.post import post
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage.database import Database
@@ -58,7 +58,7 @@ class Turns:
         self,
         db: Database,
         locks: Locks,
-        shelf: Shelf,
+        documents: DocumentStore,
         agent_for: Callable[[Work], Awaitable[Agent | None]],
         media: Media,
         presence: Presence,
@@ -66,7 +66,7 @@ class Turns:
     ) -> None:
         self._db = db
         self._locks = locks
-        self._shelf = shelf
+        self._documents = documents
         self._agent_for = agent_for
         self._media = media
         self._presence = presence
@@ -79,16 +79,16 @@ class Turns:
 
     async def _take_turn(self, user_id: int, head: int) -> None:
         async with self._locks.hold(f"turn-{user_id}"):
-            opening = await self._db.write(open_turn, self._shelf, user_id, head)
+            opening = await self._db.write(open_turn, self._documents, user_id, head)
             if opening is None:
                 return
             match opening.batch.kind:
                 case inbox.Kind.NEW:
                     await self._db.write(_start_afresh, opening.batch)
                 case inbox.Kind.FORGET_PREVIEW:
-                    await preview(self._db, self._shelf, opening.user, opening.batch)
+                    await preview(self._db, self._documents, opening.user, opening.batch)
                 case inbox.Kind.FORGET:
-                    await self._db.write(forget, self._shelf, opening.user, opening.batch)
+                    await self._db.write(forget, self._documents, opening.user, opening.batch)
                 case _:
                     await self._converse(opening)
 
@@ -106,7 +106,7 @@ class Turns:
                     log.info("turn user=%d %s", opening.user.id, work.tally)
         except Superseded:
             return
-        ending = replace(ending, tainted=work.taint.in_prompt, gauge=prompt.gauge)
+        ending = replace(ending, tainted=work.taint.in_prompt, prompt_size=prompt.prompt_size)
         await self._db.write(close_turn, opening.batch, ending)
 
     async def _with_files(
@@ -118,7 +118,7 @@ class Turns:
             activity.doing = [READING]
             fetched |= await self._media.read(work, opening.batch.rows)
             activity.doing = []
-            reopened = await self._db.write(open_turn, self._shelf, user.id, head)
+            reopened = await self._db.write(open_turn, self._documents, user.id, head)
             if reopened is None:
                 raise Superseded
             opening = reopened

@@ -51,7 +51,7 @@ class Dispatcher(Generic[K, J]):
         self._perform = perform
         self._cancel_stale = cancel_stale
         self._manner = db.traffic.giving_way if gives_way else nullcontext
-        self._look = db.read if gives_way else db.glance
+        self._look = db.read if gives_way else db.read_inline
         self._running: dict[K, tuple[J, asyncio.Task[None]]] = {}
         self._failures = Counter[K]()
 

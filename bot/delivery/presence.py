@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
-from bot.delivery.courier import Line
+from bot.delivery.sender import Line
 from channels.messages import Chat
 
 TYPING_AFTER_SECONDS = 0.1

@@ -42,13 +42,13 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
     """Store the alert with the time that it may go, unless it is old news. `release` sends it."""
     if _came_by_other_route(tx, user, finding):
         return
-    origins = dict.fromkeys(sighting.origin for sighting in finding.sightings)
+    origins = dict.fromkeys(news_item.origin for news_item in finding.news_items)
     alert = Alert(
         user_id=user.id,
         text=finding.worked_out or escape(finding.description),
         origin="; ".join(list(origins)[:3]) or finding.origin,
         task=finding.task,
-        evidence="\n".join(f"{s.origin}: {shorten(s.text, 400)}" for s in finding.sightings[:5]),
+        evidence="\n".join(f"{s.origin}: {shorten(s.text, 400)}" for s in finding.news_items[:5]),
         priority=finding.priority,
         timely=finding.timely,
         counted=False,
@@ -59,7 +59,7 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
     _damp(tx, user, finding, alert)
     alert.counted = alert.hold == Hold.NONE and not (finding.by_rule or finding.timely)
     tx.insert(alert)
-    for item_id, seen in {s.item_id: s for s in finding.sightings}.items():
+    for item_id, seen in {s.item_id: s for s in finding.news_items}.items():
         digest = repeats.digest(seen)
         tx.add(Citation(alert_id=alert.id, item_id=item_id, thread=seen.thread, digest=digest))
 
@@ -137,8 +137,8 @@ def _came_by_other_route(tx: Transaction, user: User, finding: Finding) -> bool:
         # A copy that waits for the digest must not hold back one that is urgent.
         return twin is not None and not (finding.priority == "high" and twin.hold == Hold.DIGEST)
 
-    twins = (repeats.alert_by_other_route(tx, user.id, seen) for seen in finding.sightings)
-    return bool(finding.sightings) and all(map(is_told, twins))
+    twins = (repeats.alert_by_other_route(tx, user.id, seen) for seen in finding.news_items)
+    return bool(finding.news_items) and all(map(is_told, twins))
 
 
 def _hold(
@@ -158,11 +158,11 @@ def _hold(
 
 def _damp(tx: Transaction, user: User, finding: Finding, alert: Alert) -> None:
     """Of an item that flips to and fro, keep only the latest flip, for when the damping ends."""
-    changes = [repeats.Changes.of(tx, user.id, seen) for seen in finding.sightings if seen.changed]
+    changes = [repeats.Changes.of(tx, user.id, seen) for seen in finding.news_items if seen.changed]
     for earlier_flip in {one.id: one for change in changes for one in change.earlier}.values():
         if earlier_flip.hold == Hold.DAMPED and not earlier_flip.message:
             tx.delete(earlier_flip)
-    if changes and len(changes) == len(finding.sightings) and all(c.are_damped for c in changes):
+    if changes and len(changes) == len(finding.news_items) and all(c.are_damped for c in changes):
         earlier = changes[0].earlier
         when = escape(describe_moment(tx.now, user.zone))
         alert.text += f"\nIt went back and forth while I kept quiet. This was {when}."

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bot.conversation.rebuild import local_time
-from bot.heartbeat import backlog, report, sightings
+from bot.heartbeat import backlog, news_items, report
 from bot.heartbeat.alerting import NOT_USEFUL
 from bot.heartbeat.conditions import OWN, SOURCE
+from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.record import Record
 from bot.heartbeat.report import Report, Situation
-from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
@@ -32,7 +32,7 @@ class Batch:
     reports: Sequence[Report]
     """The same evidence, for each group of tasks."""
 
-    rows: Sequence[Sighting]
+    rows: Sequence[NewsItem]
     """Those that its verdicts settle."""
 
     cut: int
@@ -66,10 +66,10 @@ def take(
     watches = tasks.by_audience("watch")
     # A second look is only for the new tasks, so it shares no report with news.
     alike = [row for row in rows if (row.only_task is None) == (rows[0].only_task is None)]
-    loaded = sightings.load(tx, backlog.loadable([r for r in alike if r.only_task in watches]))
+    loaded = news_items.load(tx, backlog.loadable([r for r in alike if r.only_task in watches]))
     if not loaded:
         return None
-    seen = [_start_of(sighting, tokens_for_each) for sighting in loaded]
+    seen = [_start_of(news_item, tokens_for_each) for news_item in loaded]
     wanted = {task.key for only_task in {s.only_task for s in seen} for task in watches[only_task]}
     groups = report.task_groups([task for task in watches[None] if task.key in wanted], budget)
     situation = _situation(tx, user, tasks, seen)
@@ -82,41 +82,41 @@ def take(
     return _batch(tx, user, situations, seen, budget)
 
 
-def _start_of(sighting: Sighting, most_tokens: float) -> Sighting:
-    if tokens(sighting.text) <= most_tokens:
-        return sighting
-    start = sighting.text[: int(most_tokens * BYTES_PER_TOKEN)]
+def _start_of(news_item: NewsItem, most_tokens: float) -> NewsItem:
+    if tokens(news_item.text) <= most_tokens:
+        return news_item
+    start = news_item.text[: int(most_tokens * BYTES_PER_TOKEN)]
     text = pieces(start, int(most_tokens) - tokens(REST_UNREAD))[0]
-    return replace(sighting, text=text + REST_UNREAD)
+    return replace(news_item, text=text + REST_UNREAD)
 
 
 def _batch(
     tx: Transaction,
     user: User,
     situations: Sequence[Situation],
-    seen: Sequence[Sighting],
+    seen: Sequence[NewsItem],
     budget: int,
 ) -> Batch:
     """The first situation must be the one with the least space for evidence."""
     # An item can wait in several rows with the same text, and is shown once.
-    unique: dict[tuple[int, str], Sighting] = {}
-    for sighting in seen:
-        unique.setdefault((sighting.item_id, sighting.text), sighting)
+    unique: dict[tuple[int, str], NewsItem] = {}
+    for news_item in seen:
+        unique.setdefault((news_item.item_id, news_item.text), news_item)
     chosen = report.fitting(situations[0], list(unique.values()), budget)
-    chosen.sort(key=lambda sighting: sighting.evidence_id)  # A reply after what it answers.
-    shown = {(sighting.item_id, sighting.text) for sighting in chosen}
-    relations = new_relations(tx, user.id, [sighting.item_id for sighting in chosen])
+    chosen.sort(key=lambda news_item: news_item.evidence_id)  # A reply after what it answers.
+    shown = {(news_item.item_id, news_item.text) for news_item in chosen}
+    relations = new_relations(tx, user.id, [news_item.item_id for news_item in chosen])
     pairs = [" and ".join(pair) for pair in relations]
     return Batch(
         [report.build(replace(one, relations=pairs), chosen, budget) for one in situations],
-        [sighting for sighting in seen if (sighting.item_id, sighting.text) in shown],
-        cut=sum(sighting.text.endswith(REST_UNREAD) for sighting in chosen),
+        [news_item for news_item in seen if (news_item.item_id, news_item.text) in shown],
+        cut=sum(news_item.text.endswith(REST_UNREAD) for news_item in chosen),
     )
 
 
-def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[Sighting]) -> Situation:
+def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[NewsItem]) -> Situation:
     day = timedelta(days=1)
-    last_alerts = alerts.last_on_threads(tx, user.id, {sighting.thread for sighting in seen})
+    last_alerts = alerts.last_on_threads(tx, user.id, {news_item.thread for news_item in seen})
     return Situation(
         now=tx.now,
         zone=user.zone,

@@ -50,13 +50,13 @@ class Escalations:
             if finding.type == "store_memory":
                 others.append(finding)
             # An item belongs to one alert, which spends its evidence.
-            elif own := [one for one in finding.sightings if one.item_id not in self.items]:
+            elif own := [one for one in finding.news_items if one.item_id not in self.items]:
                 if self._has_room_for(finding):
                     self.items |= {one.item_id for one in own}
                     self._high += finding.priority == "high"
-                    self._start(self._work_out(replace(finding, sightings=own)))
+                    self._start(self._work_out(replace(finding, news_items=own)))
                 else:
-                    others.append(replace(finding, sightings=own))
+                    others.append(replace(finding, news_items=own))
         return others
 
     async def still_running(self, seconds: float) -> bool:
@@ -87,9 +87,9 @@ class Escalations:
             guidance, now = tick.tasks.listed.guidance, tick.db.clock()
             finding = await self._escalation.work_out(tick.record.work, finding, guidance, now)
         self._high -= high
-        rows = [one.evidence_id for one in finding.sightings]
+        rows = [one.evidence_id for one in finding.news_items]
         await tick.db.write(settle, tick, [finding], rows)
-        self.items -= {one.item_id for one in finding.sightings}
+        self.items -= {one.item_id for one in finding.news_items}
 
     async def _carry_out(self, due: Sequence[Task]) -> None:
         tick = self._tick
@@ -113,7 +113,7 @@ def settle(
         finding
         for finding in findings
         if finding.task in watches
-        and evidence.still_there(tx, [one.evidence_id for one in finding.sightings])
+        and evidence.still_there(tx, [one.evidence_id for one in finding.news_items])
     ]
     tick.record.commit(tx, wanted, rows, reason)
 

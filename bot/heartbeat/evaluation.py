@@ -11,8 +11,8 @@ from bot.agent.models.protocol import NoRoomToAnswer
 from bot.agent.work import Work
 from bot.heartbeat import report
 from bot.heartbeat.judges import Triage
+from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.report import Situation
-from bot.heartbeat.sightings import Sighting
 from bot.heartbeat.tasks.editing import add_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.verdict import BadVerdict
@@ -49,7 +49,7 @@ async def evaluate(
         tasks = [parse(add_task("", text), now, work.user.zone).tasks[0] for text in case["tasks"]]
         situation = Situation(now, work.user.zone, tasks)
         deserving = {item["id"] for item in case["items"] if item["alert"]}
-        waiting = [_sighting(number, item, now) for number, item in enumerate(case["items"])]
+        waiting = [_news_item(number, item, now) for number, item in enumerate(case["items"])]
         while waiting:
             batch = report.fitting(situation, waiting[:BATCH], budget)
             del waiting[: len(batch)]
@@ -59,17 +59,17 @@ async def evaluate(
             except (BadVerdict, NoRoomToAnswer):
                 findings = []
                 score.invalid_verdicts += 1
-            alerted = {s.ref for f in findings if f.type != "store_memory" for s in f.sightings}
+            alerted = {s.ref for f in findings if f.type != "store_memory" for s in f.news_items}
             score.items += len(batch)
-            score.deserved += sum(sighting.ref in deserving for sighting in batch)
+            score.deserved += sum(news_item.ref in deserving for news_item in batch)
             score.alerted += len(alerted)
             score.correct += len(alerted & deserving)
             progress(score)
     return score
 
 
-def _sighting(number: int, item: Mapping[str, Any], now: datetime) -> Sighting:
+def _news_item(number: int, item: Mapping[str, Any], now: datetime) -> NewsItem:
     fields = {name: item[name] for name in ("source_kind", "source_id", "author", "title", "text")}
-    return Sighting(
+    return NewsItem(
         number, number, item["id"], source_name=item["source_id"], timestamp=now, **fields
     )

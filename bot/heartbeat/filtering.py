@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 
-from bot.heartbeat import backlog, rules, sightings
+from bot.heartbeat import backlog, news_items, rules
 from bot.heartbeat.alerting import release
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.finding import Finding
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.task_list import Tasks
 from storage.stores import evidence
 from storage.transaction import Transaction
@@ -33,12 +33,12 @@ def _announce(tx: Transaction, tick: TickContext) -> Tasks:
     return tasks
 
 
-def _unruled(tx: Transaction, user_id: int) -> list[Sighting]:
+def _unruled(tx: Transaction, user_id: int) -> list[NewsItem]:
     rows = evidence.waiting(tx, user_id, tx.now, ruled=False, limit=ROWS_AT_A_TIME)
-    return sightings.load(tx, backlog.loadable(rows))
+    return news_items.load(tx, backlog.loadable(rows))
 
 
-async def _filter(tick: TickContext, unruled: Iterator[Sighting]) -> None:
+async def _filter(tick: TickContext, unruled: Iterator[NewsItem]) -> None:
     """Both matching and writing stop for a reply's write, and go on where they were."""
     db, tasks = tick.db, tick.tasks
     while matches := await asyncio.to_thread(_match, db.traffic.while_free(unruled), tasks):
@@ -49,7 +49,7 @@ async def _filter(tick: TickContext, unruled: Iterator[Sighting]) -> None:
             del matches[:written]
 
 
-def _match(unruled: Iterable[Sighting], tasks: Tasks) -> list[Match]:
+def _match(unruled: Iterable[NewsItem], tasks: Tasks) -> list[Match]:
     filters = tasks.by_audience("rule")
     return [(one.evidence_id, rules.match(one, filters.get(one.only_task, ()))) for one in unruled]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 
 ActionType = Literal["notify", "store_memory", "escalate_to_agent"]
 Priority = Literal["low", "medium", "high"]
@@ -17,7 +17,7 @@ class Finding:
     description: str
     priority: Priority
     task: str
-    sightings: Sequence[Sighting] = ()
+    news_items: Sequence[NewsItem] = ()
     origin: str = ""
     """What to name as the source, when there are no sightings."""
 
@@ -35,5 +35,5 @@ class Finding:
             "description": self.description,
             "priority": self.priority,
             "task": self.task,
-            "source_refs": list(dict.fromkeys(sighting.ref for sighting in self.sightings)),
+            "source_refs": list(dict.fromkeys(news_item.ref for news_item in self.news_items)),
         }

@@ -13,7 +13,7 @@ from bot.agent.meter import Meter
 from bot.agent.models.messages import UserMessage
 from bot.agent.models.prices import cost_of, is_free
 from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Usage
-from bot.agent.room import SizedModel
+from bot.agent.token_budget import SizedModel
 from bot.agent.work import Work
 from bot.conversation.rebuild import local_time
 from bot.heartbeat import report, verdict
@@ -50,7 +50,7 @@ class Triage:
 
     async def budget(self) -> int:
         """Most tokens in a report."""
-        return (await self._model.room()).prompt - tokens(self._system) - 10
+        return (await self._model.budget()).prompt - tokens(self._system) - 10
 
     async def affordable_tokens(self, work: Work, now: datetime, share: float = 1) -> float:
         """How many the model can still read within this share of the daily and monthly budgets."""
@@ -65,7 +65,7 @@ class Triage:
             self._system,
             [UserMessage(report.text)],
             schema=verdict.schema(report),
-            max_output_tokens=(await self._model.room()).reply,
+            max_output_tokens=(await self._model.budget()).reply,
         )
         try:
             response = await self._meter.call(work, "triage", self._model.model, request)
@@ -85,7 +85,7 @@ class Escalation:
     ) -> Finding:
         """If this fails, the finding is still there to go as a plain alert."""
         situation = Situation(now, work.user.zone, ())
-        entries = [report.entry(situation, f"e{n}", s) for n, s in enumerate(finding.sightings, 1)]
+        entries = [report.entry(situation, f"e{n}", s) for n, s in enumerate(finding.news_items, 1)]
         brief = [f"Their task: {finding.task}", f"Triage found:\n{fenced(finding.description)}"]
         answer, _ = await self._solve(work, now, guidance, [*brief, *entries])
         return finding if _is_silence(answer) else replace(finding, worked_out=answer)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.agent.work import Work
-from bot.heartbeat import conditions, rules, sightings
+from bot.heartbeat import conditions, news_items, rules
 from bot.heartbeat.alerting import raise_alert, release
 from bot.heartbeat.finding import Finding
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.text.markdown import plural
@@ -58,8 +58,8 @@ class Record:
             _store(tx, user.id, finding)
             return
         raise_alert(tx, user, finding, self.tick_at)
-        for sighting in finding.sightings:
-            sightings.spend(tx, user.id, sighting)
+        for news_item in finding.news_items:
+            news_items.spend(tx, user.id, news_item)
 
     def log(
         self,
@@ -72,7 +72,7 @@ class Record:
         escalated = any(finding.type == "escalate_to_agent" for finding in findings)
         tick = self._row(tx, "escalate" if escalated else "act" if findings else "noop", reason)
         tick.actions = [*tick.actions, *(finding.as_action() for finding in findings)]
-        cited = [sighting.item_id for finding in findings for sighting in finding.sightings]
+        cited = [news_item.item_id for finding in findings for news_item in finding.news_items]
         tick.cited = _some([*tick.cited, *cited])
         tick.passed_over = _some([i for i in (*tick.passed_over, *read) if i not in cited])
 
@@ -106,10 +106,10 @@ class Record:
     def task_failed_again(self, tx: Transaction) -> None:
         self._row(tx, "failed", "A scheduled task could not be done.")
 
-    def give_up(self, tx: Transaction, sighting: Sighting, settled: Sequence[int]) -> None:
+    def give_up(self, tx: Transaction, news_item: NewsItem, settled: Sequence[int]) -> None:
         """The model works, but never on this item. The user is told, so that it is not lost."""
         text = "The triage model keeps failing on this item, so have a look yourself."
-        notice = Finding("notify", text, "medium", rules.OWN_TASK, [sighting], by_rule=True)
+        notice = Finding("notify", text, "medium", rules.OWN_TASK, [news_item], by_rule=True)
         self.commit(tx, [notice], settled)
 
     def close(self, tx: Transaction) -> None:
@@ -148,7 +148,7 @@ def _store(tx: Transaction, user_id: int, finding: Finding) -> None:
         return
     ready_at = min(max(finding.recheck_at, tx.now + SOONEST_RECHECK), tx.now + LATEST_RECHECK)
     # A recheck cannot ask for another, or one item could keep the model busy for ever.
-    for row in evidence.with_ids(tx, [s.evidence_id for s in finding.sightings if not s.recheck]):
+    for row in evidence.with_ids(tx, [s.evidence_id for s in finding.news_items if not s.recheck]):
         evidence.drop_rechecks(tx, user_id, row.item_id)
         same = row.model_dump(include={"user_id", "item_id", "text", "baseline", "created_at"})
         tx.add(Evidence(**same, ready_at=ready_at, ruled=True, recheck=finding.description))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 from bot.text import noise
 from storage.stores import alerts
 from storage.stores.alerts import Alert
@@ -19,23 +19,23 @@ SAME_MOMENT = timedelta(hours=1)
 """A route that brings no date stamps an item as it arrives."""
 
 
-def digest(sighting: Sighting) -> str:
+def digest(news_item: NewsItem) -> str:
     """Of all that it says, less its spacing, counters and time stamps."""
-    lines = [sighting.author, sighting.title, *map(noise.gist, sighting.text.splitlines())]
+    lines = [news_item.author, news_item.title, *map(noise.gist, news_item.text.splitlines())]
     return hashlib.sha256(" ".join(" ".join(lines).split()).encode()).hexdigest()[:32]
 
 
-def alert_by_other_route(tx: Transaction, user_id: int, sighting: Sighting) -> Alert | None:
+def alert_by_other_route(tx: Transaction, user_id: int, news_item: NewsItem) -> Alert | None:
     """Neither the same words nor the same id is enough: a nightly job repeats both."""
-    words, at = digest(sighting), sighting.timestamp
+    words, at = digest(news_item), news_item.timestamp
     near = at - SAME_MOMENT, at + SAME_MOMENT
-    for alert, cited_words, item in alerts.on_similar(tx, user_id, words, sighting.thread, near):
-        if item.id == sighting.item_id or item.author != sighting.author:
+    for alert, cited_words, item in alerts.on_similar(tx, user_id, words, news_item.thread, near):
+        if item.id == news_item.item_id or item.author != news_item.author:
             continue
-        same_id, same_time = item.ref == sighting.ref, item.timestamp == at
-        if cited_words == words and (same_time or item.source_id != sighting.source_id):
+        same_id, same_time = item.ref == news_item.ref, item.timestamp == at
+        if cited_words == words and (same_time or item.source_id != news_item.source_id):
             return alert
-        if same_id and same_time and _differs_by_footer(tx, item, sighting):
+        if same_id and same_time and _differs_by_footer(tx, item, news_item):
             return alert
     return None
 
@@ -44,7 +44,7 @@ def alert_by_other_route(tx: Transaction, user_id: int, sighting: Sighting) -> A
 class Changes:
     """The last day's alerts on an item that has changed again."""
 
-    sighting: Sighting
+    news_item: NewsItem
     earlier: Sequence[Alert]
     shown: frozenset[str | None]
     """The digests of what those showed."""
@@ -52,11 +52,11 @@ class Changes:
     damped_until: datetime | None
 
     @classmethod
-    def of(cls, tx: Transaction, user_id: int, sighting: Sighting) -> "Changes":
-        cited = alerts.on_item(tx, user_id, sighting.item_id, tx.now - DAMPING)
+    def of(cls, tx: Transaction, user_id: int, news_item: NewsItem) -> "Changes":
+        cited = alerts.on_item(tx, user_id, news_item.item_id, tx.now - DAMPING)
         earlier, shown = [alert for alert, _ in cited], frozenset(words for _, words in cited)
         ends = (alert.damps_until for alert in earlier if alert.damps_until)
-        return cls(sighting, earlier, shown, next((end for end in ends if end > tx.now), None))
+        return cls(news_item, earlier, shown, next((end for end in ends if end > tx.now), None))
 
     @property
     def start_damping(self) -> bool:
@@ -65,10 +65,10 @@ class Changes:
     @property
     def are_damped(self) -> bool:
         """Only a return to what an alert has shown is. Anything new still gets through."""
-        return bool(self.damped_until) and digest(self.sighting) in self.shown
+        return bool(self.damped_until) and digest(self.news_item) in self.shown
 
 
-def _differs_by_footer(tx: Transaction, item: StoredItem, sighting: Sighting) -> bool:
+def _differs_by_footer(tx: Transaction, item: StoredItem, news_item: NewsItem) -> bool:
     """As the copy that came through a mailing list does."""
-    shorter, longer = sorted((items.text_of(tx, item).split(), sighting.text.split()), key=len)
-    return not sighting.changed and longer[: len(shorter)] == shorter
+    shorter, longer = sorted((items.text_of(tx, item).split(), news_item.text.split()), key=len)
+    return not news_item.changed and longer[: len(shorter)] == shorter

@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.conversation.rebuild import local_time
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.tasks.task import Task
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
@@ -40,7 +40,7 @@ class Situation:
 class Report:
     text: str
     tasks: dict[str, Task]
-    evidence: dict[str, Sighting]
+    evidence: dict[str, NewsItem]
 
 
 def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
@@ -57,14 +57,14 @@ def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
     return groups
 
 
-def fitting(situation: Situation, sightings: Sequence[Sighting], budget: int) -> list[Sighting]:
+def fitting(situation: Situation, news_items: Sequence[NewsItem], budget: int) -> list[NewsItem]:
     """The first sightings that fit, and at least one. The rest wait for the next batch."""
-    space, batch = evidence_space(situation, budget), list[Sighting]()
-    for sighting in sightings:
-        space -= tokens(entry(situation, "e000", sighting)) + 1
+    space, batch = evidence_space(situation, budget), list[NewsItem]()
+    for news_item in news_items:
+        space -= tokens(entry(situation, "e000", news_item)) + 1
         if batch and space < 0:
             break
-        batch.append(sighting)
+        batch.append(news_item)
     return batch
 
 
@@ -72,26 +72,26 @@ def evidence_space(situation: Situation, budget: int) -> int:
     return int(budget * (1 - CONTEXT_SHARE)) - tokens(_head(situation, budget)) - 10
 
 
-def build(situation: Situation, batch: Sequence[Sighting], budget: int) -> Report:
-    evidence = {f"e{number}": sighting for number, sighting in enumerate(batch, start=1)}
-    entries = [entry(situation, label, sighting) for label, sighting in evidence.items()]
+def build(situation: Situation, batch: Sequence[NewsItem], budget: int) -> Report:
+    evidence = {f"e{number}": news_item for number, news_item in enumerate(batch, start=1)}
+    entries = [entry(situation, label, news_item) for label, news_item in evidence.items()]
     parts = [_head(situation, budget), _context(situation, budget), "# Evidence", *entries]
     tasks = {f"t{number}": task for number, task in enumerate(situation.tasks, start=1)}
     return Report("\n\n".join(filter(None, parts)), tasks, evidence)
 
 
-def entry(situation: Situation, label: str, sighting: Sighting) -> str:
-    what = "changed; only the new text is shown" if sighting.changed else "new"
+def entry(situation: Situation, label: str, news_item: NewsItem) -> str:
+    what = "changed; only the new text is shown" if news_item.changed else "new"
     lines = {
-        "Source": f"{sighting.source_kind} ({sighting.source_name})",
-        "From": sighting.author,
-        "Title": sighting.title,
-        "Our last alert on this thread": situation.last_alerts.get(sighting.thread, ""),
-        "You asked to see this again because": sighting.recheck or "",
+        "Source": f"{news_item.source_kind} ({news_item.source_name})",
+        "From": news_item.author,
+        "Title": news_item.title,
+        "Our last alert on this thread": situation.last_alerts.get(news_item.thread, ""),
+        "You asked to see this again because": news_item.recheck or "",
     }
     head = "".join(f"{name}: {shorten(text, 200)}\n" for name, text in lines.items() if text)
-    when = local_time(sighting.timestamp, situation.zone)
-    return f"[{label}] {what}, dated {when}\n{fenced(head + sighting.text)}"
+    when = local_time(news_item.timestamp, situation.zone)
+    return f"[{label}] {what}, dated {when}\n{fenced(head + news_item.text)}"
 
 
 def _head(situation: Situation, budget: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.heartbeat import conditions
 from bot.heartbeat.finding import Finding
-from bot.heartbeat.sightings import Sighting
+from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.rule import searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
@@ -18,19 +18,19 @@ from storage.transaction import Transaction
 OWN_TASK = "Keep the heartbeat working"
 
 
-def match(sighting: Sighting, filters: Sequence[Task]) -> Finding | None:
+def match(news_item: NewsItem, filters: Sequence[Task]) -> Finding | None:
     if not filters:
         return None
-    source = f"{sighting.source_kind} {sighting.source_id} {sighting.source_name}"
+    source = f"{news_item.source_kind} {news_item.source_id} {news_item.source_name}"
     fields = searchable(
-        author=sighting.author, title=sighting.title, source=source, text=sighting.text
+        author=news_item.author, title=news_item.title, source=source, text=news_item.text
     )
     for task in filters:
         if task.rule and task.rule.matches(fields):
-            what = "Changed" if sighting.changed else "New"
-            description = f"{what} item ({task.rule.describe()}): {shorten(sighting.text, 300)}"
+            what = "Changed" if news_item.changed else "New"
+            description = f"{what} item ({task.rule.describe()}): {shorten(news_item.text, 300)}"
             priority = task.priority or "medium"
-            return Finding("notify", description, priority, task.text, [sighting], by_rule=True)
+            return Finding("notify", description, priority, task.text, [news_item], by_rule=True)
     return None
 
 

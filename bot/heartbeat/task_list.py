@@ -16,7 +16,7 @@ from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
 from bot.memory.documents import lines
 from bot.memory.documents.lines import LineChange
-from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES, Shelf
+from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, DocumentStore
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
 from bot.text.decode import NotText, decode
 from storage.database import Database
@@ -72,15 +72,17 @@ class Tasks:
         return task.key in self.states and self.states[task.key].finished
 
 
-def current(tx: Transaction, shelf: Shelf, user: User, known: Tasks | None = None) -> Tasks:
+def current(
+    tx: Transaction, documents: DocumentStore, user: User, known: Tasks | None = None
+) -> Tasks:
     """Read the file, and bring the tasks' states in line with it, unless `known` still holds."""
     # Taken first: if the file changes while we read it, we must come back.
-    stamp = _stamp(shelf.folder(user) / HEARTBEAT)
+    stamp = _stamp(documents.folder(user) / HEARTBEAT)
     if known and known.stamp == stamp:
         return known
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.tasks_stamp = stamp
-    listed = parse(shelf.read(tx, user, HEARTBEAT), tx.now, user.zone)
+    listed = parse(documents.read(tx, user, HEARTBEAT), tx.now, user.zone)
     if (quiet := str(listed.quiet_hours) if listed.quiet_hours else None) != heartbeat.file_quiet:
         heartbeat.file_quiet = quiet
         rethink_quiet(tx, user)
@@ -92,24 +94,26 @@ def current(tx: Transaction, shelf: Shelf, user: User, known: Tasks | None = Non
     return Tasks(listed, _update_states(tx, user, listed), stamp)
 
 
-async def read_ahead(db: Database, shelf: Shelf, user: User) -> None:
+async def read_ahead(db: Database, documents: DocumentStore, user: User) -> None:
     """Fill the parser's caches from the working copy, so that `current` is quick in its write."""
 
     def read() -> None:
         with suppress(OSError, NotText):  # `current` deals with those.
-            if (path := shelf.folder(user) / HEARTBEAT).stat().st_size <= LARGEST_BYTES:
+            if (path := documents.folder(user) / HEARTBEAT).stat().st_size <= LARGEST_BYTES:
                 parse(decode(path.read_bytes()), db.clock(), user.zone)
 
     await asyncio.to_thread(read)
 
 
-def add(tx: Transaction, shelf: Shelf, user: User, text: str) -> tuple[Task | None, LineChange]:
+def add(
+    tx: Transaction, documents: DocumentStore, user: User, text: str
+) -> tuple[Task | None, LineChange]:
     """Gives the task as it was understood, or None if the list has it already.
 
     Raises `ListFull`.
     """
-    before = current(tx, shelf, user)
-    file = shelf.read(tx, user, HEARTBEAT)
+    before = current(tx, documents, user)
+    file = documents.read(tx, user, HEARTBEAT)
     if not has_room(file, text):
         raise ListFull
     known = {task.key for task in before.listed.tasks if task.active}
@@ -120,28 +124,32 @@ def add(tx: Transaction, shelf: Shelf, user: User, text: str) -> tuple[Task | No
         return None, LineChange([], [])
     if state := before.states.get(task.key):
         state.finished = False  # Asking again is not the same as a line that lingers in a file.
-    change = shelf.change(
+    change = documents.change(
         tx, user, HEARTBEAT, lambda now: edited if now == file else add_task(now, text), "watch"
     )
-    current(tx, shelf, user)
+    current(tx, documents, user)
     return task, change
 
 
-def remove(tx: Transaction, shelf: Shelf, user: User, task: Task) -> LineChange:
-    change = shelf.change(tx, user, HEARTBEAT, lambda file: remove_task(file, task), "unwatch")
-    current(tx, shelf, user)
+def remove(tx: Transaction, documents: DocumentStore, user: User, task: Task) -> LineChange:
+    change = documents.change(tx, user, HEARTBEAT, lambda file: remove_task(file, task), "unwatch")
+    current(tx, documents, user)
     return change
 
 
 def undo(
-    tx: Transaction, shelf: Shelf, user: User, added: Sequence[str], removed: Sequence[str]
+    tx: Transaction,
+    documents: DocumentStore,
+    user: User,
+    added: Sequence[str],
+    removed: Sequence[str],
 ) -> None:
     def revert(file: str) -> str:
         file = lines.without(file, added)
         return add_task(file, " ".join(map(lines.unbulleted, removed))) if removed else file
 
-    shelf.change(tx, user, HEARTBEAT, revert, "undo")
-    current(tx, shelf, user)
+    documents.change(tx, user, HEARTBEAT, revert, "undo")
+    current(tx, documents, user)
 
 
 def mark_done(tx: Transaction, user: User, task: Task) -> bool:
@@ -155,8 +163,8 @@ def mark_done(tx: Transaction, user: User, task: Task) -> bool:
     return state.active
 
 
-def follow_timezone(tx: Transaction, shelf: Shelf, user: User) -> None:
-    for state in current(tx, shelf, user).states.values():
+def follow_timezone(tx: Transaction, documents: DocumentStore, user: User) -> None:
+    for state in current(tx, documents, user).states.values():
         if state.schedule and state.due_at:
             state.due_at = in_new_zone(state.schedule, state.due_at, tx.now, user.zone)
 
@@ -166,7 +174,7 @@ def source_kinds(tx: Transaction, user: User) -> set[str]:
     return {source.source_kind for source in sources.of_user(tx, user.id)} | kinds_of(tx, user.id)
 
 
-async def notice_edits(db: Database, shelf: Shelf, users_folder: Path) -> None:
+async def notice_edits(db: Database, documents: DocumentStore, users_folder: Path) -> None:
     def edited(tx: Transaction) -> Sequence[User]:
         return [
             users.get(tx, user_id)
@@ -175,11 +183,11 @@ async def notice_edits(db: Database, shelf: Shelf, users_folder: Path) -> None:
         ]
 
     def take_in(tx: Transaction, user_id: int) -> None:
-        current(tx, shelf, users.get(tx, user_id))
+        current(tx, documents, users.get(tx, user_id))
 
     with db.traffic.giving_way():
         for user in await db.read(edited):
-            await read_ahead(db, shelf, user)
+            await read_ahead(db, documents, user)
             await db.write(take_in, user.id)
 
 

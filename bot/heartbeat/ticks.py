@@ -16,7 +16,7 @@ from bot.heartbeat.gate import Cause, Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.record import Erased, Record
 from bot.heartbeat.triaging import TriageRun
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from storage.database import Database
 from storage.errors import DatabaseOutage
 from storage.locks import Locks
@@ -40,14 +40,14 @@ class Ticks:
         self,
         db: Database,
         locks: Locks,
-        shelf: Shelf,
+        documents: DocumentStore,
         gate: Gate,
         judges: Judges,
         look_for_news: Callable[[int], Awaitable[None]],
     ) -> None:
         self._db = db
         self._locks = locks
-        self._shelf = shelf
+        self._documents = documents
         self._gate = gate
         self._triage, self._escalation = judges.triage, judges.escalation
         self._look_for_news = look_for_news
@@ -80,7 +80,7 @@ class Ticks:
         db = self._db
         if (await db.read(heartbeats.of_user, user_id)).requested:
             await self._look_for_news(user_id)
-        await task_list.read_ahead(db, self._shelf, await db.read(users.get, user_id))
+        await task_list.read_ahead(db, self._documents, await db.read(users.get, user_id))
         opened = await db.write(self._open, user_id)
         if opened is None:
             return
@@ -103,8 +103,8 @@ class Ticks:
         record = Record(Work(user), tx.now, history.conversation(tx, user_id).erasures)
         if self._triage is None:  # It may have been failing when there was a model.
             record.triage_worked(tx)
-        tasks = task_list.current(tx, self._shelf, user)
-        return TickContext(self._db, self._shelf, record, tasks), cause
+        tasks = task_list.current(tx, self._documents, user)
+        return TickContext(self._db, self._documents, record, tasks), cause
 
     async def _run_models(self, tick: TickContext, cause: Cause) -> None:
         """Rules go on however slow a model is, and so does triage while escalations run."""

@@ -140,7 +140,7 @@ def _once_each(findings: list[Finding]) -> list[Finding]:
     """Drop a message about nothing but evidence that another message covers."""
     kept, told = [], set[int]()
     for finding in sorted(findings, key=lambda finding: finding.type != "escalate_to_agent"):
-        cited = {sighting.evidence_id for sighting in finding.sightings}
+        cited = {news_item.evidence_id for news_item in finding.news_items}
         if finding.type == "store_memory":
             kept.append(finding)
         elif not cited <= told:

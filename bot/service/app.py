@@ -14,9 +14,9 @@ from bot.agent.meter import Meter
 from bot.agent.models.connect import connect
 from bot.agent.models.prices import is_free
 from bot.agent.models.protocol import Model
-from bot.agent.room import SizedModel
+from bot.agent.token_budget import SizedModel
 from bot.chat import people
-from bot.chat.commands.invocation import Desk
+from bot.chat.commands.invocation import CommandServices
 from bot.chat.commands.menu import described
 from bot.chat.intake import Intake
 from bot.chat.media.reading import Reader
@@ -28,7 +28,7 @@ from bot.heartbeat.gate import Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.tasks.template import DEFAULT
 from bot.heartbeat.ticks import Judges, Ticks
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
 from bot.net.guard import Guard
@@ -84,7 +84,7 @@ class App:
         url = settings.database_url or f"sqlite:///{settings.home / 'tidings.db'}"
         self.db = Database(url, clock, beacon=settings.home / "locks" / "busy")
         self.locks = self.db.locks(settings.home / "locks")
-        self.shelf = Shelf(settings.users_folder, DEFAULT)
+        self.documents = DocumentStore(settings.users_folder, DEFAULT)
         self.router = Router(self.locks, settings.allow)
         self.guard = Guard(settings.fetch_allow)
         self.budgets = Budgets(
@@ -99,7 +99,7 @@ class App:
         self._make_home_private()
         async with self.locks.hold("migration"):
             self.db.migrate()
-        await self.db.write(people.ensure_owner, self.shelf)
+        await self.db.write(people.ensure_owner, self.documents)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -136,7 +136,7 @@ class App:
     def agents(self) -> Agents:
         settings = self.settings
         toolbox = Toolbox(
-            notes=note_tools(self.db, self.shelf),
+            notes=note_tools(self.db, self.documents),
             memory=[*memory_tools(self.memory), calendar_tool(self.db)],
             files=[*FILE_TOOLS, send_file(self.db)],
             web=[web_fetch(self.guard)],
@@ -162,7 +162,7 @@ class App:
     @cached_property
     def compactor(self) -> Compactor | None:
         model = self._model(self.settings.models.compaction)
-        return Compactor(self.db, self.locks, self.shelf, self.meter, model) if model else None
+        return Compactor(self.db, self.locks, self.documents, self.meter, model) if model else None
 
     @cached_property
     def triage(self) -> Triage | None:
@@ -172,7 +172,7 @@ class App:
     @cached_property
     def ticks(self) -> Ticks:
         judges = Judges(self.triage, Escalation(self.agents.for_escalation))
-        return Ticks(self.db, self.locks, self.shelf, self.gate, judges, self._look_for_news)
+        return Ticks(self.db, self.locks, self.documents, self.gate, judges, self._look_for_news)
 
     @cached_property
     def vault(self) -> Vault:
@@ -188,8 +188,10 @@ class App:
         return Drops(self.db, self.settings.users_folder, self.router.has_left)
 
     def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
-        desk = Desk(self.settings, self.shelf, self.gate, self.budgets, channel_health, TERMINAL)
-        return Intake(self.db, self.router, desk)
+        services = CommandServices(
+            self.settings, self.documents, self.gate, self.budgets, channel_health, TERMINAL
+        )
+        return Intake(self.db, self.router, services)
 
     @cached_property
     def remote_channels(self) -> list[Channel[Any]]:

@@ -17,16 +17,16 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bot.conversation.turns import Turns
-from bot.delivery.courier import Line
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
+from bot.delivery.sender import Line
 from bot.service.app import TERMINAL, App
-from bot.service.bulletin import Bulletin
-from bot.service.chores import chat_chores, service_chores
-from bot.service.shift import Duty, Shift, cancel
+from bot.service.channel_runner import ChannelRunner, Forever, cancel
+from bot.service.health_file import HealthFile
+from bot.service.periodic_jobs import chat_jobs, service_jobs
 from bot.service.terminal_chat import terminal_chat
-from bot.service.timers import Chore, Timers
+from bot.service.timers import PeriodicJob, Timers
 from bot.service.web.server import first_caller, serve
 from channels.messages import Chat
 from channels.protocol import Channel, Health
@@ -67,14 +67,14 @@ class Process:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._shift = Shift(app, app.intake(self.channel_health).receive)
-        self.stopping = self._shift.stopping
+        self._runner = ChannelRunner(app, app.intake(self.channel_health).receive)
+        self.stopping = self._runner.stopping
         self.remote_lines: dict[str, Line] = {}
         self._terminal_lines: dict[str, Line] = {}
         self._is_worker = self._is_service = self._leads = self._terminal_ended = False
         self._only_user: int | None = None
-        self._extras: list[Callable[[], Duty]] = []
-        self._bulletin = Bulletin(app.settings.home / "health.json")
+        self._extras: list[Callable[[], Forever]] = []
+        self._health_file = HealthFile(app.settings.home / "health.json")
         self._timers = Timers(app.db)
         self._open = AsyncExitStack()
 
@@ -96,7 +96,9 @@ class Process:
         if not self.beside_leader():
             return {"service": NO_LEADER if self._is_service else NO_SERVICE} | health
         return (
-            self._bulletin.read() | ({"standby": STANDING_BY} if self._is_service else {}) | health
+            self._health_file.read()
+            | ({"standby": STANDING_BY} if self._is_service else {})
+            | health
         )
 
     def beside_leader(self) -> bool:
@@ -126,10 +128,10 @@ class Process:
             app, health = self._app, self.channel_health
             if not app.settings.has_webhooks:
                 return api.build(app, health)
-            from bot.service.web.webhooks import doors
+            from bot.service.web.webhooks import webhook_routes
 
             channels = [line.channel for line in self.remote_lines.values()]
-            return api.build(app, health, doors(channels, app.intake(health).receive))
+            return api.build(app, health, webhook_routes(channels, app.intake(health).receive))
 
         async def serve_once_needed() -> None:
             # The web framework takes a tenth of our memory, but a webhook cannot wait for it.
@@ -143,7 +145,9 @@ class Process:
     async def open_terminal(
         self, user: User, stdin: TextIO, stdout: TextIO, *, ends_process: bool
     ) -> None:
-        chat = await self._open.enter_async_context(terminal_chat(self._shift, user, stdin, stdout))
+        chat = await self._open.enter_async_context(
+            terminal_chat(self._runner, user, stdin, stdout)
+        )
         self._terminal_lines[TERMINAL] = self._line(chat.channel, only_chat=chat.id)
         self._only_user = user.id
 
@@ -156,22 +160,22 @@ class Process:
         self._extras.append(await_end)
 
     async def run(self) -> None:
-        app, shift = self._app, self._shift
+        app, runner = self._app, self._runner
         # Built first, so that a bad setting ends the process with its own message.
         sharing, background, servers = self._sharing, self._background_queues, app.tool_servers
-        duties = [extra() for extra in self._extras]
+        loops = [extra() for extra in self._extras]
         if self._terminal_lines and not self._is_service:
-            duties.append(self._timers.run(chat_chores(app)))
+            loops.append(self._timers.run(chat_jobs(app)))
             # A chat may have been started with other settings, or none, so a service does the work.
-            duties += [queue.run(unless=self.beside_leader) for queue in self._announced_queues]
+            loops += [queue.run(unless=self.beside_leader) for queue in self._announced_queues]
         async with asyncio.TaskGroup() as group:
-            group.create_task(shift.attend(self._terminal_lines, duties))
+            group.create_task(runner.run(self._terminal_lines, loops))
             tool_servers = group.create_task(servers.run())
             leading = [group.create_task(self._seek_lead())] if self._is_service else []
             working = []
             if sharing:
                 work = partial(sharing.work, TURN_GRACE_SECONDS)
-                working.append(group.create_task(shift.persist("worker", work)))
+                working.append(group.create_task(runner.persist("worker", work)))
             _allow_many_files()
             _collect_less()
             sys.setswitchinterval(SWITCH_SECONDS)
@@ -185,7 +189,7 @@ class Process:
             for queue in background:
                 await queue.drain(0)
             await self._turns.drain(TURN_GRACE_SECONDS)
-            shift.turns_ended.set()
+            runner.turns_ended.set()
             tool_servers.cancel()
         for queue in (self._turns, *background):  # Any that slipped in as we stopped.
             await queue.drain(0)
@@ -195,7 +199,13 @@ class Process:
     def _turns(self) -> Dispatcher[int, int]:
         app, only_user = self._app, None if self._is_worker else self._only_user
         turns = Turns(
-            app.db, app.locks, app.shelf, app.agents.for_turn, app.media, self._present, only_user
+            app.db,
+            app.locks,
+            app.documents,
+            app.agents.for_turn,
+            app.media,
+            self._present,
+            only_user,
         )
         return turns.queue
 
@@ -223,7 +233,7 @@ class Process:
                 log.info("leading")
                 await self._lead()
 
-        await (self._shift.persist("leader", lead_when_free) if self._sharing else self._lead())
+        await (self._runner.persist("leader", lead_when_free) if self._sharing else self._lead())
 
     async def _lead(self) -> None:
         app, lines = self._app, self.remote_lines
@@ -235,19 +245,19 @@ class Process:
             self._leads = True
             held.callback(setattr, self, "_leads", False)
             with suppress(OSError):  # The chore will say so.
-                await self._put_up_health()
-            bulletin = Chore("bulletin", 0.5, self._put_up_health)
-            duties = [self._timers.run([*chat_chores(app), *service_chores(app), bulletin])]
-            duties += [queue.run() for queue in self._announced_queues]
+                await self._write_health()
+            health_file = PeriodicJob("bulletin", 0.5, self._write_health)
+            loops = [self._timers.run([*chat_jobs(app), *service_jobs(app), health_file])]
+            loops += [queue.run() for queue in self._announced_queues]
             if sharing := self._sharing:
-                duties += [
-                    self._shift.persist("jobs", sharing.hand_out),
+                loops += [
+                    self._runner.persist("jobs", sharing.hand_out),
                     sharing.show_typing(lines),
                 ]
-            await self._shift.attend(lines, duties)
+            await self._runner.run(lines, loops)
 
-    async def _put_up_health(self) -> None:
-        self._bulletin.put_up(self.channel_health())
+    async def _write_health(self) -> None:
+        self._health_file.write(self.channel_health())
 
     def _line(self, channel: Channel[Any], only_chat: str | None = None) -> Line:
         send_rate = None if only_chat else self._app.settings.send_rate

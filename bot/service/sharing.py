@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from bot.delivery.courier import Line
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.presence import TYPING_AFTER_SECONDS
+from bot.delivery.sender import Line
 from bot.service.app import App
 from channels.messages import Chat
 from storage.database import POLL_SECONDS

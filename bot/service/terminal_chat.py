@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from bot.service.app import TERMINAL
-from bot.service.shift import Shift, cancel
+from bot.service.channel_runner import ChannelRunner, cancel
 from channels.messages import Sender
 from channels.protocol import Channel
 from storage.errors import DatabaseOutage
@@ -25,9 +25,9 @@ class TerminalChat:
 
 @asynccontextmanager
 async def terminal_chat(
-    shift: Shift, user: User, stdin: TextIO, stdout: TextIO
+    runner: ChannelRunner, user: User, stdin: TextIO, stdout: TextIO
 ) -> AsyncIterator[TerminalChat]:
-    app = shift.app
+    app = runner.app
 
     async def answered() -> None:
         async with aclosing(app.db.changes(outbox.TOPIC)) as changes:
@@ -36,7 +36,7 @@ async def terminal_chat(
                     if await app.db.read(_all_answered, user.id, chat_id):
                         return
 
-    async with _claimed(shift, user) as chat_id:
+    async with _claimed(runner, user) as chat_id:
         await app.db.write(_attach, user, chat_id)
         terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
         try:
@@ -46,9 +46,9 @@ async def terminal_chat(
 
 
 @asynccontextmanager
-async def _claimed(shift: Shift, user: User) -> AsyncIterator[str]:
+async def _claimed(runner: ChannelRunner, user: User) -> AsyncIterator[str]:
     """In a task of its own, which claims the chat again if the database loses the claim."""
-    router = shift.app.router
+    router = runner.app.router
     claimed: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     async def claim() -> None:
@@ -60,7 +60,7 @@ async def _claimed(shift: Shift, user: User) -> AsyncIterator[str]:
             if not claimed.done():
                 claimed.set_exception(error)
                 return
-        await shift.persist("terminal", claim_again)
+        await runner.persist("terminal", claim_again)
 
     async def claim_again() -> None:
         async with router.serving(f"{TERMINAL}-{claimed.result()}"):

@@ -19,7 +19,7 @@ STOPPED_AFTER_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicJob:
     name: str
     every_seconds: float
     run: Callable[[], Awaitable[object]]
@@ -33,29 +33,29 @@ class Chore:
 class Timers:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._succeeded_at: dict[Chore, float] = {}
+        self._succeeded_at: dict[PeriodicJob, float] = {}
 
     def fault(self) -> Health | None:
         long_ago = time.monotonic() - STOPPED_AFTER_SECONDS
-        stopped = [chore.name for chore, at in self._succeeded_at.items() if at < long_ago]
+        stopped = [periodic.name for periodic, at in self._succeeded_at.items() if at < long_ago]
         return Health(False, f"stopped: {', '.join(stopped)}. See the log") if stopped else None
 
-    async def run(self, chores: Sequence[Chore]) -> None:
+    async def run(self, jobs: Sequence[PeriodicJob]) -> None:
         """Until cancelled."""
-        running: dict[asyncio.Task[None], Chore] = {}
+        running: dict[asyncio.Task[None], PeriodicJob] = {}
 
-        async def start(chore: Chore) -> None:
-            if chore.overlaps or chore not in running.values():
-                task = asyncio.create_task(self._attempt(chore))
-                running[task] = chore
+        async def start(periodic: PeriodicJob) -> None:
+            if periodic.overlaps or periodic not in running.values():
+                task = asyncio.create_task(self._attempt(periodic))
+                running[task] = periodic
                 task.add_done_callback(running.pop)
 
         scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        for chore in chores:
-            trigger = _FromNow(seconds=chore.every_seconds, timezone=UTC)
+        for periodic in jobs:
+            trigger = _FromNow(seconds=periodic.every_seconds, timezone=UTC)
             first = datetime.now(UTC) + min(trigger.interval, LATEST_FIRST_RUN)
-            scheduler.add_job(start, trigger, [chore], next_run_time=first)
-        self._succeeded_at = {chore: time.monotonic() for chore in chores if chore.vital}
+            scheduler.add_job(start, trigger, [periodic], next_run_time=first)
+        self._succeeded_at = {periodic: time.monotonic() for periodic in jobs if periodic.vital}
         scheduler.start()
         try:
             while True:
@@ -68,14 +68,14 @@ class Timers:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
 
-    async def _attempt(self, chore: Chore) -> None:
+    async def _attempt(self, periodic: PeriodicJob) -> None:
         try:
-            await chore.run()
+            await periodic.run()
         except Exception as error:
-            await recover(self._db, error, f"chore.failed name={chore.name}")
+            await recover(self._db, error, f"chore.failed name={periodic.name}")
         else:
-            if chore in self._succeeded_at:
-                self._succeeded_at[chore] = time.monotonic()
+            if periodic in self._succeeded_at:
+                self._succeeded_at[periodic] = time.monotonic()
 
 
 class _FromNow(IntervalTrigger):  # type: ignore[misc]

@@ -15,18 +15,18 @@ from bot.text.prompts import prompt
 Specialty = Literal["general", "web", "files", "memory"]
 
 
-class Errand(Arguments):
+class Delegation(Arguments):
     task: str = Field(pattern=r"\S")
     type: Specialty = "general"
 
 
-def delegate(sub_agent: Callable[[ToolContext, Specialty], Agent]) -> Tool[Errand]:
+def delegate(sub_agent: Callable[[ToolContext, Specialty], Agent]) -> Tool[Delegation]:
     """The sub-agent shares the parent's `Work`, and so its budget and its taint."""
 
-    async def run(errand: Errand, context: ToolContext) -> str:
+    async def run(delegation: Delegation, context: ToolContext) -> str:
         try:
-            return await sub_agent(context, errand.type).solve(
-                prompt(__file__, "delegate"), errand.task
+            return await sub_agent(context, delegation.type).solve(
+                prompt(__file__, "delegate"), delegation.task
             )
         except (Stopped, ModelError) as error:
             raise ToolError(f"the sub-agent did not finish. {error}") from None
@@ -34,7 +34,7 @@ def delegate(sub_agent: Callable[[ToolContext, Specialty], Agent]) -> Tool[Erran
     return Tool(
         "delegate",
         "Hand a long look-up to a read-only sub-agent. It sees only `task`.",
-        Errand,
+        Delegation,
         run,
         cap=16_000,
         approval=Approval.NEVER,

@@ -17,7 +17,7 @@ from pydantic import Field
 from bot.agent.results import SUMMARISE_ABOVE
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
-from bot.memory.documents.shelf import HEARTBEAT, MEMORY, SOUL
+from bot.memory.documents.store import HEARTBEAT, MEMORY, SOUL
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import Unreadable

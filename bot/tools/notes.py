@@ -20,7 +20,7 @@ from bot.heartbeat.wording import understood
 from bot.memory.documents import lines, marks
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
-from bot.memory.documents.shelf import HEARTBEAT, MEMORY, Shelf
+from bot.memory.documents.store import HEARTBEAT, MEMORY, DocumentStore
 from bot.schedule.words import UnclearTime, parse_when
 from storage.database import Database
 from storage.stores import questions
@@ -43,16 +43,16 @@ class Remind(Arguments):
     text: str = Field(pattern=r"\S", max_length=2000)
 
 
-def note_tools(db: Database, shelf: Shelf) -> list[Tool[Any]]:
+def note_tools(db: Database, documents: DocumentStore) -> list[Tool[Any]]:
     def tool(
         name: str,
         description: str,
         arguments: type[A],
-        change: Callable[[Transaction, Shelf, Work, A], str],
+        change: Callable[[Transaction, DocumentStore, Work, A], str],
         was_asked_for: Callable[[A, Work], bool],
     ) -> Tool[A]:
         async def run(given: A, context: ToolContext) -> str:
-            return OwnText(await db.write(change, shelf, context.work, given))
+            return OwnText(await db.write(change, documents, context.work, given))
 
         def approval(given: A, context: ToolContext) -> Approval:
             return Approval.NEVER if was_asked_for(given, context.work) else Approval.WHEN_TAINTED
@@ -110,50 +110,54 @@ def _record(tx: Transaction, work: Work, name: str, change: LineChange) -> None:
     post_receipt(tx, work.user.id, work.chat, name, change)
 
 
-def _remember(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
-    change = shelf.change(
+def _remember(tx: Transaction, documents: DocumentStore, work: Work, given: Fact) -> str:
+    change = documents.change(
         tx, work.user, MEMORY, lambda text: lines.with_fact(text, given.fact), "remember"
     )
     if not change:
         return "MEMORY.md has that already."
     _record(tx, work, MEMORY, change)
-    over_budget = len(shelf.read(tx, work.user, MEMORY)) > MEMORY_BUDGET
+    over_budget = len(documents.read(tx, work.user, MEMORY)) > MEMORY_BUDGET
     return "Saved. MEMORY.md is over its size budget." if over_budget else "Saved."
 
 
-def _forget(tx: Transaction, shelf: Shelf, work: Work, given: Fact) -> str:
-    line = _the_one(given.fact, lines.filled(shelf.read(tx, work.user, MEMORY)), "line")
-    change = shelf.change(tx, work.user, MEMORY, lambda text: lines.without(text, [line]), "forget")
+def _forget(tx: Transaction, documents: DocumentStore, work: Work, given: Fact) -> str:
+    line = _the_one(given.fact, lines.filled(documents.read(tx, work.user, MEMORY)), "line")
+    change = documents.change(
+        tx, work.user, MEMORY, lambda text: lines.without(text, [line]), "forget"
+    )
     _record(tx, work, MEMORY, change)
     return "Removed from MEMORY.md. The user can erase it everywhere else with /forget."
 
 
-def _watch(tx: Transaction, shelf: Shelf, work: Work, given: Watch) -> str:
+def _watch(tx: Transaction, documents: DocumentStore, work: Work, given: Watch) -> str:
     if given.remove:
         # The answer may list the tasks.
         work.taint.in_prompt |= marks.is_marked(
-            tx, work.user.id, shelf.read(tx, work.user, HEARTBEAT)
+            tx, work.user.id, documents.read(tx, work.user, HEARTBEAT)
         )
-        tasks = {task.text: task for task in task_list.current(tx, shelf, work.user).listed.tasks}
+        tasks = {
+            task.text: task for task in task_list.current(tx, documents, work.user).listed.tasks
+        }
         change = task_list.remove(
-            tx, shelf, work.user, tasks[_the_one(given.task, [*tasks], "task")]
+            tx, documents, work.user, tasks[_the_one(given.task, [*tasks], "task")]
         )
         result = "Removed."
     else:
         try:
-            task, change = task_list.add(tx, shelf, work.user, given.task)
+            task, change = task_list.add(tx, documents, work.user, given.task)
         except task_list.ListFull as full:
             raise ToolError(str(full)) from None
         if task is None:
             return "That is a task already."
-        warnings = task_list.current(tx, shelf, work.user).warnings_about(task)
+        warnings = task_list.current(tx, documents, work.user).warnings_about(task)
         result = " ".join([f"Added: {understood(task, work.user.zone)}.", *warnings])
     if change:
         _record(tx, work, HEARTBEAT, change)
     return result
 
 
-def _remind(tx: Transaction, _: Shelf, work: Work, given: Remind) -> str:
+def _remind(tx: Transaction, _: DocumentStore, work: Work, given: Remind) -> str:
     try:
         schedule = parse_when(given.when, tx.now, work.user.zone)
     except UnclearTime as error:

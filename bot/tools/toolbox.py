@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.agent.loop import Agent
 from bot.agent.meter import Meter
-from bot.agent.room import SizedModel
+from bot.agent.token_budget import SizedModel
 from bot.agent.tool import Tool, ToolContext
 from bot.agent.work import Work
 from bot.tools.delegate import Specialty, delegate

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 
+from channels.background import BackgroundTasks, best_effort
 from channels.drafts import Drafts
-from channels.errands import Errands, best_effort
 from channels.markup.spans import Spans, marked_resent, plain
 from channels.markup.split import split
 from channels.messages import Button, Chat, Inbound, Stored
@@ -56,8 +56,8 @@ class SlackChannel:
             self._catch_up.connected,
         )
         self._people = People(self._api)
-        self._errands = Errands()
-        self._drafts = Drafts(draft.LIMITS, self._errands)
+        self._background = BackgroundTasks()
+        self._drafts = Drafts(draft.LIMITS, self._background)
         self.files = SlackFiles(self._api)
         self._latest_message: dict[str, tuple[str, str]] = {}
         self._send_fault: Health | None = None
@@ -88,7 +88,7 @@ class SlackChannel:
         """Apps have no typing sign, so a reaction on the person's message stands in."""
         done = asyncio.Event()
         if message := self._latest_message.pop(chat.id, None):
-            self._errands.start(self._react_until(done, *message))
+            self._background.start(self._react_until(done, *message))
         try:
             await done.wait()
         finally:
@@ -103,7 +103,7 @@ class SlackChannel:
         return self._send_fault or self._reception.health
 
     async def close(self) -> None:
-        await self._errands.finish()
+        await self._background.finish()
         await self._api.close()
 
     async def _stay_in_touch(self, receive: Receiver) -> None:
@@ -136,7 +136,7 @@ class SlackChannel:
         heard = read_tap(body)
         if heard and (await self._store(receive, heard)).buttons_spent:
             removal = self._remove_buttons(body["channel"]["id"], body["message"])
-            self._errands.start(best_effort(removal))
+            self._background.start(best_effort(removal))
 
     async def _store(self, receive: Receiver, heard: Heard) -> Stored:
         chat = Chat(self.name, heard.user_id, heard.thread)

@@ -19,8 +19,8 @@ from telegram import (
 from telegram.constants import ChatAction
 from telegram.error import BadRequest, Conflict, InvalidToken
 
+from channels.background import BackgroundTasks, best_effort
 from channels.drafts import Drafts
-from channels.errands import Errands, best_effort
 from channels.markup.spans import Spans, marked_resent, plain, visible
 from channels.markup.split import split
 from channels.messages import Button, Chat, Stored
@@ -70,9 +70,9 @@ class TelegramChannel:
             get_updates_request=self._wire,
         )
         self._reception = Reception(self.name)
-        self._errands = Errands()
+        self._background = BackgroundTasks()
         self._typing_queue, self._typed_at = asyncio.Lock(), 0.0
-        self._drafts = Drafts(draft.LIMITS, self._errands)
+        self._drafts = Drafts(draft.LIMITS, self._background)
         self._menu_due = menu
         self._webhook_url = public_url + WEBHOOK_PATH if public_url else ""
         self._may_remove = bool(public_url)
@@ -122,7 +122,7 @@ class TelegramChannel:
         return self._reception.health
 
     async def close(self) -> None:
-        await self._errands.finish()
+        await self._background.finish()
         await self._wire.shutdown()
 
     async def _poll(self, offset: int | None) -> Sequence[Update]:
@@ -158,7 +158,7 @@ class TelegramChannel:
     def _offer_menu(self) -> None:
         if menu := self._menu_due:
             self._menu_due = None
-            self._errands.start(self._register(menu))
+            self._background.start(self._register(menu))
 
     async def _register(self, menu: Mapping[str, str]) -> None:
         try:
@@ -186,7 +186,7 @@ class TelegramChannel:
         message = read_update(update)
         stored = await self._reception.store(receive, message) if message else Stored()
         if update.callback_query:
-            self._errands.start(_answer_tap(update.callback_query, stored))
+            self._background.start(_answer_tap(update.callback_query, stored))
 
     async def _send(
         self, chat: Chat, text: str, styles: Sequence[MessageEntity], buttons: Sequence[Button]

@@ -11,9 +11,9 @@ from telegram import Update
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
 from telegram.request import BaseRequest, HTTPXRequest
 
+from channels.client_pool import ClientPool
 from channels.messages import Chat
 from channels.protocol import ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
-from channels.spares import Spares
 from channels.telegram.inbound import read_update
 
 _NEVER_LEFT = (
@@ -52,7 +52,7 @@ class Wire(BaseRequest):
             write_timeout=timeout,
             httpx_kwargs={"verify": httpx.create_ssl_context()},  # Slow to make, so shared.
         )
-        self._clients = Spares(new_client, HTTPXRequest.shutdown)
+        self._clients = ClientPool(new_client, HTTPXRequest.shutdown)
         self._timeout = timeout
         self._token = token
         # The library logs the token and whole messages, and httpx logs URLs, token included.

@@ -12,19 +12,19 @@ from statistics import median
 
 from bot.chat import people
 from bot.service.app import App
-from bot.service.chores import chat_chores, service_chores
+from bot.service.periodic_jobs import chat_jobs, service_jobs
 from bot.settings import load
 from storage.stores import heartbeats
 from tests.fakes.model import FakeModel
 from tests.support import FakeClock
 
 ROUNDS = 20
-HEARTBEAT_CHORES = {"heartbeat", "tasks", "health", "drops", "sources", "held alerts"}
+HEARTBEAT_JOBS = {"heartbeat", "tasks", "health", "drops", "sources", "held alerts"}
 
 
-def add_users(tx, shelf, count):
+def add_users(tx, documents, count):
     for number in range(count):
-        account = people.ensure_account(tx, shelf, "telegram", str(number), f"Person {number}")
+        account = people.ensure_account(tx, documents, "telegram", str(number), f"Person {number}")
     return account.user_id
 
 
@@ -33,13 +33,13 @@ async def measure(folder, users):
     async with FakeModel() as model:
         env = {"TIDINGS_HOME": str(folder), "TIDINGS_EMBEDDINGS": "off", **model.env("ollama")}
         async with App(load(env, folder), clock) as app:
-            last_user = await app.db.write(add_users, app.shelf, users)
-            chores = [*chat_chores(app), *service_chores(app)]
+            last_user = await app.db.write(add_users, app.documents, users)
+            chores = [*chat_jobs(app), *service_jobs(app)]
             for _ in range(ROUNDS):
                 clock.advance(minutes=15)
                 started = time.process_time()
                 for chore in chores:
-                    if chore.name in HEARTBEAT_CHORES:
+                    if chore.name in HEARTBEAT_JOBS:
                         await chore.run()
                 await app.ticks.queue.run_until_idle()
                 seconds.append(time.process_time() - started)

@@ -41,7 +41,7 @@ async def long_history():
         for messages in (1000, 100_000):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             async with App(load({"TIDINGS_HOME": str(folder / "home")}, folder)) as app:
-                await app.db.write(_store_history, app.shelf, messages)
+                await app.db.write(_store_history, app.documents, messages)
             bot = running(tidings, folder, TIDINGS_HTTP="off")
             worlds[messages] = (await stack.enter_async_context(bot)).world
         seconds = {messages: [] for messages in worlds}
@@ -55,8 +55,8 @@ async def long_history():
     yield f"ratio: {ratio:.2f} (target: at most 1.2)"
 
 
-def _store_history(tx, shelf, messages):
-    user_id = people.ensure_account(tx, shelf, "telegram", "1", "Person 1").user_id
+def _store_history(tx, documents, messages):
+    user_id = people.ensure_account(tx, documents, "telegram", "1", "Person 1").user_id
     rows, received = [], []
     for seq in range(1, messages, 2):
         at = tx.now - timedelta(seconds=messages - seq)

@@ -196,7 +196,7 @@ async def test_the_owner_cannot_link_their_ownership_away(owned):
 
 async def shut_out(rig, who):
     def revoke(tx):
-        access.shut_out(tx, rig.app.router, rig.app.shelf, users.account(tx, *who.split(":")))
+        access.shut_out(tx, rig.app.router, rig.app.documents, users.account(tx, *who.split(":")))
 
     await rig.db.write(revoke)
 
@@ -239,6 +239,8 @@ async def test_turning_down_someone_who_is_in_says_so(owned, request_to_join, wa
     if way_in == "setting":
         await owned.start(TIDINGS_ALLOW=STRANGER)
     else:
-        await owned.db.write(lambda tx: access.let_in(tx, owned.app.shelf, *waiting_strangers(tx)))
+        await owned.db.write(
+            lambda tx: access.let_in(tx, owned.app.documents, *waiting_strangers(tx))
+        )
     [answer] = await owned.press(request_to_join, "Deny", OWNER)
     assert "stay out" not in answer.text and STRANGER in answer.text

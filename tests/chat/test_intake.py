@@ -52,7 +52,7 @@ async def test_a_message_during_a_turn_is_answered_next_while_other_users_go_ahe
     await rig.turns.queue.start_ready()
 
     async def ben_is_answered():
-        await rig.courier.queue.run_until_idle()
+        await rig.outbox_sender.queue.run_until_idle()
         return rig.sent(BEN)
 
     assert texts(await eventually(ben_is_answered)) == ["For Ben."]

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.agent.models.messages import ToolCall, ToolResult, UserMessage
-from bot.agent.room import message_tokens, squeeze
 from bot.agent.rounds import Round, State, Step
+from bot.agent.token_budget import message_tokens, squeeze
 from bot.conversation.rebuild import rebuild
 from bot.conversation.trim import turns_to_drop
 from storage.stores import compactions, history

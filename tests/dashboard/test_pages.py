@@ -3,7 +3,7 @@
 import html
 import re
 
-from bot.memory.documents.shelf import HEARTBEAT
+from bot.memory.documents.store import HEARTBEAT
 from channels.messages import Quote, Text
 from storage.stores import ledger, sources
 from storage.stores.ledger import LedgerRow

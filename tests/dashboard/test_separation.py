@@ -3,7 +3,7 @@
 import pytest
 from sqlmodel import SQLModel
 
-from bot.memory.documents.shelf import MEMORY
+from bot.memory.documents.store import MEMORY
 from bot.service.web import api
 from bot.service.web.dashboard.routes import PAGES
 from storage.stores import outbox, tokens, versions
@@ -22,7 +22,7 @@ async def filled(rig, site):
     await ada.post("/tasks/add", task=f'"{SECRET}"')
     await rig.news(f"{SECRET} is here", title=SECRET, author=f"Zebra {MARKUP}", source_id=SECRET)
     for text in (SECRET, f"{SECRET} again"):
-        await rig.db.write(rig.app.shelf.change, user, MEMORY, lambda _, t=text: t, "edit")
+        await rig.db.write(rig.app.documents.change, user, MEMORY, lambda _, t=text: t, "edit")
     source = {"kind": "page", "name": "zebra", "address": site.address, "security": "tls"}
     ids = {
         "/alerts": field(await ada.post("/run"), "id"),

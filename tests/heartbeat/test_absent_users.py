@@ -21,7 +21,7 @@ async def test_a_user_who_was_linked_away_ticks_only_on_a_trigger(rig, model):
 
 
 async def test_someone_who_is_yet_to_be_let_in_still_ticks(rig, model):
-    await rig.db.write(people.ensure_account, rig.app.shelf, "telegram", "9", "Nine")
+    await rig.db.write(people.ensure_account, rig.app.documents, "telegram", "9", "Nine")
     await hear(rig, "The roof leaks.", "telegram:9")
     assert len(model.requests) == 1
 

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from sqlmodel import SQLModel
 
 from bot.memory.item import Item
-from bot.service.chores import prune
+from bot.service.periodic_jobs import prune
 from bot.sources import manage
 from bot.sources.contract import Batch
 from bot.sources.kinds import all_kinds

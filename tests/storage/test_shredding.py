@@ -26,8 +26,8 @@ def long_read(path):
 def nearly_full_disk(path):
     """With room for one more small write."""
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    room = path.with_name(f"{path.name}-wal").stat().st_size + 200_000
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    budget = path.with_name(f"{path.name}-wal").stat().st_size + 200_000
+    resource.setrlimit(resource.RLIMIT_FSIZE, (budget, usual[1]))
     try:
         yield
     finally:

@@ -142,7 +142,7 @@ async def test_a_token_stops_working_while_its_user_is_not_listed(rig):
 
 
 async def test_a_user_who_has_never_written_can_use_a_token(rig, http):
-    account = await rig.db.write(people.ensure_account, rig.app.shelf, "telegram", "404", "Cy")
+    account = await rig.db.write(people.ensure_account, rig.app.documents, "telegram", "404", "Cy")
     token = await rig.db.write(tokens.issue, account.user_id, "")
     http.headers["Authorization"] = f"Bearer {token}"
 

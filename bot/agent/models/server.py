@@ -14,7 +14,7 @@ from bot.agent.models.json_answer import read_json_object
 from bot.agent.models.messages import ToolCall, ToolSpec
 from bot.agent.models.wire import BrokenStream, Overrun, WireError, is_remote
 from bot.settings.models import ModelSpec
-from channels.spares import Spares
+from channels.client_pool import ClientPool
 
 Json = dict[str, Any]
 
@@ -34,7 +34,7 @@ class Server:
             verify=httpx2.create_ssl_context(trust_env=remote),
             event_hooks=bounded(answer_bytes(spec.reply_tokens)),
         )
-        self._clients = Spares(new_client, httpx2.AsyncClient.aclose)
+        self._clients = ClientPool(new_client, httpx2.AsyncClient.aclose)
 
     async def call(self, path: str, body: Json | None = None, most_bytes: int = 0) -> Json:
         """`most_bytes` is for what is no answer, and so has nothing to do with the reply limit."""

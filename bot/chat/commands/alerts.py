@@ -36,7 +36,7 @@ def heartbeat(call: Invocation) -> str:
     tx, user = call.tx, call.user
     match call.argument.lower():
         case "" | "status":
-            lines = wording.status_lines(status.status(tx, call.desk.gate, user.id), user.zone)
+            lines = wording.status_lines(status.status(tx, call.services.gate, user.id), user.zone)
         case "actions":
             lines = wording.action_lines(status.actions(tx, user.id, ACTIONS_SHOWN), user.zone)
         case "trigger":

@@ -10,7 +10,7 @@ from bot.conversation.approvals import WHOLE_SITE, site_asked_for
 from bot.conversation.memory_edits import confirm_removal
 from bot.heartbeat import reminding, task_list
 from bot.memory.documents import lines
-from bot.memory.documents.shelf import HEARTBEAT
+from bot.memory.documents.store import HEARTBEAT
 from bot.text.markdown import escape, excerpt, plural
 from storage.stores import history, inbox, questions, reminders, sites, users
 from storage.stores.questions import Kind, Question
@@ -42,14 +42,16 @@ def approve(call: Invocation) -> str | None:
             )
         case Kind.EROSION:
             count = confirm_removal(
-                tx, call.desk.shelf, call.user, subject["compaction"], subject["removed"]
+                tx, call.services.documents, call.user, subject["compaction"], subject["removed"]
             )
             return f"Removed {plural(count, 'line')}. /undo brings them back."
         case Kind.PAIRING:
             stranger = access.waiting_with(tx, subject["code"])
             if stranger is None:
                 return DEALT_WITH
-            return f"Let in as {excerpt(access.let_in(tx, call.desk.shelf, stranger).name)}."
+            return (
+                f"Let in as {excerpt(access.let_in(tx, call.services.documents, stranger).name)}."
+            )
     return None
 
 
@@ -76,7 +78,7 @@ def undo_receipt(call: Invocation) -> str:
         if reminder := reminders.get(tx, call.user.id, subject["id"]):
             reminding.cancel(tx, reminder)
     elif subject["document"] == HEARTBEAT:
-        task_list.undo(tx, call.desk.shelf, call.user, subject["added"], subject["removed"])
+        task_list.undo(tx, call.services.documents, call.user, subject["added"], subject["removed"])
     else:
 
         def revert(text: str) -> str:
@@ -84,7 +86,7 @@ def undo_receipt(call: Invocation) -> str:
                 lines.with_line, subject["removed"], lines.without(text, subject["added"])
             )
 
-        call.desk.shelf.change(tx, call.user, subject["document"], revert, "undo")
+        call.services.documents.change(tx, call.user, subject["document"], revert, "undo")
     history.append(tx, call.user.id, history.Kind.NOTE, "The user undid a change that you made.")
     return "Undone."
 

@@ -25,20 +25,22 @@ def start(call: Invocation) -> str:
 
 
 def status(call: Invocation) -> str:
-    model = call.desk.settings.models.main
+    model = call.services.settings.models.main
     lines = [
         f"{name.capitalize()}: {'ok' if health.ok else 'not working'}, {health.detail}"
-        for name, health in call.desk.channel_health().items()
+        for name, health in call.services.channel_health().items()
     ]
     lines.append(f"Model: {model or 'none connected'}")
-    lines += status_lines(heartbeat_status(call.tx, call.desk.gate, call.user.id), call.user.zone)
+    lines += status_lines(
+        heartbeat_status(call.tx, call.services.gate, call.user.id), call.user.zone
+    )
     if refused := sum(bool(row.refusal) for row in outbox.of_user(call.tx, call.user.id)):
         lines.append(f"Problem: the chat service refused {plural(refused, 'message')} to you")
     return escape("\n".join(lines))
 
 
 def usage(call: Invocation) -> str:
-    report = spending.usage(call.tx, call.user, call.desk.budgets)
+    report = spending.usage(call.tx, call.user, call.services.budgets)
     return escape("\n".join(spending.usage_lines(report)))
 
 
@@ -47,7 +49,7 @@ def new(call: Invocation) -> None:
 
 
 def stop(call: Invocation) -> str:
-    stopped = stop_turns(call.tx, call.desk.shelf, call.user.id)
+    stopped = stop_turns(call.tx, call.services.documents, call.user.id)
     return "Stopped." if stopped else "Nothing is running."
 
 
@@ -61,7 +63,7 @@ def link(call: Invocation) -> str:
 
 
 def dashboard(call: Invocation) -> str:
-    base = call.desk.settings.link_base
+    base = call.services.settings.link_base
     if base is None:
         return escape(sign_in.OFF)
     return f"Sign in to your dashboard: <{sign_in.link(call.tx, base, call.user)}>\n{sign_in.TERMS}"
@@ -75,7 +77,7 @@ def timezone(call: Invocation) -> str:
         zone = find_zone(call.argument)
         if zone is None:
             return f"I do not know the zone “{excerpt(call.argument, 60)}”. Try `Europe/Berlin`."
-        people.set_timezone(tx, call.desk.shelf, user, zone)
+        people.set_timezone(tx, call.services.documents, user, zone)
     quiet = alerting.quiet_hours(user, heartbeats.of_user(tx, user.id))
     note = f" Alerts wait during {quiet}; change that with /quiet." if quiet else ""
     if call.argument and reminders.coming(tx, user.id):

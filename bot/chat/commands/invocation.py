@@ -7,7 +7,7 @@ from bot.agent.hooks import Budgets
 from bot.delivery.post import post
 from bot.delivery.routing import Router
 from bot.heartbeat.gate import Gate
-from bot.memory.documents.shelf import Shelf
+from bot.memory.documents.store import DocumentStore
 from bot.settings import Settings
 from channels.messages import Button, Chat
 from channels.protocol import Health
@@ -18,9 +18,9 @@ from storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Desk:
+class CommandServices:
     settings: Settings
-    shelf: Shelf
+    documents: DocumentStore
     gate: Gate
     budgets: Budgets
     channel_health: Callable[[], Mapping[str, Health]]
@@ -31,7 +31,7 @@ class Desk:
 @dataclass
 class Invocation:
     tx: Transaction
-    desk: Desk
+    services: CommandServices
     router: Router
     user: User
     chat: Chat

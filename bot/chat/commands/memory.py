@@ -5,7 +5,7 @@ from bot.chat.commands.invocation import Invocation
 from bot.conversation.indexing import index_some, source_name
 from bot.memory import keywords
 from bot.memory.documents.receipts import describe
-from bot.memory.documents.shelf import MEMORY
+from bot.memory.documents.store import MEMORY
 from bot.memory.item import CONVERSATION
 from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase
@@ -17,14 +17,14 @@ SHORTEST_PHRASE_BYTES = 3
 
 
 def show(call: Invocation) -> str:
-    text = call.desk.shelf.read(call.tx, call.user, MEMORY)
+    text = call.services.documents.read(call.tx, call.user, MEMORY)
     return code_block(text) if text.strip() else "`MEMORY.md` is empty. Tell me what to remember."
 
 
 def undo(call: Invocation) -> str:
     if call.argument:
         return answers.undo_receipt(call)
-    change = call.desk.shelf.undo(call.tx, call.user, MEMORY)
+    change = call.services.documents.undo(call.tx, call.user, MEMORY)
     if change is None:
         return "`MEMORY.md` has no change to undo."
     return f"Undid the last change to `MEMORY.md`.\n{describe(change)}"

@@ -23,27 +23,27 @@ def watch(call: Invocation) -> str:
     if len(call.argument) > LONGEST_TASK:
         return f"A task can have {LONGEST_TASK:,} characters at most."
     try:
-        task, _ = task_list.add(call.tx, call.desk.shelf, call.user, call.argument)
+        task, _ = task_list.add(call.tx, call.services.documents, call.user, call.argument)
     except task_list.ListFull as full:
         return escape(str(full))
     if task is None:
         return "That is on your list already: see /tasks."
-    tasks = task_list.current(call.tx, call.desk.shelf, call.user)
+    tasks = task_list.current(call.tx, call.services.documents, call.user)
     entry = _entry(call, task, tasks, task_list.source_kinds(call.tx, call.user))
     off = (
         ""
-        if call.desk.gate.interval
+        if call.services.gate.interval
         else "\nThe heartbeat is off, so nothing is checked by itself."
     )
     return f"Watching: {entry}{off}"
 
 
 def tasks(call: Invocation) -> str:
-    current = task_list.current(call.tx, call.desk.shelf, call.user)
+    current = task_list.current(call.tx, call.services.documents, call.user)
     numbered = dict(enumerate(current.listed.tasks, start=1))
     verb, number = call.verb_and_number()
     if verb == "remove" and number is not None and number in numbered:
-        task_list.remove(call.tx, call.desk.shelf, call.user, numbered[number])
+        task_list.remove(call.tx, call.services.documents, call.user, numbered[number])
         return f"Removed: {excerpt(numbered[number].text)}"
     if call.argument and verb != "page":
         return "Say `/tasks remove` and a number from /tasks."
@@ -75,7 +75,7 @@ def _page(call: Invocation, tasks: task_list.Tasks, page: int) -> str:
 
 def _entry(call: Invocation, task: Task, tasks: task_list.Tasks, source_kinds: set[str]) -> str:
     how = understood(task, call.user.zone, tasks.states.get(task.key))
-    if missing := lacking(task, call.desk.settings.models, source_kinds):
+    if missing := lacking(task, call.services.settings.models, source_kinds):
         how += f"; needs {' and '.join(missing)}"
     warnings = "".join(f"\nWarning: {escape(line)}" for line in tasks.warnings_about(task))
     return f"{excerpt(task.text, 300)}\n↳ {escape(how)}{warnings}"

@@ -9,7 +9,7 @@ from bot.agent.hooks import Stopped
 from bot.agent.work import Work
 from bot.chat.media.photos import as_jpeg
 from bot.chat.media.speech import Transcriber
-from bot.conversation.enclosures import Enclosure, stored_in
+from bot.conversation.attachments import Attachment, stored_in
 from bot.delivery.post import post
 from bot.memory.item import Item
 from bot.sources import readers
@@ -62,8 +62,8 @@ class Reader:
         photos: dict[str, bytes] = {}
         for row in rows:
             enclosures, notices = stored_in(row), list[str]()
-            for position, enclosure in enumerate(enclosures):
-                if file := enclosure.unread:
+            for position, attachment in enumerate(enclosures):
+                if file := attachment.unread:
                     reading = self._read(work, row.channel, file, photos)
                     enclosures[position] = await _or_refusal(reading, file, notices)
             if enclosures != stored_in(row):
@@ -81,19 +81,19 @@ class Reader:
 
     async def _read(
         self, work: Work, channel: str, file: File, photos: dict[str, bytes]
-    ) -> Enclosure:
+    ) -> Attachment:
         self._check(file)
         data = await self._fetch(channel, file)
         if file.kind == "photo":
             address = f"{channel}:{file.id}"
             photos[address] = await Parser(work.user.id).run(as_jpeg, data, size=len(data))
-            return Enclosure(Kind.FILE, PHOTO, photo=address)
+            return Attachment(Kind.FILE, PHOTO, photo=address)
         if file.kind == "document":
             return await self._remember(work.user, file, data)
         words = storable(await self._transcriber.transcribe(work, data, file.filename))
         if file.kind == "voice":
-            return Enclosure(Kind.USER, f"(voice note) {words}")
-        return Enclosure(Kind.FORWARD, f"A recording, transcribed:\n{words}")
+            return Attachment(Kind.USER, f"(voice note) {words}")
+        return Attachment(Kind.FORWARD, f"A recording, transcribed:\n{words}")
 
     def _check(self, file: File) -> None:
         """Refuse what can be refused without fetching it."""
@@ -123,7 +123,7 @@ class Reader:
             await asyncio.sleep(max(pause, asked))
         raise Unreadable("the download failed, so please send it again")
 
-    async def _remember(self, user: User, file: File, data: bytes) -> Enclosure:
+    async def _remember(self, user: User, file: File, data: bytes) -> Attachment:
         name = one_line(file.filename)
         origin = Origin(name, SOURCE_ID, f"{digest(data)[:8]}/{name}")
         ingestion, texts = Ingestion(self._db, user), list[str]()
@@ -146,10 +146,10 @@ class Reader:
             f", but for {plural(len(failures), 'part')} that could not be read" if failures else ""
         )
         but += "".join(f"; {failure}" for failure in failures[:FAILURES_SHOWN])
-        return Enclosure(Kind.FILE, storable(f"{name} (all of it is now in memory{but}):\n{text}"))
+        return Attachment(Kind.FILE, storable(f"{name} (all of it is now in memory{but}):\n{text}"))
 
 
-async def _or_refusal(reading: Awaitable[Enclosure], file: File, notices: list[str]) -> Enclosure:
+async def _or_refusal(reading: Awaitable[Attachment], file: File, notices: list[str]) -> Attachment:
     name = excerpt(file.filename, 80) or NAMES.get(file.kind, "that file")
     try:
         return await reading
@@ -163,18 +163,18 @@ async def _or_refusal(reading: Awaitable[Enclosure], file: File, notices: list[s
         log.exception("media.failed kind=%s", file.kind)
         cause = "something went wrong on my side, and the log has the details"
         notices.append(f"I cannot read {name}: {cause}.")
-    return Enclosure(Kind.NOTE, REFUSED)
+    return Attachment(Kind.NOTE, REFUSED)
 
 
 def _settle(
-    tx: Transaction, found: InboxRow, enclosures: Sequence[Enclosure], notices: Sequence[str]
+    tx: Transaction, found: InboxRow, enclosures: Sequence[Attachment], notices: Sequence[str]
 ) -> None:
     """Once, so that a turn that is taken again neither reads nor complains twice."""
     row = inbox.get_open(tx, found.id)
     if row is None:
         return
-    row.enclosures = [enclosure.dump() for enclosure in enclosures]
+    row.enclosures = [attachment.dump() for attachment in enclosures]
     if notices:
         post(tx, row.user_id, "\n\n".join(notices), Chat(row.channel, row.chat_id, row.thread))
-    if not row.text and all(enclosure.kind == Kind.NOTE for enclosure in enclosures):
+    if not row.text and all(attachment.kind == Kind.NOTE for attachment in enclosures):
         inbox.close(tx, [row])  # Nothing is left to answer.

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.heartbeat import task_list, wording
 from bot.heartbeat.tasks.parser import parse
-from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES
+from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES
 from bot.service.app import TERMINAL, App
 from bot.sources import manage
 from bot.sources.kinds import all_kinds
@@ -112,7 +112,7 @@ async def tasks(app: App) -> list[Finding]:
 
 
 def _tasks_of(tx: Transaction, app: App, user: User) -> list[Finding]:
-    part, path = _whose(HEARTBEAT, user), app.shelf.folder(user) / HEARTBEAT
+    part, path = _whose(HEARTBEAT, user), app.documents.folder(user) / HEARTBEAT
     try:
         if path.stat().st_size > LARGEST_BYTES:
             raise NotText("it is larger than 1 MB")

@@ -52,7 +52,7 @@ def set_timezone(session: Session, text: str) -> None:
         raise Rejected("That time zone is not known: try one like Europe/Berlin, or a large city.")
 
     def move(tx: Transaction, app: App) -> None:
-        people.set_timezone(tx, app.shelf, users.owner(tx), zone)
+        people.set_timezone(tx, app.documents, users.owner(tx), zone)
 
     in_app(session, lambda app: app.db.write(move, app))
     session.ask.say(f"Your time zone is {zone}.")

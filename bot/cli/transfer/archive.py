@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 
 from bot.cli.transfer import limits
 from bot.cli.transfer.disk import TransferError, files_under
-from bot.memory.documents.shelf import NAMES
+from bot.memory.documents.store import NAMES
 from storage import snapshot
 from storage.snapshot import Row, Snapshot
 from storage.transaction import Transaction

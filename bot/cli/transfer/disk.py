@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.memory.documents.shelf import LARGEST_BYTES
+from bot.memory.documents.store import LARGEST_BYTES
 from bot.text.decode import NotText, decode
 
 

@@ -20,7 +20,7 @@ def check_erasable(user: User) -> None:
 async def erase(app: App, user: User) -> list[str]:
     """Gives the accounts that a setting still lets in, and that could so start afresh."""
     check_erasable(user)
-    folder = app.shelf.folder(user)
+    folder = app.documents.folder(user)
 
     def remove(tx: Transaction) -> list[str]:
         accounts = users.accounts_of(tx, user.id)

@@ -23,7 +23,7 @@ from bot.cli.transfer.records import (
     Record,
 )
 from bot.conversation.rebuild import local_time
-from bot.memory.documents.shelf import LARGEST_BYTES, NAMES, Shelf
+from bot.memory.documents.store import LARGEST_BYTES, NAMES, DocumentStore
 from bot.memory.indexing import as_item
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.service.app import TERMINAL
@@ -43,12 +43,14 @@ R = TypeVar("R", bound=Record)
 SPEAKERS = {Kind.USER: "You", Kind.REPLY: "Tidings"}
 
 
-def export(tx: Transaction, shelf: Shelf, user: User, target: Path) -> tuple[Manifest, list[str]]:
+def export(
+    tx: Transaction, documents: DocumentStore, user: User, target: Path
+) -> tuple[Manifest, list[str]]:
     """Also gives what was skipped. The folder gets its name only when it is whole."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise TransferError(f"{target} is in the way: name a new or empty folder.")
     target = target.resolve()
-    if target.is_relative_to(shelf.folder(user).parent.resolve()):
+    if target.is_relative_to(documents.folder(user).parent.resolve()):
         raise TransferError("Keep an export out of the users' folders.")
     with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
         draft = Path(scratch, "draft")
@@ -56,7 +58,7 @@ def export(tx: Transaction, shelf: Shelf, user: User, target: Path) -> tuple[Man
         for latest in filter(None, (versions.latest(tx, user.id, name) for name in NAMES)):
             _write_lines(draft / latest.name, [latest.text], end="")
         manifest = _write_rows(tx, user, draft)
-        skipped = _copy_files(shelf.folder(user), draft / FILES)
+        skipped = _copy_files(documents.folder(user), draft / FILES)
         draft.replace(target)
     return manifest, skipped
 

@@ -18,7 +18,7 @@ from bot.conversation import summaries
 from bot.conversation.indexing import index_conversations
 from bot.heartbeat import task_list
 from bot.memory.documents import lines, marks
-from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES, SOUL, Shelf
+from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, SOUL, DocumentStore
 from bot.service.app import App
 from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
@@ -61,11 +61,11 @@ def preview_for_newcomer(bundle: Bundle) -> Outcome:
     return outcome
 
 
-def preview(tx: Transaction, shelf: Shelf, user: User, bundle: Bundle) -> Outcome:
-    outcome = _outcome(missing(tx, user, shelf.folder(user), bundle))
+def preview(tx: Transaction, documents: DocumentStore, user: User, bundle: Bundle) -> Outcome:
+    outcome = _outcome(missing(tx, user, documents.folder(user), bundle))
     for name in bundle.documents:
         try:
-            ours = read_text(shelf.folder(user) / name, LARGEST_BYTES)
+            ours = read_text(documents.folder(user) / name, LARGEST_BYTES)
         except NotText:
             ours = latest.text if (latest := versions.latest(tx, user.id, name)) else ""
         _merged(tx, user, name, ours, bundle, outcome)
@@ -74,12 +74,12 @@ def preview(tx: Transaction, shelf: Shelf, user: User, bundle: Bundle) -> Outcom
 
 async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
     """If it is cut short, importing again adds the rest."""
-    folder = app.shelf.folder(user)
+    folder = app.documents.folder(user)
     # As a turn, so that none is under way and no second import adds the same rows.
     async with app.locks.hold(f"turn-{user.id}"):
         new = await app.db.read(missing, user, folder, bundle)
         outcome = _outcome(new)
-        user = await app.db.write(_add_rows, app.shelf, user.id, new, outcome)
+        user = await app.db.write(_add_rows, app.documents, user.id, new, outcome)
     for name, path in new.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
@@ -95,9 +95,11 @@ def _outcome(new: Bundle) -> Outcome:
     return Outcome(new.origin, added, [*new.skipped], [*new.failures])
 
 
-def _add_rows(tx: Transaction, shelf: Shelf, user_id: int, new: Bundle, outcome: Outcome) -> User:
+def _add_rows(
+    tx: Transaction, documents: DocumentStore, user_id: int, new: Bundle, outcome: Outcome
+) -> User:
     user = users.get(tx, user_id)
-    _add_profile(tx, shelf, user, new.profile)
+    _add_profile(tx, documents, user, new.profile)
     _add_history(tx, user, new)
     tx.add_all(Reminder(user_id=user.id, **dict(one)) for one in new.reminders)
     tx.add_all(Alert(user_id=user.id, timely=False, counted=False, **dict(a)) for a in new.alerts)
@@ -105,17 +107,17 @@ def _add_rows(tx: Transaction, shelf: Shelf, user_id: int, new: Bundle, outcome:
         tx.merge(LedgerRow(user_id=user.id, **dict(spend)))
     tx.flush()  # Whatever can fail does so before a working copy is written.
     for name in new.documents:
-        _add_document(tx, shelf, user, name, new, outcome)
-    task_list.current(tx, shelf, user)
+        _add_document(tx, documents, user, name, new, outcome)
+    task_list.current(tx, documents, user)
     return user
 
 
-def _add_profile(tx: Transaction, shelf: Shelf, user: User, profile: Profile) -> None:
+def _add_profile(tx: Transaction, documents: DocumentStore, user: User, profile: Profile) -> None:
     """What the user has chosen here wins."""
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.quiet = heartbeat.quiet or profile.quiet
     if profile.timezone and not user.timezone:
-        people.set_timezone(tx, shelf, user, profile.timezone)
+        people.set_timezone(tx, documents, user, profile.timezone)
     for key in set(profile.finished_tasks) - heartbeats.task_states(tx, user.id).keys():
         tx.add(TaskState(user_id=user.id, key=key, active=False, finished=True))
 
@@ -151,9 +153,9 @@ def _add_history(tx: Transaction, user: User, new: Bundle) -> None:
 
 
 def _add_document(
-    tx: Transaction, shelf: Shelf, user: User, name: str, new: Bundle, outcome: Outcome
+    tx: Transaction, documents: DocumentStore, user: User, name: str, new: Bundle, outcome: Outcome
 ) -> None:
-    ours = shelf.read(tx, user, name)
+    ours = documents.read(tx, user, name)
     before = versions.latest(tx, user.id, name)
     merged = _merged(tx, user, name, ours, new, outcome)
     earlier = [Version(user_id=user.id, **dict(one)) for one in new.versions if one.name == name]
@@ -167,7 +169,7 @@ def _add_document(
         latest = Version(user_id=user.id, name=name, text=merged, cause="import", created_at=tx.now)
         latest.undoes_to = before.id
         tx.insert(latest)
-        shelf.write_copy(user, name, merged)
+        documents.write_copy(user, name, merged)
 
 
 def _merged(

@@ -12,7 +12,7 @@ from bot.cli.transfer.disk import TransferError, files_under, printable, read_te
 from bot.cli.transfer.merging import with_new_lines
 from bot.cli.transfer.records import Bundle, Item
 from bot.conversation.memory_edits import MEMORY_BUDGET
-from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES, MEMORY, SOUL
+from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, MEMORY, SOUL
 from bot.sources.digest import digest
 from bot.sources.disk import File
 from bot.sources.readers.base import Failure, cleaned, tidy

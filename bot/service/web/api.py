@@ -23,16 +23,18 @@ from storage.errors import DatabaseError, DatabaseOutage
 from storage.stores import totals, users
 
 if TYPE_CHECKING:
-    from bot.service.web.webhooks import Door
+    from bot.service.web.webhooks import WebhookRoute
 
 LARGEST_BODY = 5 * 2**20
 MOST_ITEMS = 1000
 
 
 def build(
-    app: App, channel_health: Callable[[], Mapping[str, Health]], doors: Sequence["Door"] = ()
+    app: App,
+    channel_health: Callable[[], Mapping[str, Health]],
+    webhook_routes: Sequence["WebhookRoute"] = (),
 ) -> FastAPI:
-    api = _hosting(McpRoute(app), doors)
+    api = _hosting(McpRoute(app), webhook_routes)
     api.router.routes += dashboard.routes(app, channel_health)
 
     async def authenticated(request: Request) -> int:
@@ -80,21 +82,21 @@ def build(
     return api
 
 
-def _hosting(mcp: McpRoute, doors: Sequence["Door"]) -> FastAPI:
+def _hosting(mcp: McpRoute, webhook_routes: Sequence["WebhookRoute"]) -> FastAPI:
     """With the routes that check their own credentials, and have something to close."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         await mcp.close()
-        for door in doors:
-            await door.close()
+        for route in webhook_routes:
+            await route.close()
 
     api = FastAPI(openapi_url=None, lifespan=lifespan)
     api.add_exception_handler(DatabaseOutage, _unavailable)
     api.add_route("/mcp", mcp)  # type: ignore[arg-type]
-    for door in doors:
-        api.add_route(door.path, door.answer, methods=["POST"])
+    for route in webhook_routes:
+        api.add_route(route.path, route.answer, methods=["POST"])
     return api
 
 

@@ -35,7 +35,7 @@ class Webhook(Protocol):
         """It returns once a body is stored, however long that takes. It raises for a bad one."""
 
 
-class Door:
+class WebhookRoute:
     """Lets one channel's requests in, one at a time, so that they are stored in order."""
 
     def __init__(self, webhook: Webhook, receive: Receiver) -> None:
@@ -94,8 +94,8 @@ class Door:
             log.warning("%s: refused a request to the webhook: %s", self._webhook.name, advice)
 
 
-def doors(channels: Iterable[object], receive: Receiver) -> list[Door]:
-    return [Door(channel, receive) for channel in channels if isinstance(channel, Webhook)]
+def webhook_routes(channels: Iterable[object], receive: Receiver) -> list[WebhookRoute]:
+    return [WebhookRoute(channel, receive) for channel in channels if isinstance(channel, Webhook)]
 
 
 async def _body(request: Request) -> bytes:

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from bot.memory.documents.shelf import LARGEST_BYTES
+from bot.memory.documents.store import LARGEST_BYTES
 from bot.service.app import App
 from bot.service.web.dashboard import signing_in
 from bot.service.web.dashboard.forms import Refusal, check_csrf, read_form

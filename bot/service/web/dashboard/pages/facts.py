@@ -5,7 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from bot.memory.documents import lines
-from bot.memory.documents.shelf import MEMORY
+from bot.memory.documents.store import MEMORY
 from bot.service.web.dashboard.visit import Visit, no_such
 from storage.stores import compactions, versions
 from storage.stores.versions import Version
@@ -21,7 +21,7 @@ async def show(visit: Visit) -> Response:
 
 async def version(visit: Visit) -> Response:
     def compare(tx: Transaction) -> dict[str, Any]:
-        chosen, current = _chosen(tx, visit), visit.app.shelf.read(tx, visit.user, MEMORY)
+        chosen, current = _chosen(tx, visit), visit.app.documents.read(tx, visit.user, MEMORY)
         return {"version": chosen, "change": lines.diff(current, chosen.text)}
 
     return visit.page("version", **await visit.app.db.write(compare))
@@ -30,7 +30,7 @@ async def version(visit: Visit) -> Response:
 async def restore(visit: Visit) -> Response:
     def change(tx: Transaction) -> None:
         text = _chosen(tx, visit).text
-        visit.app.shelf.change(tx, visit.user, MEMORY, lambda _: text, "restore")
+        visit.app.documents.change(tx, visit.user, MEMORY, lambda _: text, "restore")
 
     await visit.app.db.write(change)
     return await visit.done("/facts", "Restored. What it replaced is still in the history.")
@@ -39,7 +39,7 @@ async def restore(visit: Visit) -> Response:
 def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
     user_id, before = visit.user.id, visit.number("before") or None
     cause = "compaction" if visit.text("cause") == "compaction" else None
-    text = visit.app.shelf.read(tx, visit.user, MEMORY)
+    text = visit.app.documents.read(tx, visit.user, MEMORY)
     found = versions.recent(tx, user_id, MEMORY, VERSIONS_SHOWN + 1, before, cause)
     history = []
     for one in found[:VERSIONS_SHOWN]:

@@ -27,7 +27,7 @@ async def answer_pairing(visit: Visit) -> Response:
         if stranger is None:
             raise no_such("request")
         if visit.text("answer") == "approve":
-            return f"Let in as {access.let_in(tx, visit.app.shelf, stranger).name}."
+            return f"Let in as {access.let_in(tx, visit.app.documents, stranger).name}."
         return access.turn_down(tx, visit.app.router, stranger)
 
     return await visit.done("/owner", await visit.app.db.write(change))
@@ -44,7 +44,7 @@ async def change_access(visit: Visit) -> Response:
         if visit.text("answer") == "approve":
             account.approved = True
             return f"{account} is let in."
-        access.shut_out(tx, visit.app.router, visit.app.shelf, account)
+        access.shut_out(tx, visit.app.router, visit.app.documents, account)
         return f"{account} is shut out."
 
     return await visit.done("/owner", await visit.app.db.write(change))

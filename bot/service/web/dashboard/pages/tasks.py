@@ -12,7 +12,7 @@ from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.wording import lacking, understood
 from bot.memory.documents import lines
-from bot.memory.documents.shelf import HEARTBEAT, LARGEST_BYTES
+from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.visit import Visit
 from storage.transaction import Transaction
@@ -27,10 +27,10 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     app, user = visit.app, visit.user
 
     def gather(tx: Transaction) -> tuple[Tasks, set[str], str]:
-        tasks = task_list.current(tx, app.shelf, user)
-        return tasks, task_list.source_kinds(tx, user), app.shelf.read(tx, user, HEARTBEAT)
+        tasks = task_list.current(tx, app.documents, user)
+        return tasks, task_list.source_kinds(tx, user), app.documents.read(tx, user, HEARTBEAT)
 
-    await task_list.read_ahead(app.db, app.shelf, user)
+    await task_list.read_ahead(app.db, app.documents, user)
     tasks, kinds, file = await app.db.write(gather)
     return visit.page(
         "tasks", refusal, **_listing(visit, tasks, kinds), **_editor(visit, file, refusal)
@@ -42,7 +42,7 @@ async def add(visit: Visit) -> Response:
     if not 0 < len(text) <= LONGEST_TASK:
         return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
     try:
-        task, _ = await visit.app.db.write(task_list.add, visit.app.shelf, visit.user, text)
+        task, _ = await visit.app.db.write(task_list.add, visit.app.documents, visit.user, text)
     except task_list.ListFull as full:
         return await show(visit, Refusal(422, f"Not added. {full}"))
     return await visit.done("/tasks", "Added." if task else "That is on your list already.")
@@ -59,8 +59,8 @@ async def save(visit: Visit) -> Response:
         return typed
 
     def change(tx: Transaction) -> None:
-        visit.app.shelf.change(tx, visit.user, HEARTBEAT, edit, "dashboard")
-        task_list.current(tx, visit.app.shelf, visit.user)
+        visit.app.documents.change(tx, visit.user, HEARTBEAT, edit, "dashboard")
+        task_list.current(tx, visit.app.documents, visit.user)
 
     # This fills the parser's caches, so that the write is short.
     await asyncio.to_thread(parse, typed, visit.app.db.clock(), visit.user.zone)

@@ -55,7 +55,7 @@ class _Upload:
     data: bytes
 
 
-class Courier:
+class OutboxSender:
     def __init__(self, db: Database, router: Router, lines: Mapping[str, Line]) -> None:
         self._db = db
         self._router = router

@@ -6,19 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.delivery.courier import Courier, Line
 from bot.delivery.dispatcher import recover
+from bot.delivery.sender import Line, OutboxSender
 from bot.service.app import App
 from channels.protocol import Receiver
 
-Duty = Coroutine[Any, Any, None]
+Forever = Coroutine[Any, Any, None]
 """Runs until it is cancelled."""
 
 SEND_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Shift:
+class ChannelRunner:
     """First nothing more is taken on, then the turns finish, and last their replies go out."""
 
     app: App
@@ -26,14 +26,14 @@ class Shift:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     turns_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def attend(self, lines: Mapping[str, Line], duties: Iterable[Duty]) -> None:
+    async def run(self, lines: Mapping[str, Line], loops: Iterable[Forever]) -> None:
         """Receive and send on the lines, and see to the duties, until the process has stopped."""
-        outbox = Courier(self.app.db, self.app.router, lines).queue
+        outbox = OutboxSender(self.app.db, self.app.router, lines).queue
         listening = [line.channel.listen(self.receive) for line in lines.values()]
         try:
             async with asyncio.TaskGroup() as group:
                 sending = [group.create_task(outbox.run())] if lines else []
-                await self.until_stopping([*listening, *duties])
+                await self.until_stopping([*listening, *loops])
                 await self.turns_ended.wait()
                 await cancel(sending)
             with suppress(Exception):  # What is left goes out at the next start.
@@ -42,13 +42,13 @@ class Shift:
         finally:
             await outbox.drain(0)
 
-    async def until_stopping(self, duties: Iterable[Duty]) -> None:
+    async def until_stopping(self, loops: Iterable[Forever]) -> None:
         async with asyncio.TaskGroup() as group:
-            running = [group.create_task(duty) for duty in duties]
+            running = [group.create_task(loop) for loop in loops]
             await self.stopping.wait()
             await cancel(running)
 
-    async def persist(self, name: str, attempt: Callable[[], Duty]) -> None:
+    async def persist(self, name: str, attempt: Callable[[], Forever]) -> None:
         """Start over whenever the attempt fails, as it does when the database goes away."""
         while not self.stopping.is_set():
             try:

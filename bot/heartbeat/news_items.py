@@ -14,7 +14,7 @@ from storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Sighting:
+class NewsItem:
     evidence_id: int
     item_id: int
     ref: str
@@ -38,26 +38,26 @@ class Sighting:
         return " · ".join(shorten(part, 80) for part in (source, self.author, self.title) if part)
 
 
-def load(tx: Transaction, evidence_ids: Sequence[int]) -> list[Sighting]:
+def load(tx: Transaction, evidence_ids: Sequence[int]) -> list[NewsItem]:
     """In the given order, less those that have gone."""
     by_id = {row.id: row for row in evidence.with_ids(tx, evidence_ids)}
     rows = [by_id[row_id] for row_id in evidence_ids if row_id in by_id]
     found = items.with_source_names(tx, [row.item_id for row in rows])
-    return [_sighting(tx, row, *found[row.item_id]) for row in rows if row.item_id in found]
+    return [_news_item(tx, row, *found[row.item_id]) for row in rows if row.item_id in found]
 
 
-def spend(tx: Transaction, user_id: int, sighting: Sighting) -> None:
+def spend(tx: Transaction, user_id: int, news_item: NewsItem) -> None:
     """After an alert: drop every other way in which the same version could give another."""
-    rows = evidence.about(tx, user_id, sighting.item_id)
-    versions = {row.created_at for row in rows if row.id == sighting.evidence_id}
+    rows = evidence.about(tx, user_id, news_item.item_id)
+    versions = {row.created_at for row in rows if row.id == news_item.evidence_id}
     for row in rows:
-        same_version = row.ruled and (row.created_at in versions or sighting.only_task)
-        if row.id == sighting.evidence_id or row.only_task or row.recheck or same_version:
+        same_version = row.ruled and (row.created_at in versions or news_item.only_task)
+        if row.id == news_item.evidence_id or row.only_task or row.recheck or same_version:
             tx.delete(row)
 
 
-def _sighting(tx: Transaction, row: Evidence, item: StoredItem, source_name: str) -> Sighting:
-    return Sighting(
+def _news_item(tx: Transaction, row: Evidence, item: StoredItem, source_name: str) -> NewsItem:
+    return NewsItem(
         evidence_id=row.id,
         item_id=item.id,
         ref=item.ref,

@@ -17,7 +17,7 @@ FORWARD_TOKENS = 12_000
 
 
 @dataclass(frozen=True)
-class Enclosure:
+class Attachment:
     kind: Kind
     text: str
     unread: File | None = None
@@ -27,7 +27,7 @@ class Enclosure:
     """Its file's id on the channel."""
 
     @classmethod
-    def load(cls, stored: dict[str, Any]) -> "Enclosure":
+    def load(cls, stored: dict[str, Any]) -> "Attachment":
         unread = File(**stored["unread"]) if stored["unread"] else None
         return cls(Kind(stored["kind"]), stored["text"], unread, stored["photo"])
 
@@ -35,11 +35,11 @@ class Enclosure:
         return asdict(self)
 
 
-def stored_in(row: InboxRow) -> list[Enclosure]:
-    return [Enclosure.load(stored) for stored in row.enclosures]
+def stored_in(row: InboxRow) -> list[Attachment]:
+    return [Attachment.load(stored) for stored in row.enclosures]
 
 
-def enclosed_in(message: Text) -> Iterator[Enclosure]:
+def attached_to(message: Text) -> Iterator[Attachment]:
     for quote in message.quotes:
         if quote.text:
             yield _quoted(quote)
@@ -49,15 +49,15 @@ def enclosed_in(message: Text) -> Iterator[Enclosure]:
     yield from map(_unread, message.files)
 
 
-def _quoted(quote: Quote) -> Enclosure:
+def _quoted(quote: Quote) -> Attachment:
     text = storable(quote.text)
     if quote.author is None:
-        return Enclosure(Kind.NOTE, f"The user replies to their own words: {shorten(text, 500)}")
+        return Attachment(Kind.NOTE, f"The user replies to their own words: {shorten(text, 500)}")
     signed = f"From {shorten(storable(quote.author), 100)}:\n{text}"
     if quote.kind == "forward":
-        return Enclosure(Kind.FORWARD, cut(signed, FORWARD_TOKENS))
-    return Enclosure(Kind.QUOTE, cut(signed, QUOTE_TOKENS))
+        return Attachment(Kind.FORWARD, cut(signed, FORWARD_TOKENS))
+    return Attachment(Kind.QUOTE, cut(signed, QUOTE_TOKENS))
 
 
-def _unread(file: File) -> Enclosure:
-    return Enclosure(Kind.NOTE, UNREAD, replace(file, filename=storable(file.filename)))
+def _unread(file: File) -> Attachment:
+    return Attachment(Kind.NOTE, UNREAD, replace(file, filename=storable(file.filename)))

@@ -13,7 +13,7 @@ Client = TypeVar("Client")
 MOST_KEPT = 64
 
 
-class Spares(Generic[Client]):
+class ClientPool(Generic[Client]):
     def __init__(
         self, create: Callable[[], Client], close: Callable[[Client], Awaitable[None]]
     ) -> None:

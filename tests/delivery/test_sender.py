@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from bot.delivery.courier import LONGEST_WAIT_SECONDS, REFUSED
 from bot.delivery.post import post
-from bot.service.chores import prune
+from bot.delivery.sender import LONGEST_WAIT_SECONDS, REFUSED
+from bot.service.periodic_jobs import prune
 from channels.messages import Button, Chat
 from channels.protocol import RESENT_MARK
 from tests.rig import ADA, BEN
@@ -70,7 +70,7 @@ async def test_failures_back_off_up_to_a_limit_and_never_give_up(rig, telegram):
     for second in range(1, 32):
         before = telegram.send_attempts
         rig.clock.advance(seconds=1)
-        await rig.courier.queue.run_until_idle()
+        await rig.outbox_sender.queue.run_until_idle()
         tried_at += [second] * (telegram.send_attempts - before)
     assert tried_at == [1, 3, 7, *range(15, 32, LONGEST_WAIT_SECONDS)]
     assert texts(rig.sent()) == ["OK."]
@@ -106,10 +106,10 @@ async def test_a_long_reply_resumes_where_it_stopped_after_a_restart(rig, who, s
 async def test_a_hanging_chat_delays_no_other(rig, telegram):
     telegram.fail_next_send("hang", "1")
     await rig.receive("/help")
-    await rig.courier.queue.start_ready()
+    await rig.outbox_sender.queue.start_ready()
     await eventually(lambda: telegram.send_attempts)
     await rig.receive("/help", BEN)
-    await rig.courier.queue.start_ready()
+    await rig.outbox_sender.queue.start_ready()
     await eventually(lambda: rig.sent(BEN))
     assert rig.sent(ADA) == [] and telegram.send_attempts == 2
 

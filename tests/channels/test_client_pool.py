@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import httpx
 
-from channels.spares import Spares
+from channels.client_pool import ClientPool
 from tests.fakes.server import LoopbackServer
 
 
@@ -13,7 +13,10 @@ class Nowhere(LoopbackServer):
 
 
 async def test_a_client_is_used_again_unless_its_request_was_cancelled():
-    spares, used = Spares(lambda: httpx.AsyncClient(trust_env=False), httpx.AsyncClient.aclose), []
+    spares, used = (
+        ClientPool(lambda: httpx.AsyncClient(trust_env=False), httpx.AsyncClient.aclose),
+        [],
+    )
 
     async def get(url, then_hang=False):
         async with spares.one() as client:

@@ -7,7 +7,7 @@ from bot.conversation.indexing import index_conversations
 from bot.heartbeat import alerting, conditions, reminding, task_list
 from bot.service.app import App
 from bot.service.clock_steps import ClockSteps
-from bot.service.timers import Chore
+from bot.service.timers import PeriodicJob
 from storage.stores import (
     alerts,
     codes,
@@ -28,18 +28,18 @@ KEEP_DONE = timedelta(days=7)
 """Well beyond the day for which a platform may deliver a message again."""
 
 
-def chat_chores(app: App) -> list[Chore]:
+def chat_jobs(app: App) -> list[PeriodicJob]:
     """Safe in any number of processes."""
     return [
-        Chore("clock", 0.5, ClockSteps(app.db).follow, vital=True),
-        Chore("reminders", 0.5, partial(reminding.fire_due, app.db, app.router), vital=True),
-        Chore("held alerts", 1, partial(alerting.release_due, app.db), vital=True),
-        Chore("indexing", 2, partial(index_conversations, app.db)),
-        Chore("shredding", 60, app.db.finish_shredding),
+        PeriodicJob("clock", 0.5, ClockSteps(app.db).follow, vital=True),
+        PeriodicJob("reminders", 0.5, partial(reminding.fire_due, app.db, app.router), vital=True),
+        PeriodicJob("held alerts", 1, partial(alerting.release_due, app.db), vital=True),
+        PeriodicJob("indexing", 2, partial(index_conversations, app.db)),
+        PeriodicJob("shredding", 60, app.db.finish_shredding),
     ]
 
 
-def service_chores(app: App) -> list[Chore]:
+def service_jobs(app: App) -> list[PeriodicJob]:
     async def embed() -> None:
         with app.db.traffic.giving_way():
             while await app.memory.embed_pending(EMBEDDED_AT_A_TIME):
@@ -51,17 +51,17 @@ def service_chores(app: App) -> list[Chore]:
         await conditions.watch_health(app.db, servers.problems if servers.configured else None)
 
     return [
-        Chore("heartbeat", 1, app.ticks.beat, vital=True),
-        Chore(
+        PeriodicJob("heartbeat", 1, app.ticks.beat, vital=True),
+        PeriodicJob(
             "tasks",
             2,
-            partial(task_list.notice_edits, app.db, app.shelf, app.settings.users_folder),
+            partial(task_list.notice_edits, app.db, app.documents, app.settings.users_folder),
         ),
-        Chore("health", 5, watch_health),
-        Chore("drops", 1, app.drops.scan, overlaps=True),
-        Chore("sources", 1, app.poller.run_due, vital=True),
-        Chore("embedding", 10, embed),
-        Chore("pruning", 600, partial(app.db.write, prune)),
+        PeriodicJob("health", 5, watch_health),
+        PeriodicJob("drops", 1, app.drops.scan, overlaps=True),
+        PeriodicJob("sources", 1, app.poller.run_due, vital=True),
+        PeriodicJob("embedding", 10, embed),
+        PeriodicJob("pruning", 600, partial(app.db.write, prune)),
     ]
 
 

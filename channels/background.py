@@ -14,14 +14,14 @@ async def best_effort(request: Awaitable[object]) -> None:
         log.debug("an optional request failed: %s", type(error).__name__)
 
 
-class Errands:
+class BackgroundTasks:
     """Runs niceties in the background, and gives them a moment to end at shutdown."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def start(self, errand: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(errand)
+    def start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 

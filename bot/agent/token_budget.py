@@ -23,7 +23,7 @@ ROUNDS_CUT = UserMessage("[cut to fit: earlier tool calls not shown]")
 
 
 @dataclass(frozen=True)
-class Room:
+class TokenBudget:
     prompt: int
     reply: int
     after_overflow: bool = False
@@ -42,27 +42,27 @@ class SizedModel:
         self._most_reply = model.spec.reply_tokens
         self._learnt_window: int | None = None
 
-    async def room(self) -> Room:
+    async def budget(self) -> TokenBudget:
         window = self._learnt_window or await self.model.window()
         if window is None:
-            return Room(self._most, self._most_reply)
+            return TokenBudget(self._most, self._most_reply)
         # A limit that the owner has raised may take all that the prompt does not need.
         spare = window - self._most if self._most_reply > REPLY_TOKENS else 0
         reply = min(self._most_reply, max(window // 4, spare))
-        return Room(min(self._most, window - reply), reply)
+        return TokenBudget(min(self._most, window - reply), reply)
 
-    async def room_after(self, overflow: ContextOverflow, refused: Request) -> Room:
+    async def budget_after(self, overflow: ContextOverflow, refused: Request) -> TokenBudget:
         """A room in which the refused request would have had to be clearly smaller."""
         self._learnt_window = overflow.window or self._learnt_window
-        room = await self.room()
-        prompt = min(room.prompt, int(request_tokens(refused) * 0.75))
-        return Room(prompt, min(room.reply, max(256, prompt // 3)), after_overflow=True)
+        budget = await self.budget()
+        prompt = min(budget.prompt, int(request_tokens(refused) * 0.75))
+        return TokenBudget(prompt, min(budget.reply, max(256, prompt // 3)), after_overflow=True)
 
     async def shrink(self, overflow: ContextOverflow, refused: Request) -> None:
         """Keep to that smaller room from now on."""
-        room = await self.room_after(overflow, refused)
-        self._most = max(SMALLEST_PROMPT, room.prompt)
-        self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, room.reply))
+        budget = await self.budget_after(overflow, refused)
+        self._most = max(SMALLEST_PROMPT, budget.prompt)
+        self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, budget.reply))
 
 
 def message_tokens(messages: Iterable[Message]) -> int:
@@ -82,9 +82,9 @@ def request_tokens(request: Request) -> int:
     return tokens(request.system) + tool_tokens(request.tools) + message_tokens(request.messages)
 
 
-def tools_that_fit(tools: Sequence[ToolSpec], room: Room) -> list[ToolSpec]:
+def tools_that_fit(tools: Sequence[ToolSpec], budget: TokenBudget) -> list[ToolSpec]:
     """In a small window the later tools are left out, to keep room for the conversation."""
-    kept, left = [], room.share(TOOLS_SHARE)
+    kept, left = [], budget.share(TOOLS_SHARE)
     for tool in tools:
         if (size := tool_tokens([tool])) <= left:
             kept.append(tool)

@@ -7,11 +7,11 @@ from pathlib import Path
 from channels.protocol import Health
 
 
-class Bulletin:
+class HealthFile:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def put_up(self, health: Mapping[str, Health]) -> None:
+    def write(self, health: Mapping[str, Health]) -> None:
         if health != self.read():
             draft = self._path.with_suffix(".new")
             draft.write_text(json.dumps(dict(health), default=vars))

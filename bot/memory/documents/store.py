@@ -26,7 +26,7 @@ LARGEST_BYTES = 2**20
 SAVED_OVER = ": your edit dropped what I had added last. Undo brings that back and keeps the rest."
 
 
-class Shelf:
+class DocumentStore:
     def __init__(self, users_folder: Path, first_tasks: str) -> None:
         self._users_folder = users_folder
         self._first = {SOUL: prompt(__file__, "soul") + "\n", MEMORY: "", HEARTBEAT: first_tasks}
@@ -34,7 +34,7 @@ class Shelf:
     def folder(self, user: User) -> Path:
         return self._users_folder / user.name
 
-    def furnish(self, tx: Transaction, user: User) -> None:
+    def ensure_files(self, tx: Transaction, user: User) -> None:
         (self.folder(user) / "inbox").mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in NAMES:
             self.read(tx, user, name)
