@@ -6,18 +6,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import (
-    dashboard,
-    doctor,
-    heartbeat,
-    ingest,
-    memory,
-    serve,
-    setup_command,
-    sources,
-    transfer_commands,
-    users,
-)
+from bot.cli import dashboard, doctor, heartbeat, ingest, memory, serve, sources, users
+from bot.cli.setup import command as setup
+from bot.cli.transfer import commands as transfer
 
 app = typer.Typer(
     help="A self-hosted assistant for Telegram and Slack that writes first only when it matters. "
@@ -52,7 +43,7 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
         _keep_summaries_whole(entry.typer_instance)
 
 
-app.command()(setup_command.setup)
+app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(serve.run)
 app.command()(serve.chat)
@@ -62,10 +53,10 @@ app.command()(memory.search)
 app.command()(memory.mcp)
 app.command()(users.usage)
 app.command()(dashboard.dashboard)
-app.command("import")(transfer_commands.import_)
-app.command()(transfer_commands.export)
-app.command()(transfer_commands.backup)
-app.command()(transfer_commands.restore)
+app.command("import")(transfer.import_)
+app.command()(transfer.export)
+app.command()(transfer.backup)
+app.command()(transfer.restore)
 app.add_typer(users.app, name="users")
 app.add_typer(sources.app, name="sources")
 app.add_typer(heartbeat.app, name="heartbeat")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli import transfer_commands
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
+from bot.cli.transfer import commands as transfer
 
 if TYPE_CHECKING:
     from bot.service.app import App
@@ -105,7 +105,7 @@ def token(
     print(with_app(change))
 
 
-app.command("remove")(transfer_commands.remove_user)
+app.command("remove")(transfer.remove_user)
 
 
 def usage(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
