@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.chat import access, codes, people
 from bot.chat.commands.invocation import CommandServices, Invocation
@@ -38,9 +38,12 @@ class Intake:
         self._db = db
         self._router = router
         self._services = services
+        self._refusing_since: dict[tuple[str, str], datetime] = {}
 
     async def receive(self, inbound: Inbound) -> Stored:
         """Raises only if the database fails: no message may block its channel."""
+        if self._is_being_refused(inbound):
+            return Stored()
         try:
             return await self._db.write(self._take, inbound)
         except DatabaseOutage:
@@ -144,15 +147,21 @@ class Intake:
         if not most:
             return False
         counts = _lately(tx, row)
-        refused = counts[inbox.Kind.REFUSED] + counts[inbox.Kind.REFUSED_ALOUD]
-        if counts.total() - refused - counts[inbox.Kind.TEXT] <= most:
+        if counts.total() - counts[inbox.Kind.TEXT] <= most:
             return False
-        if counts[inbox.Kind.REFUSED_ALOUD]:
-            row.kind = inbox.Kind.REFUSED
-        else:
-            row.kind = inbox.Kind.REFUSED_ALOUD
-            post(tx, row.user_id, TOO_MANY_COMMANDS, chat)
+        self._refusing_since[chat.channel, chat.id] = tx.now
+        post(tx, row.user_id, TOO_MANY_COMMANDS, chat)
         return True
+
+    def _is_being_refused(self, inbound: Inbound) -> bool:
+        """Known without the database, so that a flood of commands costs no writes."""
+        since = self._refusing_since.get((inbound.chat.channel, inbound.chat.id))
+        if since is None or not since <= self._db.clock() < since + RATE_WINDOW:
+            return False
+        content = inbound.content
+        if isinstance(content, Text) and _is_command(content):
+            return content.text.split()[0].lower() != "/stop"
+        return isinstance(content, Tap) and content.command != "/stop"
 
     def _rate(self, chat: Chat) -> float:
         """Messages a minute, or zero for no limit."""

@@ -26,12 +26,6 @@ class Kind(StrEnum):
     HANDLED = "handled"
     """Dealt with on arrival."""
 
-    REFUSED = "refused"
-    """A command over the rate."""
-
-    REFUSED_ALOUD = "refused_aloud"
-    """Likewise, and the user was told so, which happens once a minute."""
-
 
 class InboxRow(SQLModel, table=True):
     __tablename__ = "inbox"
