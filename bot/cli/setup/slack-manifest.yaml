@@ -1,1 +1,1 @@
-../../deploy/slack-manifest.yaml
+../../../deploy/slack-manifest.yaml
