@@ -16,7 +16,7 @@ from sqlalchemy import Engine
 
 from storage.clock import ClockReading, record_write
 from storage.errors import DatabaseOutage, cause_of, outage
-from storage.group_commit import GroupCommit, Write
+from storage.sqlite.group_commit import GroupCommit, Write
 from storage.locks import Locks
 from storage.migrations import migrate
 from storage.traffic import Traffic
@@ -175,7 +175,7 @@ class Database:
 
     def _open(self, url: str) -> Backend:
         if url.startswith("sqlite:"):
-            from storage.sqlite import Sqlite
+            from storage.sqlite.backend import Sqlite
 
             return Sqlite(url)
         if not all(map(find_spec, ("psycopg", "procrastinate"))):

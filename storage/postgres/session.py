@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import PendingRollbackError
 
 from storage.errors import DatabaseError, DatabaseOutage, outage
-from storage.group_commit import NotBegun
+from storage.sqlite.group_commit import NotBegun
 
 LOST = "the connection was lost, and a lock with it"
 

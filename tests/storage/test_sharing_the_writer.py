@@ -50,7 +50,7 @@ async def test_a_write_that_fails_takes_none_of_its_neighbours_with_it(db):
 
 @only_sqlite
 async def test_in_an_outage_only_what_was_stored_is_reported_done(db, monkeypatch):
-    monkeypatch.setattr("storage.group_commit.GROUP_SECONDS", 600)
+    monkeypatch.setattr("storage.sqlite.group_commit.GROUP_SECONDS", 600)
     changes = add("ada"), add("ben", then=outage("the disk is full")), add("cy")
     ada, ben, cy = await queued_together(db, *changes)
     assert isinstance(ada, DatabaseOutage) and isinstance(ben, DatabaseOutage)
