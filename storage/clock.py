@@ -9,7 +9,7 @@ import time
 from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam
-from sqlmodel import Field, SQLModel, col, update
+from sqlmodel import Field, SQLModel, col, select, update
 
 from storage import waits
 from storage.transaction import Transaction
@@ -26,7 +26,11 @@ class LatestWrite(SQLModel, table=True):
     at: datetime
 
 
-_ADVANCE = update(LatestWrite).where(col(LatestWrite.at) < bindparam("now"))
+# A write that finds the row locked skips it, so that it does not wait for another user's write.
+_BEHIND = select(LatestWrite.id).where(col(LatestWrite.at) < bindparam("now"))
+_ADVANCE = update(LatestWrite).where(
+    col(LatestWrite.id).in_(_BEHIND.with_for_update(skip_locked=True))
+)
 
 
 class ClockReading:
@@ -41,15 +45,17 @@ class ClockReading:
         return earlier is None or abs(self._offset - earlier._offset) > PRECISION.total_seconds()
 
 
-def record_write(tx: Transaction, recorded: ClockReading | None) -> ClockReading:
-    """`recorded` is what this gave in the process's last committed write."""
+def record_write(tx: Transaction, recorded: ClockReading | None) -> ClockReading | None:
+    """Store the time about once a second. `recorded` is what this process stored last."""
     reading = ClockReading(tx.now)
     # Only after a step of our own clock. Otherwise, of two machines whose clocks differ, the slower
     # would move the waits again after each write of the faster.
     if recorded is None or reading.stepped_since(recorded):
+        if tx.user_id is not None:
+            return None  # The step came after this write began, so the next one follows it.
         _follow_step(tx)
     elif tx.now - recorded.now < PRECISION:
-        return recorded
+        return None
     tx.run(_ADVANCE, now=tx.now, at=tx.now)
     return reading
 

@@ -3,20 +3,15 @@
 import asyncio
 import errno
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import copy_context
-from functools import partial
+from contextlib import AbstractContextManager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Concatenate, NoReturn, ParamSpec, Protocol, TypeVar
 
-from sqlalchemy import Engine
-
 from storage.clock import ClockReading, record_write
 from storage.errors import DatabaseOutage, cause_of, outage
-from storage.sqlite.group_commit import GroupCommit, Write
 from storage.locks import Locks
 from storage.migrations import migrate
 from storage.traffic import Traffic
@@ -25,7 +20,7 @@ from storage.transaction import Clock, Transaction
 P = ParamSpec("P")
 T = TypeVar("T")
 
-
+READERS = 6
 POLL_SECONDS = 0.5
 """How soon we notice the writes of another process."""
 
@@ -35,36 +30,31 @@ class Backend(Protocol):
 
     shared: bool
 
-    @property
-    def reading(self) -> Engine: ...
-
     def locks(self, folder: Path) -> Locks: ...
 
-    def together(self) -> AbstractContextManager[None]:
-        """The only writing under way in any process. Leaving it without an error commits."""
+    def reading(self) -> AbstractContextManager[Transaction]: ...
 
-    def writing(self, clock: Clock) -> AbstractContextManager[Transaction]:
-        """One write within `together`, which an error undoes by itself."""
+    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+        """Commit `change` in a thread, and then wake the followers of what it announced."""
 
     def touch(self, tx: Transaction) -> None:
         """Change nothing, in a way that has to reach the disk."""
 
-    def shred(self) -> None:
-        """Do what is left of any write's `shred`. What cannot be done now stays for next time."""
+    async def finish_shredding(self) -> None:
+        """Overwrite the old copies of erased rows, if a kill or a long read has put that off."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Wait for the writes that are under way, and refuse later ones."""
 
 
 class Database:
     def __init__(self, url: str, clock: Clock, beacon: Path | None = None) -> None:
         self.clock = clock
-        # There is one writer at a time, and a queue is fairer and quicker than a busy-wait.
-        self._writer = ThreadPoolExecutor(1, "db-write")
-        self._readers = ThreadPoolExecutor(4, "db-read")
+        self.traffic = Traffic(beacon)
+        self._readers = ThreadPoolExecutor(READERS, "db-read")
         self._followers: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._recorded: ClockReading | None = None
-        self.traffic = Traffic(beacon)
         self._backend: Backend
         try:
             self._backend = self._open(url)
@@ -73,21 +63,18 @@ class Database:
         self.shared = self._backend.shared
         """Whether it is on a server, so that several processes can share the work."""
 
-        self._commits = GroupCommit(self._writer, self._backend.together)
-
     def locks(self, folder: Path) -> Locks:
         """`folder` is for a database that has no locks of its own."""
         return self._backend.locks(folder)
 
-    def migrate(self, first: Callable[[Transaction], None] = lambda _: None) -> None:
+    async def migrate(self, first: Callable[[Transaction], None] = lambda _: None) -> None:
         """`first` is a change for tables that may be older, on which `write` cannot be used."""
 
-        def run() -> None:
-            with self._backend.together(), self._backend.writing(self.clock) as tx:
-                first(tx)
-                migrate(tx.connection())
+        def run(tx: Transaction) -> None:
+            first(tx)
+            migrate(tx.connection())
 
-        self._writer.submit(run).result()
+        await self._backend.write(None, run)
 
     async def read(
         self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -103,43 +90,50 @@ class Database:
         return self._ask(query, *args, **kwargs)
 
     async def write(
+        self,
+        user_id: int | None,
+        change: Callable[Concatenate[Transaction, P], T],
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Commit all of `change` or none of it. Cancelling the caller does not stop it midway.
+
+        On PostgreSQL it runs beside other users' writes, so it may change only this user's rows.
+        With no user, as for a stranger, it is a global write.
+        """
+        if ClockReading(self.clock()).stepped_since(self._recorded):
+            user_id = None  # Everyone's waits may have to move.
+
+        def run(tx: Transaction) -> tuple[T, ClockReading | None]:
+            try:
+                reading = record_write(tx, self._recorded)
+                return change(tx, *args, **kwargs), reading
+            except OSError as error:  # Some changes write a user's files too.
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise outage("the disk is full") from None
+                raise
+            except StopIteration as error:  # A future cannot carry one, and would never end.
+                raise RuntimeError("a write raised StopIteration") from error
+
+        async with self.traffic.turn_to_write():
+            result, reading = await self._backend.write(user_id, run)
+        self._recorded = reading or self._recorded
+        return result
+
+    async def write_global(
         self, change: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Commit all of `change` or none of it. Cancelling the caller does not stop it midway."""
-        loop = asyncio.get_running_loop()
-        made: list[tuple[Transaction, T, ClockReading]] = []
-
-        def run() -> None:
-            with _full_disk_as_outage(), self._backend.writing(self.clock) as tx:
-                reading = record_write(tx, self._recorded)
-                made.append((tx, change(tx, *args, **kwargs), reading))
-
-        def committed() -> None:
-            tx, _, self._recorded = made[0]
-            if tx.shred:
-                self._backend.shred()
-            if tx.topics:
-                loop.call_soon_threadsafe(self.wake, *tx.topics)
-
-        async with self.traffic.turn_to_write() as urgent:
-            # The context holds the locks that the caller counts on, and whether it gives way.
-            in_context = partial(copy_context().run, run)
-            stand_back = urgent and not self.shared  # A server's writer mostly waits for it.
-            await self._commits.submit(Write(in_context, committed, stand_back))
-        return made[0][1]
+        """A write that may change anyone's rows, and so has the whole database to itself."""
+        return await self.write(None, change, *args, **kwargs)
 
     async def finish_shredding(self) -> None:
-        """Any that a kill, a full disk or a long read has put off."""
-        await asyncio.get_running_loop().run_in_executor(self._writer, self._backend.shred)
-
-    async def until_written(self) -> None:
-        """Before `close`, for the writes whose callers have stopped waiting."""
-        await self._commits.idle.wait()
+        await self._backend.finish_shredding()
 
     async def until_writable(self) -> None:
         while True:
             with suppress(DatabaseOutage):
-                return await self.write(self._backend.touch)
+                return await self.write_global(self._backend.touch)
             await asyncio.sleep(2 * POLL_SECONDS)
 
     async def changes(self, topic: str) -> AsyncGenerator[None, None]:
@@ -163,31 +157,30 @@ class Database:
                 follower.set()
 
     def close(self) -> None:
-        self._writer.shutdown()
         self._readers.shutdown()
         self._backend.close()
 
     def _ask(
         self, query: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        with Transaction(self._backend.reading, self.clock()) as tx:
+        with self._backend.reading() as tx:
             return query(tx, *args, **kwargs)
 
     def _open(self, url: str) -> Backend:
         if url.startswith("sqlite:"):
             from storage.sqlite.backend import Sqlite
 
-            return Sqlite(url)
+            return Sqlite(url, self.clock, self._wake_from_thread)
         if not all(map(find_spec, ("psycopg", "procrastinate"))):
             raise outage("PostgreSQL needs the postgres extra: pip install -e '.[postgres]'")
         from storage.postgres.backend import Postgres
 
-        return Postgres(url, self._writer, self._wake_from_thread)
+        return Postgres(url, self.clock, self._wake_from_thread)
 
-    def _wake_from_thread(self, topic: str) -> None:
-        if self._loop:
+    def _wake_from_thread(self, *topics: str) -> None:
+        if self._loop and topics:
             with suppress(RuntimeError):  # The loop has ended.
-                self._loop.call_soon_threadsafe(self.wake, topic)
+                self._loop.call_soon_threadsafe(self.wake, *topics)
 
 
 class Unusable:
@@ -207,19 +200,4 @@ class Unusable:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise outage(self._cause)
 
-    @property
-    def reading(self) -> Engine:
-        self._refuse()
-
-    together = writing = touch = shred = _refuse
-
-
-@contextmanager
-def _full_disk_as_outage() -> Iterator[None]:
-    """Some changes write a user's files too."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise outage("the disk is full") from None
-        raise
+    reading = write = touch = finish_shredding = _refuse

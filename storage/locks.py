@@ -3,7 +3,7 @@
 import asyncio
 import fcntl
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 RETRY_SECONDS = 0.05
@@ -12,24 +12,31 @@ RETRY_SECONDS = 0.05
 class Locks:
     """As files, for one machine. PostgreSQL's are a subclass."""
 
+    longest_retry_seconds = RETRY_SECONDS
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def attempt(self, name: str) -> AbstractContextManager[bool]:
+    @asynccontextmanager
+    async def attempt(self, name: str) -> AsyncIterator[bool]:
         """Hold the lock if it is free, and say whether it was."""
-        return self._attempt(name, fcntl.LOCK_EX)
+        with self._attempt(name, fcntl.LOCK_EX) as held:
+            yield held
 
     @asynccontextmanager
     async def hold(self, name: str) -> AsyncIterator[None]:
         """Wait for the lock, however long it takes."""
+        pause = RETRY_SECONDS
         while True:
-            with self.attempt(name) as held:
+            async with self.attempt(name) as held:
                 if held:
                     yield
                     return
-            await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, self.longest_retry_seconds)
 
     def is_held(self, name: str) -> bool:
+        """On PostgreSQL this is a query, so keep it off the event loop."""
         # Shared, or two who ask at the same moment would take each other for the holder.
         with self._attempt(name, fcntl.LOCK_SH) as free:
             return not free

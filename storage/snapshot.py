@@ -107,7 +107,7 @@ def load(tx: Transaction, rows: Mapping[str, Iterable[Row]], last_ids: Mapping[s
 def copy_from(tx: Transaction, file: Path) -> None:
     """Load every row of an SQLite file that is at the same revision."""
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(file)), poolclass=sa.NullPool)
-    with Transaction(engine, tx.now) as reading:
+    with engine.connect() as connection, Transaction(connection, tx.now) as reading:
         source = Snapshot(reading)
         load(tx, {name: source.rows(name) for name in source.tables}, source.last_ids)
 

@@ -1,3 +1,4 @@
+import asyncio
 import ipaddress
 import shutil
 import signal
@@ -78,7 +79,7 @@ def database_url(request, tmp_path):
 def migrated_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("template") / "tidings.db"
     database = Database(f"sqlite:///{path}", FakeClock())
-    database.migrate()
+    asyncio.run(database.migrate())
     database.close()
     return path
 
@@ -94,9 +95,9 @@ def migrated_url(database_url, migrated_file):
 
 
 @pytest.fixture
-def db(migrated_url, clock):
+async def db(migrated_url, clock):
     database = Database(migrated_url, clock)
-    database.migrate()
+    await database.migrate()
     yield database
     database.close()
 

@@ -3,6 +3,7 @@
 `pytest --postgresql` uses it instead of SQLite wherever a test can run on either.
 """
 
+import asyncio
 import os
 import shutil
 import signal
@@ -155,7 +156,7 @@ def postgres():
     with new_server() as server:
         server.run("CREATE DATABASE migrated OWNER tidings")
         with closing(Database(server.url("migrated"), FakeClock())) as db:
-            db.migrate()
+            asyncio.run(db.migrate())
         yield server
 
 

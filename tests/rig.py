@@ -62,7 +62,7 @@ class Rig:
         self.outbox_sender = OutboxSender(app.db, app.router, lines)
         presence = partial(present, {})  # Typing signs and drafts run on the real clock.
         self.turns = Turns(
-            app.db, app.locks, app.documents, app.agents.for_turn, app.media, presence
+            app.db, app.locks, app.documents, app.meter, app.agents.for_turn, app.media, presence
         )
         queues = [self.turns.queue, self.outbox_sender.queue, app.ticks.queue]
         for queue in queues + ([app.compactor.queue] if app.compactor else []):
@@ -115,7 +115,9 @@ class Rig:
     async def news(self, text, who=ADA, *, id=None, settles=False, **fields):
         fields = {"source_kind": "email", "source_id": "inbox"} | fields
         item = Item(id=id or f"item-{next(self._keys)}", text=text, **fields)
-        await self.db.write(take_in, (await self.user(who)).id, item, news=True, settles=settles)
+        await self.db.write_global(
+            take_in, (await self.user(who)).id, item, news=True, settles=settles
+        )
 
     async def settle(self):
         """Take the waiting turns, and send what can be sent."""

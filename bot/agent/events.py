@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.agent.models.partial import PartialAnswer
+from bot.settings.models import ModelSpec
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Tally:
 @dataclass(frozen=True)
 class CostUpdated:
     purpose: str
+    spec: ModelSpec
     call: Tally
     so_far: Tally
 

@@ -1,7 +1,7 @@
-"""The tool loop: ask the model, run what it calls for, and ask again."""
+"""The two steps of the tool loop: ask the model, and run what it calls for."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -24,75 +24,62 @@ from bot.text.size import tokens
 
 CUT_OFF = "\n\n[cut off at the length limit]"
 
-Compose = Callable[[Sequence[Round], Sequence[ToolSpec], TokenBudget], Awaitable[Request]]
-"""Builds a request that holds the rounds so far and fits the room."""
 
-
-@dataclass(frozen=True)
-class Answer:
-    request: Request
-    response: Response
-
-
-@dataclass(frozen=True)
+@dataclass
 class Agent:
+    """A model and its tools, for one piece of work.
+
+    The meter's stop hooks end a loop that would not end by itself, by raising `Stopped`.
+    """
+
     meter: Meter
     model: SizedModel
     tools: Sequence[Tool[Any]]
     context: ToolContext
     purpose: str
+    _budget: TokenBudget | None = field(default=None, init=False)
+    _overflows: int = field(default=0, init=False)
 
-    async def run(
-        self,
-        compose: Compose,
-        rounds: list[Round],
-        journal: Callable[[], Awaitable[None]] | None = None,
-        answered: Callable[[Answer], None] = lambda _: None,
+    async def limits(self) -> tuple[Sequence[ToolSpec], TokenBudget]:
+        """The tools that the next request can offer, and the tokens that it may take."""
+        self._budget = self._budget or await self.model.budget()
+        return tools_that_fit([tool.spec for tool in self.tools], self._budget), self._budget
+
+    async def ask(
+        self, request: Request, rounds: Sequence[Round], *, book_reply: bool = True
     ) -> Response | None:
-        """Go on from `rounds`, adding to them. None means that a call waits for approval.
+        """None if the request was too long. `limits` are then lower, so build it again."""
+        work, model = self.context.work, self.model.model
+        try:
+            response = await self.meter.call(
+                work, self.purpose, model, request, rounds, book_reply=book_reply
+            )
+        except ContextOverflow as overflow:
+            self._budget = await self.model.budget_after(overflow, request)
+            self._overflows += 1
+            if self._overflows == OVERFLOW_TRIES:
+                raise ContextOverflow from None
+            return None
+        self._overflows = 0
+        return response
 
-        The meter's stop hooks end a loop that would not end by itself, by raising `Stopped`.
-        """
+    async def run_tools(
+        self, round: Round, journal: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
         summarise = partial(summarised, self.meter, self.context.work, self.model)
-        runner = ToolRunner(self.tools, self.context, summarise, journal)
-        budget = await self.model.budget()
-        while True:
-            if rounds:
-                await runner.finish(rounds[-1])
-                if rounds[-1].pending:
-                    return None
-            answer, budget = await self._ask(compose, rounds, budget)
-            answered(answer)
-            if not answer.response.message.calls:
-                return answer.response
-            rounds.append(Round.of(answer.response.message))
+        await ToolRunner(self.tools, self.context, summarise, journal).finish(round)
 
     async def solve(self, system: str, task: str) -> str:
         """Work on one task in a fresh context, with nobody to ask."""
-
-        async def compose(
-            rounds: Sequence[Round], tools: Sequence[ToolSpec], budget: TokenBudget
-        ) -> Request:
+        rounds: list[Round] = []
+        while True:
+            tools, budget = await self.limits()
             left = budget.prompt - tokens(system) - tool_tokens(tools)
             messages = squeeze([UserMessage(task), *messages_of(rounds)], left)
-            return Request(system, messages, tools, max_output_tokens=budget.reply)
-
-        response = await self.run(compose, [])
-        if response is None:
-            return ""
-        return response.message.text.strip() + (CUT_OFF if response.cut_off else "")
-
-    async def _ask(
-        self, compose: Compose, rounds: list[Round], budget: TokenBudget
-    ) -> tuple[Answer, TokenBudget]:
-        for _ in range(OVERFLOW_TRIES):
-            tools = tools_that_fit([tool.spec for tool in self.tools], budget)
-            request = await compose(rounds, tools, budget)
-            try:
-                work, model = self.context.work, self.model.model
-                response = await self.meter.call(work, self.purpose, model, request, rounds)
-            except ContextOverflow as overflow:
-                budget = await self.model.budget_after(overflow, request)
-            else:
-                return Answer(request, response), budget
-        raise ContextOverflow
+            request = Request(system, messages, tools, max_output_tokens=budget.reply)
+            if (response := await self.ask(request, rounds)) is None:
+                continue
+            if not response.message.calls:
+                return response.message.text.strip() + (CUT_OFF if response.cut_off else "")
+            rounds.append(Round.of(response.message))
+            await self.run_tools(rounds[-1])

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import Context
 from dataclasses import replace
 from datetime import date
@@ -36,14 +36,27 @@ class Meter:
         self._hooks: list[StopHook] = [budgets, *other_hooks]
 
     async def call(
-        self, work: Work, purpose: str, model: Model, request: Request, rounds: Sequence[Round] = ()
+        self,
+        work: Work,
+        purpose: str,
+        model: Model,
+        request: Request,
+        rounds: Sequence[Round] = (),
+        *,
+        book_reply: bool = True,
     ) -> Response:
-        """Raises `Stopped` or `ModelError`."""
+        """Raises `Stopped` or `ModelError`.
+
+        Without `book_reply`, the cost of an answer that calls no tool is left for `book`.
+        """
         response = await self._call_once(work, purpose, model, request, rounds)
         if _has_no_answer(response) and not response.overran and model.spec.thinking is None:
+            await self.book(work)
             # Many models think unasked, and their thinking counts against the reply limit.
             hurried = replace(request, thinking="off")
             response = await self._call_once(work, purpose, model, hurried, rounds)
+        if book_reply or response.message.calls:
+            await self.book(work)
         if _has_no_answer(response):
             raise NoRoomToAnswer(_why_no_answer(response, request, model.spec))
         return response
@@ -62,7 +75,7 @@ class Meter:
             so_far = Usage(request_tokens(request), partial.tokens if partial else 0)
             await self.record(work, purpose, model.spec, so_far)
             raise
-        await self.record(work, purpose, model.spec, _usage(request, response))
+        self._charge(work, purpose, model.spec, _usage(request, response))
         return response
 
     async def check(
@@ -81,11 +94,41 @@ class Meter:
         return math.inf if progress.free else min(one.cap * share - one.spent for one in lasting)
 
     async def record(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
-        # The money is spent, so neither /stop nor a lost lock may keep it out of the ledger. In a
-        # context of its own, the write counts on no lock and gives way to nothing.
-        write = self._db.write(self._record, work, purpose, spec, usage)
-        call = await asyncio.shield(asyncio.create_task(write, context=Context()))
-        work.emit(CostUpdated(purpose, call, work.tally))
+        self._charge(work, purpose, spec, usage)
+        await self.book(work)
+
+    async def book(self, work: Work, beside: Callable[[Transaction], None] | None = None) -> None:
+        """Put the work's unbooked calls in the ledger, in one commit with the change `beside`.
+
+        The money is spent, so it is booked even after /stop, a lost lock or a failure of `beside`.
+        """
+        charges, work.unbooked = work.unbooked, []
+
+        async def write(also: Callable[[Transaction], None] | None) -> None:
+            await self._db.write(work.user.id, self._book, work, charges, also)
+
+        async def book_with_change() -> None:
+            try:
+                await write(beside)
+            except Exception:
+                await book_alone()
+                raise
+
+        async def book_alone() -> None:
+            if charges:  # In an empty context, a write depends on no lock.
+                await asyncio.create_task(write(None), context=Context())
+
+        if beside or charges:
+            await asyncio.shield(book_with_change() if beside else book_alone())
+
+    def _charge(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
+        cost = cost_of(spec, usage, self._db.clock())
+        charged, estimated = (cost.usd, 0.0) if cost.charged else (0.0, cost.usd)
+        counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
+        call = Tally(1, *counts, charged, estimated)
+        work.tally += call
+        work.unbooked.append(CostUpdated(purpose, spec, call, work.tally))
+        work.emit(work.unbooked[-1])
 
     def _first_stop(self, progress: Progress) -> Stop | None:
         for hook in self._hooks:
@@ -119,26 +162,30 @@ class Meter:
             total_usd=spent.everyone_month,
         )
 
-    def _record(
-        self, tx: Transaction, work: Work, purpose: str, spec: ModelSpec, usage: Usage
-    ) -> Tally:
-        cost = cost_of(spec, usage, tx.now)
-        charged, estimated = (cost.usd, 0.0) if cost.charged else (0.0, cost.usd)
-        counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
-        call = Tally(1, *counts, charged, estimated)
-        work.tally += call
-        row = LedgerRow(
-            user_id=work.user.id,
-            day=_today(tx, work),
-            purpose=purpose,
-            model=str(spec),
-            background=work.background,
-            **vars(call),
-        )
-        ledger.record(tx, row)
-        if cost.usd:
-            self._warn(tx, work, self._progress(tx, work, purpose, spec), cost.usd)
-        return call
+    def _book(
+        self,
+        tx: Transaction,
+        work: Work,
+        charges: Sequence[CostUpdated],
+        beside: Callable[[Transaction], None] | None,
+    ) -> None:
+        for charge in charges:
+            row = LedgerRow(
+                user_id=work.user.id,
+                day=_today(tx, work),
+                purpose=charge.purpose,
+                model=str(charge.spec),
+                background=work.background,
+                **vars(charge.call),
+            )
+            ledger.record(tx, row)
+            if charge.call.usd:
+                if self._budgets.total is not None:
+                    ledger.lock_total(tx)
+                progress = self._progress(tx, work, charge.purpose, charge.spec)
+                self._warn(tx, work, replace(progress, turn_usd=charge.so_far.usd), charge.call.usd)
+        if beside:
+            beside(tx)
 
     def _warn(self, tx: Transaction, work: Work, progress: Progress, just_spent: float) -> None:
         """Only one call can take a budget across the line, so each warning comes once."""

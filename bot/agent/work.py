@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bot.agent.events import Event, Tally
+from bot.agent.events import CostUpdated, Event, Tally
 from bot.agent.taint import Taint
 from channels.messages import Chat
 from storage.stores.users import User
@@ -23,6 +23,9 @@ class Work:
     """Where the user is waiting. Work without one is background work."""
 
     tally: Tally = field(default_factory=Tally)
+    unbooked: list[CostUpdated] = field(default_factory=list)
+    """Calls that the tally counts, and that are not yet in the ledger."""
+
     taint: Taint = field(default_factory=Taint)
     emit: Callable[[Event], None] = _log_event
 

@@ -99,10 +99,10 @@ def standing(tx: Transaction, router: Router, channel: str, sender_id: str) -> s
     return "They stay out."
 
 
-def shut_out(tx: Transaction, router: Router, documents: DocumentStore, account: Account) -> None:
+def shut_out(tx: Transaction, router: Router, account: Account) -> None:
     """Whoever holds the account may have signed in with it, and made codes and API tokens."""
     account.approved = False
-    drop_messages(tx, documents, account)
+    drop_messages(tx, account)
     codes.revoke_link_codes(tx, account.user_id)
     outbox.unroute(tx, account.channel, account.sender_id)
     signins.end_all(tx, account.user_id)

@@ -1,8 +1,11 @@
 """What happens to a message before it is acknowledged, all in one transaction."""
 
+import asyncio
 import logging
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timedelta
+from weakref import WeakValueDictionary
 
 from bot.chat import access, codes, people
 from bot.chat.commands.invocation import CommandServices, Invocation
@@ -33,26 +36,43 @@ TOO_MANY_COMMANDS = (
 )
 
 
+class AccountMoved(Exception):
+    """The sender's account no longer belongs to the user whom the write named."""
+
+
 class Intake:
     def __init__(self, db: Database, router: Router, services: CommandServices) -> None:
         self._db = db
         self._router = router
         self._services = services
         self._refusing_since: dict[tuple[str, str], datetime] = {}
+        self._senders = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
 
     async def receive(self, inbound: Inbound) -> Stored:
         """Raises only if the database fails: no message may block its channel."""
         if self._is_being_refused(inbound):
             return Stored()
         try:
-            return await self._db.write(self._take, inbound)
+            return await self._store(inbound)
         except DatabaseOutage:
             raise
         except Exception:
             log.exception("intake.failed channel=%s", inbound.chat.channel)
             apology = "Something went wrong on my side with that message, so please try again."
-            await self._db.write(post, None, apology, inbound.chat)
+            await self._db.write_global(post, None, apology, inbound.chat)
             return Stored()
+
+    async def _store(self, inbound: Inbound) -> Stored:
+        if not self._db.shared:
+            return await self._db.write_global(self._take, inbound)
+        sender = inbound.chat.channel, inbound.sender.id
+        # The lock keeps a sender's messages in order while their user is looked up.
+        async with self._senders.setdefault(sender, asyncio.Lock()):
+            account = await self._db.read(users.account, *sender)
+            if account and self._router.admits(account) and not _is_global(inbound):
+                with suppress(AccountMoved):
+                    return await self._db.write(account.user_id, self._take, inbound)
+            return await self._db.write_global(self._take, inbound)
 
     def _take(self, tx: Transaction, inbound: Inbound) -> Stored:
         if inbox.seen(tx, inbound.chat.channel, inbound.key):
@@ -80,7 +100,10 @@ class Intake:
 
     def _admitted(self, tx: Transaction, inbound: Inbound) -> Account | None:
         channel, sender = inbound.chat.channel, inbound.sender
-        if account := users.account(tx, channel, sender.id):
+        account = users.account(tx, channel, sender.id)
+        if tx.user_id not in (None, account and account.user_id):
+            raise AccountMoved
+        if account:
             return account if self._router.admits(account) else None
         if self._router.allows(channel, sender.id):
             return people.ensure_account(
@@ -172,6 +195,16 @@ class Intake:
 
 def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:
     return inbox.counts_since(tx, row.user_id, tx.now - RATE_WINDOW)
+
+
+def _is_global(inbound: Inbound) -> bool:
+    """Whether it may concern another user: a link code does, and a few commands."""
+    match inbound.content:
+        case Text(text) if codes.code_in(text):
+            return True
+        case Text(text) | Tap(text) if command := split_command(storable(text).strip()):
+            return command[0] in COMMANDS and COMMANDS[command[0]].is_global
+    return False
 
 
 def _is_command(message: Text) -> bool:

@@ -90,7 +90,7 @@ async def find_user(app: "App", wanted: str, *, create: bool = False) -> "User":
             account = people.ensure_account(tx, app.documents, channel, sender_id, wanted)
         return users.get(tx, account.user_id) if account else None
 
-    user = await (app.db.write(find) if create else app.db.read(find))
+    user = await (app.db.write_global(find) if create else app.db.read(find))
     if user is None:
         raise Refusal(f"There is no user {wanted}. `tidings users` lists them.")
     return user

@@ -19,7 +19,7 @@ def dashboard(user: UserOption = OWNER) -> None:
             raise Refusal(sign_in.OFF)
         if not await app.db.read(app.router.admits_user, found):
             raise Refusal(f"{user} has no account that is let in. `tidings users` lists them.")
-        return await app.db.write(sign_in.link, base, found)
+        return await app.db.write(found.id, sign_in.link, base, found)
 
     print(with_app(issue))
     print(f"{sign_in.TERMS} Tidings must be running.", file=sys.stderr)

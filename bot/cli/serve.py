@@ -68,7 +68,7 @@ async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
         _stop_on_signals(process.stopping.set)
         if service:
             try:
-                process.become_service()
+                await process.become_service()
             except AlreadyRunning:
                 advice = "Use `tidings chat` to talk to it."
                 raise Refusal(f"Tidings is already running on this data. {advice}") from None

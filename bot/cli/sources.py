@@ -137,7 +137,8 @@ def remove(
     async def run(app: "App") -> str:
         from bot.sources import manage
 
-        return await app.db.write(manage.remove, await _find(app, user, name), forget=forget)
+        source = await _find(app, user, name)
+        return await app.db.write(source.user_id, manage.remove, source, forget=forget)
 
     report({"removed": name, "forgotten": forget}, [with_app(run)], as_json)
 
@@ -151,7 +152,7 @@ def forget_kept(name: Name, user: UserOption = OWNER, as_json: JsonOption = Fals
         from bot.sources.kinds import all_kinds
 
         user_id, kinds = (await find_user(app, user)).id, all_kinds(app.plugins.sources)
-        return await app.db.write(manage.forget_kept, user_id, name, kinds)
+        return await app.db.write(user_id, manage.forget_kept, user_id, name, kinds)
 
     if not with_app(run):
         raise Refusal(f"No removed source called {name} has items in memory.")

@@ -41,7 +41,7 @@ def approve(code: Code) -> None:
     def let_in(tx: "Transaction", app: "App") -> str:
         return access.let_in(tx, app.documents, _waiting(tx, code)).name
 
-    print(f"Let in as {with_app(lambda app: app.db.write(let_in, app))}.")
+    print(f"Let in as {with_app(lambda app: app.db.write_global(let_in, app))}.")
 
 
 @app.command()
@@ -52,7 +52,7 @@ def deny(code: Code) -> None:
     def turn_down(tx: "Transaction", app: "App") -> str:
         return access.turn_down(tx, app.router, _waiting(tx, code))
 
-    print(with_app(lambda app: app.db.write(turn_down, app)))
+    print(with_app(lambda app: app.db.write_global(turn_down, app)))
 
 
 @app.command()
@@ -68,9 +68,9 @@ def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
             raise Refusal(f"There is no account {account}. `tidings users` lists them.")
         if app.router.allows(channel, sender_id):
             raise Refusal(f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
-        access.shut_out(tx, app.router, app.documents, found)
+        access.shut_out(tx, app.router, found)
 
-    with_app(lambda app: app.db.write(shut_out, app))
+    with_app(lambda app: app.db.write_global(shut_out, app))
     print(f"{account} is shut out.")
 
 
@@ -80,7 +80,7 @@ def code(user: UserOption = OWNER) -> None:
     from bot.chat import codes
 
     async def issue(app: "App") -> str:
-        return await app.db.write(codes.issue, await find_user(app, user))
+        return await app.db.write_global(codes.issue, await find_user(app, user))
 
     print(with_app(issue))
 
@@ -97,8 +97,8 @@ def token(
     async def change(app: "App") -> str:
         user_id = (await find_user(app, user)).id
         if revoke is None:
-            return await app.db.write(tokens.issue, user_id, label)
-        if not await app.db.write(tokens.revoke, user_id, revoke):
+            return await app.db.write(user_id, tokens.issue, user_id, label)
+        if not await app.db.write(user_id, tokens.revoke, user_id, revoke):
             raise Refusal(f"{user} has no token {revoke}. `tidings users --json` lists them.")
         return "Revoked."
 

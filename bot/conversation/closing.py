@@ -8,7 +8,6 @@ from bot.conversation.approvals import ask_approval, ask_once_for_each_site
 from bot.conversation.opening import Batch, next_batch, open_turn
 from bot.conversation.trim import PromptSize
 from bot.delivery.post import post
-from bot.memory.documents.store import DocumentStore
 from bot.text.phrase import ERASED
 from bot.text.storable import storable
 from storage.stores import history, inbox
@@ -78,7 +77,7 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         ask_approval(tx, batch.user_id, batch.chat, step.call)
 
 
-def stop_turns(tx: Transaction, documents: DocumentStore, user_id: int) -> bool:
+def stop_turns(tx: Transaction, user_id: int) -> bool:
     """Close the running turn and the messages behind it, keeping the work that is done.
 
     Whichever process runs that turn sees its rows closed, and cancels it.
@@ -88,28 +87,28 @@ def stop_turns(tx: Transaction, documents: DocumentStore, user_id: int) -> bool:
         inbox.Kind.TEXT,
         inbox.Kind.APPROVAL,
     ):
-        _abandon(tx, documents, batch)
+        _abandon(tx, batch)
         stopped = True
     if stopped:
         history.append(tx, user_id, Kind.NOTE, STOPPED)
     return stopped
 
 
-def drop_messages(tx: Transaction, documents: DocumentStore, account: Account) -> None:
+def drop_messages(tx: Transaction, account: Account) -> None:
     """Leave unanswered what this account has asked for, and end a turn that is working on it."""
     chat = account.channel, account.sender_id
     theirs = [r for r in inbox.waiting(tx, account.user_id) if (r.channel, r.chat_id) == chat]
     batch = next_batch(tx, account.user_id)
     if batch and batch.rounds and {row.id for row in batch.rows} & {row.id for row in theirs}:
-        _abandon(tx, documents, batch)
+        _abandon(tx, batch)
         history.append(tx, account.user_id, Kind.NOTE, STOPPED)
     inbox.close(tx, theirs)
 
 
-def _abandon(tx: Transaction, documents: DocumentStore, batch: Batch) -> None:
+def _abandon(tx: Transaction, batch: Batch) -> None:
     for step in batch.rounds[-1].pending if batch.rounds else ():
         step.state = State.NEW
-    opening = open_turn(tx, documents, batch.user_id, batch.rows[0].id) if batch.rounds else None
+    opening = open_turn(tx, batch.user_id, batch.rows[0].id) if batch.rounds else None
     close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))
 
 

@@ -61,7 +61,7 @@ class Compactor:
     async def _compact_next(self, user_id: int, _: None) -> None:
         async with self._locks.hold(f"compaction-{user_id}"):
             budget = await self._model.budget()
-            stretch = await self._db.write(self._open, user_id, budget)
+            stretch = await self._db.write(user_id, self._open, user_id, budget)
             if stretch is None:
                 return
             work = Work(stretch.user)
@@ -70,10 +70,10 @@ class Compactor:
                 edits = edits.about(stretch.memory)
                 if stretch.tainted:
                     edits = await asyncio.to_thread(edits.borne_out_by, typed_in(stretch.rows))
-                await self._db.write(self._finish, stretch, edits)
+                await self._db.write(user_id, self._finish, stretch, edits)
             except Exception as error:  # Whatever the cause, each try is paid for: back off.
                 log.warning("compaction.failed user=%d cause=%s", user_id, type(error).__name__)
-                await self._db.write(_retry_later, stretch.compaction.id)
+                await self._db.write(user_id, _retry_later, stretch.compaction.id)
                 return
             await self._roll_up(work, budget)
 
@@ -131,7 +131,7 @@ class Compactor:
 
     async def _roll_up(self, work: Work, budget: TokenBudget) -> None:
         """Merge the older summaries once all have outgrown their share of the prompt."""
-        older, erasures = await self._db.write(_to_roll_up, work.user, budget)
+        older, erasures = await self._db.write(work.user.id, _to_roll_up, work.user, budget)
         if len(older) < 2:
             return
         text = "\n".join(summaries.dated(summary, work.user.zone) for summary in older)
@@ -142,7 +142,7 @@ class Compactor:
             log.warning("roll_up.failed user=%d cause=%s", work.user.id, type(error).__name__)
             return
         shortened = cut(merged.summary, budget.share(summaries.SHARE / 3))
-        await self._db.write(_merge, older, shortened, erasures)
+        await self._db.write(work.user.id, _merge, older, shortened, erasures)
 
 
 def _find(tx: Transaction) -> dict[int, None]:

@@ -30,9 +30,9 @@ STRUCTURE = {"id", "name", "state", "type", "priority", "document"}
 
 async def preview(db: Database, documents: DocumentStore, user: User, batch: Batch) -> None:
     """Show what would go, and ask. The search can take seconds, so it is a read."""
-    await db.write(documents.ensure_files, user)  # An edit on disk becomes a version.
+    await db.write(user.id, documents.ensure_files, user)  # An edit on disk becomes a version.
     found = await db.read(_find, db.traffic, user.id, Phrase(batch.rows[0].text))
-    await db.write(_ask, batch, found)
+    await db.write(user.id, _ask, batch, found)
 
 
 def _find(tx: Transaction, traffic: Traffic, user_id: int, phrase: Phrase) -> list[str]:

@@ -21,7 +21,7 @@ async def index_conversations(db: Database) -> None:
     with db.traffic.giving_way():
         while behind := await db.read(history.unindexed, USERS_AT_A_TIME):
             for state in behind:
-                await db.write(index_some, state.user_id, db.traffic.while_free)
+                await db.write(state.user_id, index_some, state.user_id, db.traffic.while_free)
 
 
 def index_some(

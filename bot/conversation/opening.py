@@ -12,9 +12,9 @@ from bot.conversation.attachments import Attachment, stored_in
 from bot.conversation.rebuild import is_tainted
 from bot.conversation.trim import PromptSize
 from bot.memory.documents.marks import is_marked
-from bot.memory.documents.store import MEMORY, SOUL, DocumentStore
+from bot.memory.documents.store import MEMORY, SOUL
 from channels.messages import Chat
-from storage.stores import compactions, history, inbox, sites, users
+from storage.stores import compactions, history, inbox, sites, users, versions
 from storage.stores.compactions import Summary
 from storage.stores.history import HistoryRow, Kind
 from storage.stores.inbox import InboxRow
@@ -108,16 +108,16 @@ class Opening:
     allowed_sites: frozenset[str]
 
 
-def open_turn(tx: Transaction, documents: DocumentStore, user_id: int, head: int) -> Opening | None:
+def open_turn(tx: Transaction, user_id: int, head: int) -> Opening | None:
     """None if the inbox row `head` has been dealt with meanwhile."""
     batch = next_batch(tx, user_id)
     if batch is None or batch.rows[0].id != head:
         return None
     user = users.get(tx, user_id)
-    state = history.conversation(tx, user_id)
+    state = history.state_of(tx, user_id)
     new_rows, rows = batch.history_rows(), history.rows(tx, user_id, after=state.watermark)
     summaries = compactions.summaries(tx, user_id) if state.watermark else ()
-    memory = documents.read(tx, user, MEMORY)
+    memory = _stored_text(tx, user_id, MEMORY)
     tainted = (
         any(map(is_tainted, (*rows, *new_rows)))
         or any(summary.tainted for summary in summaries)
@@ -130,10 +130,15 @@ def open_turn(tx: Transaction, documents: DocumentStore, user_id: int, head: int
         new_rows=new_rows,
         rows=rows,
         summaries=summaries,
-        soul=documents.read(tx, user, SOUL),
+        soul=_stored_text(tx, user_id, SOUL),
         memory=memory,
         prompt_size=PromptSize(state.reported_tokens, state.estimated_tokens),
         now=tx.now,
         tainted=tainted,
         allowed_sites=sites.of_user(tx, user_id),
     )
+
+
+def _stored_text(tx: Transaction, user_id: int, name: str) -> str:
+    version = versions.latest(tx, user_id, name)
+    return version.text if version else ""

@@ -6,7 +6,6 @@ with every turn: the clock, MEMORY.md, the new messages and the rounds of tool c
 
 from collections.abc import Sequence
 
-from bot.agent.loop import Answer
 from bot.agent.models.messages import Message, ToolSpec, UserMessage
 from bot.agent.models.protocol import Request
 from bot.agent.rounds import Round, messages_of
@@ -14,14 +13,13 @@ from bot.agent.token_budget import (
     IMAGE_TOKENS,
     TokenBudget,
     message_tokens,
-    request_tokens,
     squeeze,
     tool_tokens,
 )
 from bot.conversation import summaries
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import expand, local_time, rebuild
-from bot.conversation.trim import PromptSize, turns_to_drop
+from bot.conversation.trim import turns_to_drop
 from bot.text.markdown import plural
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
@@ -65,16 +63,11 @@ class Prompt:
             system, messages, tools, max_output_tokens=budget.reply, stable_messages=repeated
         )
 
-    def answered(self, answer: Answer) -> None:
-        self.prompt_size = PromptSize(
-            answer.response.usage.input_tokens, request_tokens(answer.request)
-        )
-
     async def _trim(self, space: int) -> None:
         if count := turns_to_drop(self._turns, space):
             dropped = [row for turn in self._turns[:count] for row in turn.rows]
             kept = [row for turn in self._turns[count:] for row in turn.rows]
-            self._summaries = await self._db.write(_set_aside, dropped)
+            self._summaries = await self._db.write(self._opening.user.id, _set_aside, dropped)
             self._turns = rebuild(kept, self._zone)
 
     def _summary(self, budget: TokenBudget) -> list[Message]:

@@ -9,19 +9,23 @@ from typing import Protocol
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
+from bot.agent.meter import Meter
 from bot.agent.models.protocol import ModelError, Response
 from bot.agent.rounds import Round
+from bot.agent.token_budget import request_tokens
 from bot.agent.work import Work
-from bot.conversation import photos, summaries
+from bot.conversation import summaries
 from bot.conversation.activity import READING, Activity
 from bot.conversation.closing import Ending, Superseded, close_turn, journal
 from bot.conversation.forgetting import forget, preview
 from bot.conversation.opening import Batch, Opening, open_turn
+from bot.conversation.photos import in_view
 from bot.conversation.prompt import Prompt
 from bot.conversation.taint import taint_of
+from bot.conversation.trim import PromptSize
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.post import post
-from bot.memory.documents.store import DocumentStore
+from bot.memory.documents.store import MEMORY, SOUL, DocumentStore
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage.database import Database
@@ -59,6 +63,7 @@ class Turns:
         db: Database,
         locks: Locks,
         documents: DocumentStore,
+        meter: Meter,
         agent_for: Callable[[Work], Awaitable[Agent | None]],
         media: Media,
         presence: Presence,
@@ -67,6 +72,7 @@ class Turns:
         self._db = db
         self._locks = locks
         self._documents = documents
+        self._meter = meter
         self._agent_for = agent_for
         self._media = media
         self._presence = presence
@@ -79,76 +85,98 @@ class Turns:
 
     async def _take_turn(self, user_id: int, head: int) -> None:
         async with self._locks.hold(f"turn-{user_id}"):
-            opening = await self._db.write(open_turn, self._documents, user_id, head)
-            if opening is None:
+            if (opening := await self._open(user_id, head)) is None:
                 return
-            match opening.batch.kind:
+            user, batch = opening.user, opening.batch
+            match batch.kind:
                 case inbox.Kind.NEW:
-                    await self._db.write(_start_afresh, opening.batch)
+                    await self._db.write(user_id, _start_afresh, batch)
                 case inbox.Kind.FORGET_PREVIEW:
-                    await preview(self._db, self._documents, opening.user, opening.batch)
+                    await preview(self._db, self._documents, user, batch)
                 case inbox.Kind.FORGET:
-                    await self._db.write(forget, self._documents, opening.user, opening.batch)
+                    await self._db.write(user_id, forget, self._documents, user, batch)
                 case _:
                     await self._converse(opening)
 
     async def _converse(self, opening: Opening) -> None:
+        """One turn: read the files, ask the model until it replies, and commit the reply."""
         activity = Activity()
+        work = Work(opening.user, opening.batch.chat, emit=activity.note)
         try:
             async with self._presence(opening.batch.chat, activity.markdown):
-                work = Work(opening.user, opening.batch.chat, emit=activity.note)
-                opening, shown = await self._with_files(work, opening, activity)
+                opening, photos = await self._with_files(work, opening, activity)
                 work.chat, work.taint = opening.batch.chat, taint_of(opening)
-                prompt = Prompt(self._db, opening, shown)
+                prompt = Prompt(self._db, opening, photos)
                 try:
                     ending = await self._answer(work, prompt, opening.batch)
-                finally:
-                    log.info("turn user=%d %s", opening.user.id, work.tally)
+                except (Superseded, DatabaseOutage):
+                    raise  # After an outage the messages stay open, and the turn is taken again.
+                except Exception as error:
+                    ending = Ending(notice=_explained(error, work))
+            ending = replace(ending, tainted=work.taint.in_prompt, prompt_size=prompt.prompt_size)
+            await self._meter.book(work, beside=lambda tx: close_turn(tx, opening.batch, ending))
         except Superseded:
-            return
-        ending = replace(ending, tainted=work.taint.in_prompt, prompt_size=prompt.prompt_size)
-        await self._db.write(close_turn, opening.batch, ending)
+            pass
+        finally:
+            log.info("turn user=%d %s", work.user.id, work.tally)
+            await self._meter.book(work)  # A reply that was stopped has been paid for too.
+
+    async def _answer(self, work: Work, prompt: Prompt, batch: Batch) -> Ending:
+        """The tool loop. After a crash or an approval, the batch comes with a round to finish."""
+        if (agent := await self._agent_for(work)) is None:
+            return Ending(notice=NO_MODEL)
+        rounds, save_round = batch.rounds, partial(self._db.write, batch.user_id, journal, batch)
+        while True:
+            if rounds:
+                await agent.run_tools(rounds[-1], save_round)
+                if rounds[-1].pending:
+                    return Ending()  # `close_turn` asks for the approval.
+            response = None
+            while response is None:
+                request = await prompt.compose(rounds, *await agent.limits())
+                response = await agent.ask(request, rounds, book_reply=False)
+            prompt.prompt_size = PromptSize(response.usage.input_tokens, request_tokens(request))
+            if not response.message.calls:
+                return _ending_of(response, rounds)
+            rounds.append(Round.of(response.message))
+
+    async def _open(self, user_id: int, head: int) -> Opening | None:
+        """This only reads, unless the user has edited a document on disk."""
+        opening = await self._db.read_inline(open_turn, user_id, head)
+        if opening is None:
+            return None
+        stored = {SOUL: opening.soul, MEMORY: opening.memory}
+        edited = [n for n in stored if not self._documents.copy_is(opening.user, n, stored[n])]
+        for name in edited:
+            await self._db.write(user_id, self._documents.read, opening.user, name)
+        return await self._db.read(open_turn, user_id, head) if edited else opening
 
     async def _with_files(
         self, work: Work, opening: Opening, activity: Activity
     ) -> tuple[Opening, list[bytes]]:
         """Open the turn again once its files are read, with whatever has arrived meanwhile."""
-        user, head, fetched = opening.user, opening.batch.rows[0].id, dict[str, bytes]()
+        head, fetched = opening.batch.rows[0].id, dict[str, bytes]()
         while opening.batch.has_unread_files:
             activity.doing = [READING]
             fetched |= await self._media.read(work, opening.batch.rows)
             activity.doing = []
-            reopened = await self._db.write(open_turn, self._documents, user.id, head)
-            if reopened is None:
+            if (reopened := await self._open(work.user.id, head)) is None:
                 raise Superseded
             opening = reopened
-        shown = [
-            fetched.get(one) or await self._media.photo(one) for one in photos.in_view(opening)
-        ]
+        shown = [fetched.get(one) or await self._media.photo(one) for one in in_view(opening)]
         return opening, list(filter(None, shown))
 
-    async def _answer(self, work: Work, prompt: Prompt, batch: Batch) -> Ending:
-        save_round = partial(self._db.write, journal, batch)
-        try:
-            agent = await self._agent_for(work)
-            if agent is None:
-                return Ending(notice=NO_MODEL)
-            response = await agent.run(prompt.compose, batch.rounds, save_round, prompt.answered)
-        except Stopped as stopped:
-            return Ending(notice=stopped.stop.message)
-        except ModelError as error:
-            return Ending(notice=escape(str(error)))
-        except (Superseded, DatabaseOutage):
-            raise  # After an outage the messages stay open, and the turn is taken again.
-        except Exception:
-            log.exception("turn.failed user=%d", batch.user_id)
-            return Ending(notice=OUR_FAULT)
-        return _ending_of(response, batch.rounds)
+
+def _explained(error: Exception, work: Work) -> str:
+    if isinstance(error, Stopped):
+        return error.stop.message
+    if isinstance(error, ModelError):
+        return escape(str(error))
+    log.error("turn.failed user=%d", work.user.id, exc_info=error)
+    return OUR_FAULT
 
 
-def _ending_of(response: Response | None, rounds: Sequence[Round]) -> Ending:
-    if response is None:
-        return Ending()
+def _ending_of(response: Response, rounds: Sequence[Round]) -> Ending:
     if reply := response.message.text.strip():
         return Ending(reply, CUT_OFF if response.cut_off else "")
     # Some models say their piece beside the last call, where the history has it already.

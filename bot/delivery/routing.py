@@ -50,7 +50,7 @@ class Router:
         number = 0
         while True:
             chat_id = f"{user_id}-{number}"
-            with self._locks.attempt(f"channel-{channel}-{chat_id}") as held:
+            async with self._locks.attempt(f"channel-{channel}-{chat_id}") as held:
                 if held:
                     yield chat_id
                     return

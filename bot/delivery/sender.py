@@ -77,17 +77,19 @@ class OutboxSender:
 
     async def _deliver(self, chat: Chat, row: OutboxRow) -> None:
         if row.channel is None and row.user_id:
-            await self._db.write(outbox.route, row.user_id, chat.channel, chat.id)
+            await self._db.write(row.user_id, outbox.route, row.user_id, chat.channel, chat.id)
             return
         line = self._lines[chat.channel]
         try:
             parts = await _parts(line.channel, row)
         except Exception:
             log.exception("render.failed channel=%s", chat.channel)
-            await self._db.write(_part_failed, row.id, chat, Refused("cannot be rendered"), False)
+            await self._db.write(
+                row.user_id, _part_failed, row.id, chat, Refused("cannot be rendered"), False
+            )
             return
         if row.parts_sent >= len(parts):
-            await self._db.write(outbox.remove, row.id)
+            await self._db.write(row.user_id, outbox.remove, row.id)
         for index in range(row.parts_sent, len(parts)):
             if not await self._send_part(line, chat, row, parts, index):
                 return
@@ -96,7 +98,7 @@ class OutboxSender:
         self, line: Line, chat: Chat, row: OutboxRow, parts: Sequence[object], index: int
     ) -> bool:
         await line.pacer.wait(chat.id)
-        resent = await self._db.write(_begin_part, self._router, chat, row, index)
+        resent = await self._db.write(row.user_id, _begin_part, self._router, chat, row, index)
         if resent is None:
             return False
         last = index == len(parts) - 1
@@ -109,11 +111,11 @@ class OutboxSender:
                 await line.channel.send(place, part, buttons=buttons, resent=resent)
         except SendError as error:
             log.warning("send.failed channel=%s cause=%s", chat.channel, type(error).__name__)
-            await self._db.write(_part_failed, row.id, chat, error, resent)
+            await self._db.write(row.user_id, _part_failed, row.id, chat, error, resent)
             return False
         finally:
             line.pacer.sent(chat.id)
-        await self._db.write(_part_sent, row.id, last)
+        await self._db.write(row.user_id, _part_sent, row.id, last)
         return True
 
 

@@ -88,7 +88,7 @@ def release(tx: Transaction, user: User) -> None:
 
 async def release_due(db: Database) -> None:
     for user_id in await db.read(alerts.users_with_due):
-        await db.write(lambda tx, user_id: release(tx, users.get(tx, user_id)), user_id)
+        await db.write(user_id, lambda tx, user_id: release(tx, users.get(tx, user_id)), user_id)
 
 
 def rethink_quiet(tx: Transaction, user: User) -> None:

@@ -77,7 +77,7 @@ async def watch_health(
 
     kinds = SOURCE, TOOL
     if await db.read(lambda tx: _standing(tx, kinds) != problems(tx)):
-        await db.write(lambda tx: note(tx, kinds, problems(tx)))
+        await db.write_global(lambda tx: note(tx, kinds, problems(tx)))
 
 
 def is_due(condition: Condition, now: datetime) -> bool:

@@ -88,7 +88,7 @@ class Escalations:
             finding = await self._escalation.work_out(tick.record.work, finding, guidance, now)
         self._high -= high
         rows = [one.evidence_id for one in finding.news_items]
-        await tick.db.write(settle, tick, [finding], rows)
+        await tick.db.write(tick.user.id, settle, tick, [finding], rows)
         self.items -= {one.item_id for one in finding.news_items}
 
     async def _carry_out(self, due: Sequence[Task]) -> None:
@@ -97,7 +97,7 @@ class Escalations:
             guidance, now = tick.tasks.listed.guidance, tick.db.clock()
             said = await tick.db.read(routines.said_lately, tick.user.id, task)
             finding = await self._escalation.carry_out(tick.record.work, task, guidance, now, said)
-            await tick.db.write(_finish_task, tick, task, finding)
+            await tick.db.write(tick.user.id, _finish_task, tick, task, finding)
 
 
 def settle(

@@ -20,10 +20,10 @@ Match = tuple[int, Finding | None]
 
 async def run_rules(tick: TickContext, *, has_triage: bool) -> None:
     db = tick.db
-    tick.tasks = await db.write(_announce, tick)
+    tick.tasks = await db.write(tick.user.id, _announce, tick)
     while unruled := await db.read(_unruled, tick.user.id):
         await _filter(tick, iter(unruled))
-    await db.write(_finish, tick, has_triage)
+    await db.write(tick.user.id, _finish, tick, has_triage)
 
 
 def _announce(tx: Transaction, tick: TickContext) -> Tasks:
@@ -43,7 +43,7 @@ async def _filter(tick: TickContext, unruled: Iterator[NewsItem]) -> None:
     db, tasks = tick.db, tick.tasks
     while matches := await asyncio.to_thread(_match, db.traffic.while_free(unruled), tasks):
         while matches:
-            tick.tasks, written = await db.write(_write_some, tick, tasks, matches)
+            tick.tasks, written = await db.write(tick.user.id, _write_some, tick, tasks, matches)
             if not written:
                 return  # A new filter must see this evidence too, and a removed one must not.
             del matches[:written]

@@ -1,5 +1,6 @@
 """Setting, describing and firing reminders."""
 
+import asyncio
 from datetime import timedelta
 
 from bot.delivery.post import post
@@ -73,13 +74,13 @@ def follow_timezone(tx: Transaction, user: User) -> None:
 
 
 async def fire_due(db: Database, router: Router) -> None:
-    if await db.read(reminders.due):
-        await db.write(_fire_due, router)
+    user_ids = {reminder.user_id for reminder in await db.read(reminders.due)}
+    await asyncio.gather(*(db.write(user_id, _fire_due, router, user_id) for user_id in user_ids))
 
 
-def _fire_due(tx: Transaction, router: Router) -> None:
+def _fire_due(tx: Transaction, router: Router, user_id: int) -> None:
     """Queueing the message and moving the due time commit together, so a kill loses nothing."""
-    for reminder in reminders.due(tx):
+    for reminder in reminders.due(tx, user_id):
         user, due_at = users.get(tx, reminder.user_id), reminder.due_at or tx.now
         text = f"⏰ {escape(reminder.text)}"
         if tx.now - due_at > LATE_AFTER:

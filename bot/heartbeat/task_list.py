@@ -188,7 +188,7 @@ async def notice_edits(db: Database, documents: DocumentStore, users_folder: Pat
     with db.traffic.giving_way():
         for user in await db.read(edited):
             await read_ahead(db, documents, user)
-            await db.write(take_in, user.id)
+            await db.write(user.id, take_in, user.id)
 
 
 def _update_states(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState]:

@@ -59,14 +59,14 @@ class Ticks:
         """Count the idle users' ticks in one write, and start the others'."""
         busy, idle = await self._db.read(self._gate.survey)
         if idle:
-            await self._db.write(self._gate.count_idle, idle)
+            await self._db.write_global(self._gate.count_idle, idle)
         self.queue.start(dict.fromkeys(busy))
 
     async def trigger(self, user_id: int) -> None:
         """A manual tick, after any that is under way."""
         async with self._locks.hold(f"tick-{user_id}"):
             with self._db.traffic.giving_way():
-                await self._db.write(request, user_id)
+                await self._db.write(user_id, request, user_id)
                 await self._tick(user_id)
 
     def _find(self, tx: Transaction) -> dict[int, None]:
@@ -81,7 +81,7 @@ class Ticks:
         if (await db.read(heartbeats.of_user, user_id)).requested:
             await self._look_for_news(user_id)
         await task_list.read_ahead(db, self._documents, await db.read(users.get, user_id))
-        opened = await db.write(self._open, user_id)
+        opened = await db.write(user_id, self._open, user_id)
         if opened is None:
             return
         tick, cause = opened
@@ -89,7 +89,7 @@ class Ticks:
             await run_rules(tick, has_triage=self._triage is not None)
             await self._run_models(tick, cause)
         record = tick.record
-        await db.write(record.close)
+        await db.write(user_id, record.close)
         log.info("tick user=%d decision=%s %s", user_id, record.decision, record.work.tally)
 
     def _open(self, tx: Transaction, user_id: int) -> tuple[TickContext, Cause] | None:

@@ -77,9 +77,9 @@ class TriageRun:
             while self._tries_left and (rows := await self._waiting()):
                 await self._judge_next(rows)
         except Stopped as stopped:
-            await db.write(self._stop, stopped)
+            await db.write(self._tick.user.id, self._stop, stopped)
             return stopped.stop.hook != "turn_budget"
-        await db.write(self._end)
+        await db.write(self._tick.user.id, self._end)
         return True
 
     async def _waiting(self) -> list[Waiting]:
@@ -103,12 +103,12 @@ class TriageRun:
             self._tokens_for_each, backlog.tokens_for_each(rows, affordable)
         )
         rows = [min(rows, key=lambda row: row.failures)] if self._size == 1 else rows[: self._size]
-        tasks = tick.tasks = await tick.db.write(self._begin_batch)
+        tasks = tick.tasks = await tick.db.write(self._tick.user.id, self._begin_batch)
         batch = await tick.db.read(
             batches.take, tick.user, tasks, rows, budget, self._tokens_for_each
         )
         if isinstance(batch, Oversize):
-            await tick.db.write(batch.split, tick.record)
+            await tick.db.write(self._tick.user.id, batch.split, tick.record)
         if not isinstance(batch, Batch):
             return
         spent_before = work.tally.usd
@@ -157,7 +157,7 @@ class TriageRun:
             settle(tx, self._tick, findings, rows, reason)
             heartbeats.of_user(tx, self._tick.user.id).failures = 0
 
-        await self._tick.db.write(commit)
+        await self._tick.db.write(self._tick.user.id, commit)
 
     async def _narrow(self, batch: Batch, failure: Failure) -> None:
         self._size, self._failure = 1, failure
@@ -167,10 +167,10 @@ class TriageRun:
         db, rows = self._tick.db, [one.evidence_id for one in batch.rows]
         self._tries_left -= 1
         if self._worked and first.failures >= GIVE_UP_AFTER:
-            await db.write(self._tick.record.give_up, first, rows)
+            await db.write(self._tick.user.id, self._tick.record.give_up, first, rows)
             self._failure = None if self._tries_left else failure
         else:
-            await db.write(evidence.count_failure, rows)
+            await db.write(self._tick.user.id, evidence.count_failure, rows)
             self._failed_alone[first.item_id] = failure
 
     def _end(self, tx: Transaction) -> None:

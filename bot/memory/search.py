@@ -123,7 +123,7 @@ class Memory:
             waiting[user_id].append(row)
         done = 0
         for user_id, rows in waiting.items():
-            done += await self._embed(await self._db.read(browsing.at_rows, user_id, rows))
+            done += await self._embed(user_id, await self._db.read(browsing.at_rows, user_id, rows))
         return done
 
     async def _space(self, user_id: int) -> "Space":
@@ -145,13 +145,13 @@ class Memory:
         if len(waiting) <= CATCH_UP_CHUNKS:
             chunks = await self._db.read(browsing.at_rows, user_id, waiting.tolist())
             if sum(len(chunk.content) for chunk in chunks.values()) <= CATCH_UP_CHARACTERS:
-                return await self._embed(chunks)
+                return await self._embed(user_id, chunks)
         rows = [
             row for row in nlargest(CATCH_UP_HITS, hits, key=hits.__getitem__) if row in waiting
         ]
-        return await self._embed(await self._db.read(browsing.at_rows, user_id, rows))
+        return await self._embed(user_id, await self._db.read(browsing.at_rows, user_id, rows))
 
-    async def _embed(self, chunks: dict[int, Chunk]) -> int:
+    async def _embed(self, user_id: int, chunks: dict[int, Chunk]) -> int:
         texts = [
             f"{indexing.heading(chunk.title, chunk.author)}: {chunk.content}".removeprefix(": ")
             for chunk in chunks.values()
@@ -160,7 +160,7 @@ class Memory:
         if not vectors:
             return 0
         by_row = dict(zip(chunks, vectors, strict=True))
-        await self._db.write(points.set_vectors, self.embedder.name, by_row)
+        await self._db.write(user_id, points.set_vectors, self.embedder.name, by_row)
         return len(vectors)
 
 

@@ -98,8 +98,8 @@ class App:
     async def __aenter__(self) -> "App":
         self._make_home_private()
         async with self.locks.hold("migration"):
-            self.db.migrate()
-        await self.db.write(people.ensure_owner, self.documents)
+            await self.db.migrate()
+        await self.db.write_global(people.ensure_owner, self.documents)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -109,7 +109,6 @@ class App:
             await channel.close()
         for model in self._connections.values():
             await model.close()
-        await self.db.until_written()
         await asyncio.to_thread(self.db.close)
 
     @cached_property

@@ -19,7 +19,7 @@ class ClockSteps:
         """Like any write, this one also moves the stored waits."""
         reading = ClockReading(self._db.clock())
         if reading.stepped_since(self._followed):
-            await self._db.write(_reschedule)
+            await self._db.write_global(_reschedule)
             self._followed = reading
 
 

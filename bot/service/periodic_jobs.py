@@ -61,7 +61,7 @@ def service_jobs(app: App) -> list[PeriodicJob]:
         PeriodicJob("drops", 1, app.drops.scan, overlaps=True),
         PeriodicJob("sources", 1, app.poller.run_due, vital=True),
         PeriodicJob("embedding", 10, embed),
-        PeriodicJob("pruning", 600, partial(app.db.write, prune)),
+        PeriodicJob("pruning", 600, partial(app.db.write_global, prune)),
     ]
 
 

@@ -113,10 +113,12 @@ class Process:
         for channel in self._app.remote_channels:
             self.remote_lines[channel.name] = self._line(channel)
 
-    def become_service(self) -> None:
+    async def become_service(self) -> None:
         """Also lead: at once, or on PostgreSQL as soon as no other process does."""
         app = self._app
-        if not app.db.shared and not self._open.enter_context(app.locks.attempt(LEADER)):
+        if not app.db.shared and not await self._open.enter_async_context(
+            app.locks.attempt(LEADER)
+        ):
             raise AlreadyRunning
         self._is_service = True
         self.become_worker()
@@ -202,6 +204,7 @@ class Process:
             app.db,
             app.locks,
             app.documents,
+            app.meter,
             app.agents.for_turn,
             app.media,
             self._present,

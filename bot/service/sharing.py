@@ -13,7 +13,7 @@ from bot.delivery.sender import Line
 from bot.service.app import App
 from channels.messages import Chat
 from storage.database import POLL_SECONDS
-from storage.jobs import Jobs, open_jobs
+from storage.postgres.jobs import Jobs, open_jobs
 from storage.stores import inbox
 
 Queue = Dispatcher[int, Any]

@@ -37,7 +37,7 @@ async def terminal_chat(
                         return
 
     async with _claimed(runner, user) as chat_id:
-        await app.db.write(_attach, user, chat_id)
+        await app.db.write_global(_attach, user, chat_id)
         terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
         try:
             yield TerminalChat(terminal, chat_id, terminal.ended)

@@ -15,7 +15,7 @@ async def welcome(app: App, process: Process) -> str:
         f"Tidings is running. Model: {app.settings.models.main or 'none'}. See /help in the chat.",
         f"Files dropped into {app.settings.users_folder / users.OWNER / 'inbox'} are news.",
     ]
-    if remote and (code := await app.db.write(_code_while_unclaimed)):
+    if remote and (code := await app.db.write_global(_code_while_unclaimed)):
         lines.append(f"To become the owner, send the bot this one-time code on {remote}: {code}")
         lines.append("It lasts an hour, and `tidings users code` prints a new one.")
     return "\n".join(lines)

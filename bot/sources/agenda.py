@@ -68,9 +68,11 @@ def fill(
         events.keep_series(tx, series)
 
 
-async def fill_from(db: Database, item_id: int, expansion: Expansion, first: int) -> None:
+async def fill_from(
+    db: Database, user_id: int, item_id: int, expansion: Expansion, first: int
+) -> None:
     for start in range(first, len(expansion.occurrences) or 1, ROWS_AT_ONCE):
-        await db.write(_refill, item_id, expansion, start)
+        await db.write(user_id, _refill, item_id, expansion, start)
 
 
 def withdraw(tx: Transaction, user_id: int, key: ItemKey) -> None:
@@ -100,12 +102,12 @@ async def roll_forward(db: Database, user_id: int) -> None:
             try:
                 expansion = await parser.run(expand, series.rules, zone, db.clock())
             except TooHeavy as error:
-                await db.write(_give_up, series, str(error))
+                await db.write(user_id, _give_up, series, str(error))
                 continue
             except Unreadable as error:
                 log.warning("Cannot repeat item %d: %s", series.item_id, error)
                 expansion = Expansion(series.rules, zone, [], is_over=False)
-            await fill_from(db, series.item_id, expansion, 0)
+            await fill_from(db, series.user_id, series.item_id, expansion, 0)
 
 
 def _refill(tx: Transaction, item_id: int, expansion: Expansion, start: int) -> None:

@@ -71,15 +71,17 @@ async def store_batch(db: Database, source: Source, batch: Batch) -> None:
     ingestion = Ingestion(db, await db.read(_user_of, source), lambda tx: _user_of(tx, source))
     items = [*batch.news, *batch.backlog] if source.generation > 1 else []
     for start in range(0, len(items), GROUP_ITEMS):
-        await db.write(_adopt_twins, source, items[start : start + GROUP_ITEMS])
+        await db.write(source.user_id, _adopt_twins, source, items[start : start + GROUP_ITEMS])
     if batch.news:
         await ingestion.store(batch.news, lambda _: True, settles=batch.settles)
     if batch.backlog:
         await ingestion.store(batch.backlog, lambda _: False)
     for keys, drop in ((batch.removed, _remove), (batch.withdrawn, agenda.withdraw)):
         for start in range(0, len(keys), GROUP_ITEMS):
-            await db.write(_drop_each, drop, source, keys[start : start + GROUP_ITEMS])
-    await db.write(_finish, source, batch, [*batch.failures, *ingestion.failures])
+            await db.write(
+                source.user_id, _drop_each, drop, source, keys[start : start + GROUP_ITEMS]
+            )
+    await db.write(source.user_id, _finish, source, batch, [*batch.failures, *ingestion.failures])
 
 
 def _user_of(tx: Transaction, source: Source) -> User:

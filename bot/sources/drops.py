@@ -138,7 +138,7 @@ class Drops:
             ingestion = Ingestion(self._db, user)
             async with self._slots, aclosing(read_file(Parser(user.id), file, SOURCE_ID)) as found:
                 await ingestion.store(found, lambda _: True)
-            await self._db.write(_finish, user.id, file, ingestion.failures)
+            await self._db.write(user.id, _finish, user.id, file, ingestion.failures)
             inbox.done[file.name] = file.stamp
 
 

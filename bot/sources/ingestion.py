@@ -49,11 +49,15 @@ class Ingestion:
         with self._db.traffic.giving_way():
             while group := await self._next_group(remaining):
                 while group:
-                    for stored in await self._db.write(self._write, group, is_news, settles):
+                    for stored in await self._db.write(
+                        self._user.id, self._write, group, is_news, settles
+                    ):
                         self.counts[stored.status] += 1
                         if expansion := group.pop(0)[1]:
                             rest = agenda.ROWS_AT_ONCE
-                            await agenda.fill_from(self._db, stored.item_id, expansion, rest)
+                            await agenda.fill_from(
+                                self._db, self._user.id, stored.item_id, expansion, rest
+                            )
 
     async def _next_group(self, remaining: AsyncIterator[Item | Failure]) -> Group:
         group: Group = []

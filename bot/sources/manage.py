@@ -77,7 +77,7 @@ async def add(
     account = kept.account_of(settings)
     source.generation = await db.read(kept.generation_for, source, account)
     first = await _first_batch(db, kind, settings, source, guard)
-    await db.write(_insert, source, account)
+    await db.write(source.user_id, _insert, source, account)
     async with locks.hold(lock_name(source.id)):
         if not await db.read(sources.cursor, source.id):  # Or the service was quicker.
             with suppress(SourceRemoved):
@@ -99,7 +99,7 @@ async def problem_of(
     except SourceError as error:
         return str(error)
     if source.problem:
-        await db.write(sources.bring_forward, db.clock(), source.id)
+        await db.write(source.user_id, sources.bring_forward, db.clock(), source.id)
     return None
 
 

@@ -73,7 +73,7 @@ class Poller:
         now = self._db.clock()
         if self._rolled_at is None:
             # Catch up on the downtime, and see whether what was broken has been mended.
-            await self._db.write(sources.bring_forward, now)
+            await self._db.write_global(sources.bring_forward, now)
         if self._rolled_at is None or abs(now - self._rolled_at) >= ROLL_EVERY:
             self._rolled_at = now
             with self._db.traffic.giving_way():
@@ -132,7 +132,9 @@ class Poller:
         for source in checked:
             if await self._is_absent(source) and (task := self._tasks.get(f"wait {source.id}")):
                 task.cancel()
-                await self._db.write(sources.bring_forward, self._db.clock(), source.id)
+                await self._db.write(
+                    source.user_id, sources.bring_forward, self._db.clock(), source.id
+                )
 
     async def _roll_forward(self) -> None:
         """Each user by themselves, so that one heavy series holds up no other agenda."""
@@ -171,7 +173,7 @@ class Poller:
             problem = one_line(error)[:300] or "It failed without saying why."
         except Exception as error:
             problem = f"Its items could not be stored ({type(error).__name__}): run tidings doctor."
-        await self._db.write(_record, source.id, problem, every)
+        await self._db.write(source.user_id, _record, source.id, problem, every)
 
     async def _prepare(self, source: Source) -> Poll:
         settings = await asyncio.to_thread(self._vault.open, source.sealed_settings)
@@ -196,7 +198,9 @@ class Poller:
             delay = FIRST_RETRY  # That poll will find the cause, if it lasts.
         finally:
             self._waiting.remove(source)
-        await self._db.write(sources.bring_forward, self._db.clock() + delay, source.id)
+        await self._db.write(
+            source.user_id, sources.bring_forward, self._db.clock() + delay, source.id
+        )
 
 
 def _record(tx: Transaction, source_id: int, problem: str | None, every: timedelta | None) -> None:

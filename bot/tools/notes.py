@@ -52,7 +52,9 @@ def note_tools(db: Database, documents: DocumentStore) -> list[Tool[Any]]:
         was_asked_for: Callable[[A, Work], bool],
     ) -> Tool[A]:
         async def run(given: A, context: ToolContext) -> str:
-            return OwnText(await db.write(change, documents, context.work, given))
+            return OwnText(
+                await db.write(context.work.user.id, change, documents, context.work, given)
+            )
 
         def approval(given: A, context: ToolContext) -> Approval:
             return Approval.NEVER if was_asked_for(given, context.work) else Approval.WHEN_TAINTED

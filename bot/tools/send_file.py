@@ -22,7 +22,9 @@ def send_file(db: Database) -> Tool[Send]:
         path = await in_folder(context, lambda root: _sendable(confine(root, arguments.path)))
         work = context.work
         # The text is for a chat that takes no files.
-        await db.write(post, work.user.id, f"File: {escape(str(path))}", work.chat, file=path)
+        await db.write(
+            work.user.id, post, work.user.id, f"File: {escape(str(path))}", work.chat, file=path
+        )
         return OwnText("It is on its way.")
 
     # It can reach nobody but the file's owner, so it needs no tap.

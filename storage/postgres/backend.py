@@ -1,115 +1,117 @@
-"""PostgreSQL behind `Database`: one writer among all processes, and word of what each changed."""
+"""PostgreSQL behind `Database`: different users write in parallel, in any number of processes.
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager, suppress
+A write holds its user's advisory lock, and the global one shared. A global write holds the global
+one alone. So a store sees no concurrent change to the rows that it may touch, just as on SQLite.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
-import psycopg
-from sqlalchemy import NullPool, func, select
+from psycopg.pq import TransactionStatus
+from sqlalchemy.exc import PendingRollbackError
 
+from storage.errors import outage
 from storage.locks import Locks
-from storage.postgres.engines import engine_for, parameters
+from storage.postgres.engines import LEASE, checked_out, driver_of, engine_for, parameters
+from storage.postgres.listener import Listener
 from storage.postgres.locks import AdvisoryLocks
-from storage.postgres.session import WriterSession
+from storage.postgres.session import GLOBAL, HELD, LOST, Claim, LockSession, fence_of
 from storage.transaction import Clock, Transaction
 
-CHANNEL = "tidings"
-PING_SECONDS = 2
-LOOK_SECONDS = 0.2
-LEASE = "15s"
-"""The server ends a session that is silent for this long, which frees a stalled process's locks."""
+T = TypeVar("T")
+
+WRITERS = 8
+"""Threads, and so connections, that one process writes on."""
 
 
 class Postgres:
     shared = True
 
-    def __init__(self, url: str, writer: Executor, wake: Callable[[str], None]) -> None:
-        """This does not connect. `wake` is called from a thread of its own."""
-        plain = parameters(url)
-        self._leased = parameters(
+    def __init__(self, url: str, clock: Clock, wake: Callable[..., None]) -> None:
+        """This does not connect. `wake` is called with topics, from other threads."""
+        writing = parameters(
             url,
-            idle_session_timeout=LEASE,
+            # A snapshot would date from before the wait for the locks.
+            default_transaction_isolation=r"read\ committed",
             idle_in_transaction_session_timeout=LEASE,
             lock_timeout="60s",
         )
-        self.reading = engine_for(plain, isolation_level="REPEATABLE READ", pool_pre_ping=True)
-        self._onlooker = engine_for(
-            plain, isolation_level="AUTOCOMMIT", pool_pre_ping=True, pool_size=1, max_overflow=0
-        )
-        # A snapshot would date from before the wait for the write lock.
-        writing = engine_for(self._leased, isolation_level="READ COMMITTED", poolclass=NullPool)
-        self._session = WriterSession(writing, self._start_watching)
-        self._locks = AdvisoryLocks(self._session, writer, self._onlooker)
-        self._writer = writer
+        leased = parameters(url, idle_session_timeout=LEASE)
+        self._clock = clock
         self._wake = wake
-        self._topics: set[str] = set()
-        self._closing = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, name="db-watch", daemon=True)
-        self._pinging: Future[None] | None = None
+        self._reading = engine_for(parameters(url))
+        self._writing = engine_for(writing)
+        self._writers = ThreadPoolExecutor(WRITERS, "db-write")
+        self._queues = WeakValueDictionary[int | None, asyncio.Lock]()
+        self._session = LockSession(engine_for(leased))
+        self._listener = Listener(leased, wake, self._session.ping)
+        self._locks = AdvisoryLocks(self._session, self._reading, self._listener.start)
 
     def locks(self, folder: Path) -> Locks:
         return self._locks
 
     @contextmanager
-    def together(self) -> Iterator[None]:
-        self._topics.clear()
-        with self._session.transaction() as connection:
-            yield
-            if self._topics:
-                connection.execute(select(func.pg_notify(CHANNEL, " ".join(self._topics))))
+    def reading(self) -> Iterator[Transaction]:
+        with checked_out(self._reading, "BEGIN ISOLATION LEVEL REPEATABLE READ") as (connection, _):
+            with Transaction(connection, self._clock()) as tx:
+                yield tx
 
-    @contextmanager
-    def writing(self, clock: Clock) -> Iterator[Transaction]:
-        connection = self._session.connection_under(self._locks.claims.get())
-        with Transaction(connection, clock()) as tx:
-            yield tx
-            self._session.refuse_swallowed_error()
-            tx.commit()
-        self._topics |= tx.topics
+    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+        # A user's writes queue here, in order, so that one busy user cannot take every thread.
+        async with self._queues.setdefault(user_id, asyncio.Lock()):
+            commit = self._writers.submit(copy_context().run, self._commit, user_id, change)
+            return await asyncio.wrap_future(commit)
 
     def touch(self, tx: Transaction) -> None:
         tx.connection().exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
 
-    def shred(self) -> None:
+    async def finish_shredding(self) -> None:
         """A server's files are out of our reach."""
 
     def close(self) -> None:
-        self._closing.set()
+        self._writers.shutdown()
+        self._listener.close()
         self._session.close()
-        if self._watcher.is_alive():
-            self._watcher.join(PING_SECONDS)
-        self.reading.dispose()
-        self._onlooker.dispose()
+        self._reading.dispose()
+        self._writing.dispose()
 
-    def _start_watching(self) -> None:
-        if self._watcher.ident is None:
-            self._watcher.start()
+    def _commit(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+        self._listener.start()
+        claims = self._locks.claims.get()
+        with checked_out(self._writing, _begin(user_id, claims)) as (connection, holders):
+            if any(claim.is_lost(holders) for claim in claims):
+                raise outage(LOST)
+            with Transaction(connection, self._clock(), user_id) as tx:
+                result = change(tx)
+                tx.commit()
+            if driver_of(connection).info.transaction_status != TransactionStatus.INTRANS:
+                # COMMIT would roll back without a word.
+                raise PendingRollbackError("A statement failed, and its error was swallowed.")
+            # Not before COMMIT: transactions that notify wait for the disk one at a time.
+            connection.exec_driver_sql(f"COMMIT; {self._listener.announcing(tx.topics)}")
+        self._wake(*tx.topics)
+        return result
 
-    def _watch(self) -> None:
-        """On a thread, so that a busy event loop does not pass for a stalled process."""
-        while not self._closing.is_set():
-            with suppress(psycopg.Error):
-                self._listen()
-            self._ping()  # What ended this connection has probably ended the writer's.
-            self._closing.wait(PING_SECONDS / 4)
 
-    def _listen(self) -> None:
-        with psycopg.connect(**self._leased, autocommit=True) as connection:
-            due = 0.0
-            while not self._closing.is_set():
-                if time.monotonic() >= due:
-                    due = time.monotonic() + PING_SECONDS
-                    self._ping()
-                    connection.execute(f"LISTEN {CHANNEL}")  # Which is this connection's ping.
-                for notice in connection.notifies(timeout=LOOK_SECONDS):
-                    if notice.pid != self._session.pid:
-                        for topic in notice.payload.split():
-                            self._wake(topic)
+def _begin(user_id: int | None, claims: Sequence[Claim]) -> str:
+    """One round trip that takes the write's locks, and then tells which claims still hold.
 
-    def _ping(self) -> None:
-        if self._pinging is None or self._pinging.done():
-            with suppress(RuntimeError):  # The writer has been shut down.
-                self._pinging = self._writer.submit(self._session.ping)
+    The SELECT stands first because only the first result is read. BEGIN adopts it.
+    """
+    if user_id is None:
+        locks = [f"pg_advisory_xact_lock({GLOBAL})"]
+    else:
+        own = fence_of(f"user-{user_id}")
+        locks = [f"pg_advisory_xact_lock_shared({GLOBAL})", f"pg_advisory_xact_lock({own})"]
+    locks += [f"pg_advisory_xact_lock_shared({fence_of(claim.name)})" for claim in claims]
+    holders = f"ARRAY(SELECT ARRAY[key, pid] FROM ({HELD}) held)" if claims else "NULL"
+    return f"""
+        WITH locked AS MATERIALIZED (SELECT {", ".join(locks)}) SELECT {holders} FROM locked;
+        BEGIN ISOLATION LEVEL READ COMMITTED
+    """

@@ -1,11 +1,13 @@
 """Connections on which the stores see what they see on SQLite."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy import BigInteger, Engine, Integer, create_engine, event
+from sqlalchemy import BigInteger, Connection, Engine, Integer, create_engine, event
 from sqlalchemy.dialects.postgresql.base import PGTypeCompiler
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
@@ -13,6 +15,9 @@ from sqlalchemy.exc import DBAPIError
 from storage.errors import DatabaseOutage, outage
 
 Parameters = dict[str, Any]
+
+LEASE = "15s"
+"""The server ends a session that is silent for this long, which frees a stalled process's locks."""
 
 NOTICE_A_DEAD_NETWORK = {
     "connect_timeout": 5,
@@ -53,14 +58,17 @@ def parameters(url: str, **settings: str) -> Parameters:
     }
 
 
-def engine_for(connect_with: Parameters, **options: Any) -> Engine:
-    """The engine's own URL stays empty, so that nothing of SQLAlchemy's can show the password."""
+def engine_for(connect_with: Parameters) -> Engine:
+    """A pool whose users say BEGIN themselves, so that it can share a round trip."""
+    # The engine's own URL stays empty, so that nothing of SQLAlchemy's can show the password.
     engine = create_engine(
         "postgresql+psycopg://",
         connect_args={**connect_with, "prepare_threshold": None},
         hide_parameters=True,
         use_native_hstore=False,
-        **options,
+        isolation_level="AUTOCOMMIT",
+        pool_size=0,  # No limit but the number of threads that use it.
+        pool_use_lifo=True,
     )
     # An integer has 64 bits in SQLite, and people may type any number where an id is expected.
     engine.dialect.colspecs = {**engine.dialect.colspecs, Integer: BigInteger}
@@ -70,6 +78,27 @@ def engine_for(connect_with: Parameters, **options: Any) -> Engine:
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", _sorted_and_discreet, retval=True)
     return engine
+
+
+@contextmanager
+def checked_out(pool: Engine, first: str) -> Iterator[tuple[Connection, Any]]:
+    """A connection that has run `first`, and the value that gave. What is left open is rolled back.
+
+    That statement stands in for a ping: a connection that died while it was idle is replaced.
+    """
+    with pool.connect() as connection:
+        try:
+            result = connection.exec_driver_sql(first)
+        except DatabaseOutage:
+            if not connection.invalidated:
+                raise
+            connection.rollback()
+            result = connection.exec_driver_sql(first)
+        yield connection, result.scalar() if result.returns_rows else None
+
+
+def driver_of(connection: Connection) -> psycopg.Connection:
+    return cast(psycopg.Connection, connection.connection.driver_connection)
 
 
 class WideIntegers(PGTypeCompiler):
@@ -94,8 +123,8 @@ def _configure(connection: psycopg.Connection, _: object) -> None:
 def _sorted_and_discreet(context: ExceptionContext) -> BaseException | None:
     """Make `DatabaseOutage` mean what it says, and drop the details, which quote whole rows."""
     error, wrapped = context.original_exception, context.sqlalchemy_exception
-    if context.is_pre_ping or not (isinstance(error, psycopg.Error) and wrapped):
-        return None  # The pool replaces a connection that fails its ping, unless we raise.
+    if not (isinstance(error, psycopg.Error) and wrapped):
+        return None
     kind, code = cast(type[DBAPIError], type(wrapped)), error.sqlstate or ""
     if context.is_disconnect or code == READ_ONLY:
         kind, context.is_disconnect = DatabaseOutage, True  # After a failover, another may write.

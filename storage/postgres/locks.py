@@ -5,69 +5,50 @@ that was begun under the lock, by the holder or by a task that it started.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import Executor
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
-from sqlalchemy import Engine, text
+from sqlalchemy import Engine
 
 from storage.errors import outage
-from storage.locks import RETRY_SECONDS, Locks
-from storage.postgres.session import LOST, Claim, WriterSession, key_of
-
-LONGEST_RETRY_SECONDS = 0.5
-HELD = """
-    SELECT classid::bigint << 32 | objid::bigint AS key, pid FROM pg_locks
-    WHERE locktype = 'advisory' AND granted
-    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-"""
+from storage.locks import Locks
+from storage.postgres.engines import checked_out
+from storage.postgres.session import HELD, LOST, Claim, LockSession, key_of
 
 
 class AdvisoryLocks(Locks):
-    def __init__(self, session: WriterSession, writer: Executor, onlooker: Engine) -> None:
-        """`onlooker` has a connection of its own, since transactions ask after locks too."""
+    longest_retry_seconds = 0.5
+
+    def __init__(self, session: LockSession, pool: Engine, keep_alive: Callable[[], None]) -> None:
         self.claims: ContextVar[tuple[Claim, ...]] = ContextVar("claims", default=())
         self._session = session
-        self._writer = writer
-        self._onlooker = onlooker
-
-    @contextmanager
-    def attempt(self, name: str) -> Iterator[bool]:
-        claim = Claim(name)
-        if not self._writer.submit(self._session.acquire, claim).result():
-            yield False
-            return
-        try:
-            with self._holding(claim):
-                yield True
-        finally:
-            self._writer.submit(self._session.release, claim).result()
+        self._pool = pool
+        self._keep_alive = keep_alive
 
     @asynccontextmanager
-    async def hold(self, name: str) -> AsyncIterator[None]:
-        claim, pause = Claim(name), RETRY_SECONDS
+    async def attempt(self, name: str) -> AsyncIterator[bool]:
+        self._keep_alive()
+        claim = Claim(name)
         try:
-            while not await claim.loop.run_in_executor(self._writer, self._session.acquire, claim):
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LONGEST_RETRY_SECONDS)
-            with self._holding(claim):
-                yield
+            if await self._session.acquire(claim):
+                with self._holding(claim):
+                    yield True
+            else:
+                yield False
         finally:
             # Even if cancelled while asking, for the answer may yet be yes.
-            release = claim.loop.run_in_executor(self._writer, self._session.release, claim)
-            await asyncio.shield(release)
+            await self._session.release(claim)
 
     def is_held(self, name: str) -> bool:
-        return self._any_held("key = :value", key_of(name))
+        return self._any_held(f"key = {key_of(name)}")
 
     def in_use_elsewhere(self) -> bool:
-        return self._any_held("pid <> :value", self._session.pid or 0)
+        return self._any_held(f"pid <> {self._session.pid or 0}")
 
-    def _any_held(self, condition: str, value: int) -> bool:
-        with self._onlooker.connect() as connection:
-            query = text(f"SELECT EXISTS (SELECT FROM ({HELD}) held WHERE {condition})")
-            return bool(connection.scalar(query, {"value": value}))
+    def _any_held(self, condition: str) -> bool:
+        with checked_out(self._pool, f"SELECT EXISTS ({HELD} AND {condition})") as (_, found):
+            return bool(found)
 
     @contextmanager
     def _holding(self, claim: Claim) -> Iterator[None]:

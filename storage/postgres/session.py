@@ -1,23 +1,23 @@
-"""The one connection that a process writes on, and that holds its locks.
+"""The one connection that holds a process's named locks, and the fence that guards its writes.
 
-Because they share it, a process that has lost its locks has lost its open transaction too, and
-cannot commit over its successor. Only the writer's thread may call a `WriterSession`.
+A process that stalls loses this session and its locks, while a write of its own may be open on
+another connection. So each name has a second lock, its fence. A write holds the fence shared and
+then checks that its claim still holds, and nobody can claim a name while its fence is held. A late
+write therefore either commits before the successor starts, or is refused.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any, cast
+from typing import Any
 
-import psycopg
-from psycopg.pq import TransactionStatus
-from sqlalchemy import Connection, Engine, text
-from sqlalchemy.exc import PendingRollbackError
+from sqlalchemy import Connection, Engine
 
-from storage.errors import DatabaseError, DatabaseOutage, outage
-from storage.sqlite.group_commit import NotBegun
+from storage.errors import DatabaseError, DatabaseOutage
+from storage.postgres.engines import driver_of
 
 LOST = "the connection was lost, and a lock with it"
 
@@ -26,68 +26,108 @@ def key_of(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
 
 
+def fence_of(name: str) -> int:
+    """Negative, so that it cannot be taken for a named lock."""
+    return -key_of(name)
+
+
+GLOBAL = key_of("write")
+HELD = f"""
+    SELECT key, pid FROM pg_locks, LATERAL (SELECT classid::bigint << 32 | objid::bigint) AS _ (key)
+    WHERE locktype = 'advisory' AND granted AND key > 0 AND key <> {GLOBAL}
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
+"""The named locks, each with the id of the session that holds it."""
+
+
 @dataclass(eq=False)
 class Claim:
+    """One task's hold on a named lock."""
+
     name: str
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
+    pid: int | None = None
     lost: bool = False
+    released: bool = False
     on_loss: Callable[[], None] | None = None
 
+    def is_lost(self, holders: Sequence[list[int]]) -> bool:
+        """`holders` is the server's answer to `HELD`, which may know of a loss before we do."""
+        return self.lost or not (self.released or [key_of(self.name), self.pid] in holders)
 
-class WriterSession:
-    def __init__(self, engine: Engine, on_connect: Callable[[], None]) -> None:
+
+class LockSession:
+    """Everything that touches the connection runs on one thread."""
+
+    def __init__(self, engine: Engine) -> None:
         self.pid: int | None = None
         self._engine = engine
-        self._on_connect = on_connect
+        self._thread = ThreadPoolExecutor(1, "db-locks")
         self._connection: Connection | None = None
         self._claims: dict[str, Claim] = {}
+        self._pinging: Future[None] | None = None
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """The only one among all processes, as on SQLite: the stores count on that."""
-        self._ask("SELECT pg_advisory_xact_lock(:key)", "write", then_commit=False)
-        with self._watched() as connection:
-            yield connection
-            self.refuse_swallowed_error()
-            connection.commit()
+    async def acquire(self, claim: Claim) -> bool:
+        return await asyncio.wrap_future(self._thread.submit(self._acquire, claim))
 
-    def connection_under(self, claims: Sequence[Claim]) -> Connection:
-        """Within `transaction`, for a write that counts on these locks."""
-        if self._connection is None:
-            raise outage(LOST)
-        if any(claim.lost for claim in claims):
-            raise NotBegun(None, None, Exception(LOST))
-        return self._connection
+    async def release(self, claim: Claim) -> None:
+        await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._release, claim)))
 
-    def refuse_swallowed_error(self) -> None:
-        """COMMIT would roll back without a word."""
-        if _driver(self.connection_under(())).info.transaction_status == TransactionStatus.INERROR:
-            raise PendingRollbackError("A statement failed, and its error was swallowed.")
+    def ping(self) -> None:
+        """Renew the session's lease, or find that it has ended."""
+        if self._pinging is None or self._pinging.done():
+            with suppress(RuntimeError):  # The session has been closed.
+                self._pinging = self._thread.submit(self._ping)
 
-    def acquire(self, claim: Claim) -> bool:
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._disconnect()
+
+    def _acquire(self, claim: Claim) -> bool:
         # The server would grant a session the same lock twice.
         if claim.name in self._claims:
             return False
-        if held := self._ask("SELECT pg_try_advisory_lock(:key)", claim.name):
-            self._claims[claim.name] = claim
+        statement = f"""
+            SELECT CASE WHEN pg_try_advisory_xact_lock({fence_of(claim.name)})
+            THEN pg_try_advisory_lock({key_of(claim.name)}) END
+        """
+        was_connected = self._connection is not None
+        try:
+            held = self._run(statement)
+        except DatabaseOutage:
+            if not was_connected:
+                raise
+            held = self._run(statement)  # The connection may have died while it was idle.
+        if held:
+            self._claims[claim.name], claim.pid = claim, self.pid
         return bool(held)
 
-    def release(self, claim: Claim) -> None:
+    def _release(self, claim: Claim) -> None:
         if self._claims.get(claim.name) is not claim:
             return
         del self._claims[claim.name]
         if not claim.lost:
-            try:
-                self._run("SELECT pg_advisory_unlock(:key)", claim.name)
-            except DatabaseError:
-                self.close()  # The other way to give it up.
+            claim.released = True
+            with suppress(DatabaseError):  # Ending the session has given the lock up too.
+                self._run(f"SELECT pg_advisory_unlock({key_of(claim.name)})")
 
-    def ping(self) -> None:
+    def _ping(self) -> None:
         if self._connection:
             with suppress(DatabaseError):
-                self._run("SELECT 1", "")
+                self._run("SELECT 1")
 
-    def close(self) -> None:
+    def _run(self, statement: str) -> Any:
+        """Any error ends the session. SQLAlchemy would reconnect, to one without our locks."""
+        if self._connection is None:
+            self._connection = self._engine.connect()
+            self.pid = driver_of(self._connection).info.backend_pid
+        try:
+            return self._connection.exec_driver_sql(statement).scalar()
+        except BaseException:
+            self._disconnect()
+            raise
+
+    def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         lost = [claim for claim in self._claims.values() if not claim.lost]
         for claim in lost:
@@ -96,46 +136,8 @@ class WriterSession:
             with suppress(RuntimeError):  # The loop has ended.
                 lost[0].loop.call_soon_threadsafe(_tell, lost)
         if connection:
+            connection.invalidate()
             connection.close()
-
-    def _ask(self, statement: str, name: str, *, then_commit: bool = True) -> Any:
-        """A connection that died while it was idle is replaced without troubling the caller."""
-        was_connected = self._connection is not None
-        try:
-            return self._run(statement, name, then_commit=then_commit)
-        except DatabaseOutage:
-            if not was_connected or self._connection:
-                raise
-        return self._run(statement, name, then_commit=then_commit)
-
-    def _run(self, statement: str, name: str, *, then_commit: bool = True) -> Any:
-        with self._watched() as connection:
-            _driver(connection).autocommit = then_commit  # One round trip, and not three.
-            answer = connection.scalar(text(statement), {"key": key_of(name)})
-            if then_commit:
-                connection.commit()
-            return answer
-
-    @contextmanager
-    def _watched(self) -> Iterator[Connection]:
-        """SQLAlchemy would reconnect unasked, to a session that holds none of our locks."""
-        if self._connection is None:
-            self._connection = self._engine.connect()
-            self.pid = _driver(self._connection).info.backend_pid
-            self._on_connect()
-        connection = self._connection
-        try:
-            yield connection
-        except BaseException:
-            with suppress(DatabaseError):
-                connection.rollback()
-            if connection.invalidated:
-                self.close()
-            raise
-
-
-def _driver(connection: Connection) -> psycopg.Connection:
-    return cast(psycopg.Connection, connection.connection.driver_connection)
 
 
 def _tell(lost: Sequence[Claim]) -> None:

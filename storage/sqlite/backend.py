@@ -1,21 +1,27 @@
 """SQLite behind `Database`."""
 
+import asyncio
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from contextvars import copy_context
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
 from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
+from storage.sqlite.group_commit import GroupCommit
 from storage.transaction import Clock, Transaction
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 SHRED_PATIENCE_SECONDS = 3
 OLDEST_VERSION = (3, 35)
@@ -44,50 +50,66 @@ class Shredding(IntEnum):
 class Sqlite:
     shared = False
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, clock: Clock, wake: Callable[..., None]) -> None:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             needed = ".".join(map(str, OLDEST_VERSION))
             raise outage(
                 f"this Python has SQLite {sqlite3.sqlite_version}, and Tidings needs {needed} or "
                 "newer. Use a newer Python, or PostgreSQL"
             )
-        self.reading = _engine(url, "BEGIN")
+        self._clock = clock
+        self._wake = wake
+        self._reading = _engine(url, "BEGIN")
         # A transaction that reads before it writes fails at once if another process wrote in
         # between, whatever the time-out, so the writer takes the lock up front. It keeps to one
         # connection, since a write on another would empty that one's cache of pages.
         self._writing = _engine(url, "BEGIN IMMEDIATE")
-        self._path = self.reading.url.database or ""
-        self._group: Connection
+        self._writer = ThreadPoolExecutor(1, "db-write")
+        self._commits = GroupCommit(self._writer, self._writing, clock, self._after_commit)
 
     def locks(self, folder: Path) -> Locks:
         return Locks(folder)
 
     @contextmanager
-    def together(self) -> Iterator[None]:
-        with self._writing.begin() as self._group:
-            yield
-
-    @contextmanager
-    def writing(self, clock: Clock) -> Iterator[Transaction]:
-        with Transaction(self._group, clock()) as tx:
+    def reading(self) -> Iterator[Transaction]:
+        with self._reading.connect() as connection, Transaction(connection, self._clock()) as tx:
             yield tx
+
+    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+        """SQLite has one writer, so every write is global."""
+        context = copy_context()
+
+        def run(tx: Transaction) -> T:
+            result = context.run(change, tx)
             if tx.shred:
                 tx.connection().exec_driver_sql(f"PRAGMA user_version = {Shredding.FILE}")
-            tx.commit()
+            return result
+
+        return await asyncio.wrap_future(self._commits.submit(run))
 
     def touch(self, tx: Transaction) -> None:
         tx.connection().exec_driver_sql("PRAGMA application_id = 0")
 
-    def shred(self) -> None:
+    async def finish_shredding(self) -> None:
+        await asyncio.wrap_future(self._writer.submit(self._try_to_shred))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self._reading.dispose()
+        self._writing.dispose()
+
+    def _after_commit(self, tx: Transaction) -> None:
+        if tx.shred:
+            self._try_to_shred()
+        self._wake(*tx.topics)
+
+    def _try_to_shred(self) -> None:
+        path = self._reading.url.database or ""
         try:
-            with closing(sqlite3.connect(self._path, SHRED_PATIENCE_SECONDS)) as connection:
+            with closing(sqlite3.connect(path, SHRED_PATIENCE_SECONDS)) as connection:
                 _shred(connection)
         except sqlite3.OperationalError as error:
             log.warning("shredding.postponed cause=%s", error)
-
-    def close(self) -> None:
-        self.reading.dispose()
-        self._writing.dispose()
 
 
 def _shred(connection: sqlite3.Connection) -> None:

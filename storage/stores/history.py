@@ -88,6 +88,11 @@ def conversation(tx: Transaction, user_id: int) -> Conversation:
     return tx.by_key(Conversation, user_id) or tx.insert(Conversation(user_id=user_id))
 
 
+def state_of(tx: Transaction, user_id: int) -> Conversation:
+    """As `conversation`, for a caller that changes nothing."""
+    return tx.by_key(Conversation, user_id) or Conversation(user_id=user_id)
+
+
 def append_turn(tx: Transaction, rows: Sequence[HistoryRow]) -> Conversation:
     state = conversation(tx, rows[0].user_id)
     turn = state.last_seq + 1

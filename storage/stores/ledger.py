@@ -9,6 +9,8 @@ from sqlmodel import Field, SQLModel, case, col, func, select, update
 
 from storage.transaction import Transaction
 
+TOTAL_LOCK = -1
+
 
 class LedgerRow(SQLModel, table=True):
     __tablename__ = "ledger"
@@ -62,6 +64,12 @@ _ADD = (
 def record(tx: Transaction, call: LedgerRow) -> None:
     if not tx.run(_ADD, **{f"its_{name}": value for name, value in call}).rowcount:
         tx.put(call)
+
+
+def lock_total(tx: Transaction) -> None:
+    """Until the commit, make other users' writes that also read everyone's total wait."""
+    if tx.user_id is not None:  # Otherwise this is the only write.
+        tx.run(select(func.pg_advisory_xact_lock(TOTAL_LOCK)))
 
 
 _CHARGING = case((col(LedgerRow.charged_usd) > 0, LedgerRow.model))

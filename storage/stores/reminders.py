@@ -36,8 +36,10 @@ def coming(tx: Transaction, user_id: int) -> Sequence[Reminder]:
     return tx.exec(mine.order_by(col(Reminder.due_at))).all()
 
 
-def due(tx: Transaction) -> Sequence[Reminder]:
+def due(tx: Transaction, user_id: int | None = None) -> Sequence[Reminder]:
     overdue = select(Reminder).where(col(Reminder.due_at) <= tx.now)
+    if user_id is not None:
+        overdue = overdue.where(Reminder.user_id == user_id)
     return tx.exec(overdue.order_by(col(Reminder.due_at), col(Reminder.id))).all()
 
 

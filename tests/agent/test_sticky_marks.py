@@ -76,7 +76,9 @@ async def test_a_marked_fact_alone_keeps_the_mark_also_after_an_undo(rig):
 
     async def asks():
         for table in ("summaries", "history"):
-            await rig.db.write(lambda tx, t=table: tx.exec(sql(f"UPDATE {t} SET tainted = false")))
+            await rig.db.write_global(
+                lambda tx, t=table: tx.exec(sql(f"UPDATE {t} SET tainted = false"))
+            )
         return (await attempt(rig, WRITE)).buttons == ASKS
 
     assert await asks()
@@ -166,7 +168,7 @@ async def test_what_a_turn_read_of_an_erased_source_is_not_stored(rig, model):
     await rig.receive("go")
     await rig.turns.queue.start_ready()
     await eventually(lambda: len(model.requests) == 2)
-    await rig.db.write(erase_copies, (await rig.user()).id, [])
+    await rig.db.write_global(erase_copies, (await rig.user()).id, [])
     model.release()
     await rig.settle()
     await rig.say("hello")

@@ -33,7 +33,7 @@ async def measure(folder, users):
     async with FakeModel() as model:
         env = {"TIDINGS_HOME": str(folder), "TIDINGS_EMBEDDINGS": "off", **model.env("ollama")}
         async with App(load(env, folder), clock) as app:
-            last_user = await app.db.write(add_users, app.documents, users)
+            last_user = await app.db.write_global(add_users, app.documents, users)
             chores = [*chat_jobs(app), *service_jobs(app)]
             for _ in range(ROUNDS):
                 clock.advance(minutes=15)

@@ -104,7 +104,7 @@ async def forget_preview(bot):
 
     async with App(load({"TIDINGS_HOME": str(bot.folder / "home")}, bot.folder)) as app:
         for first in range(0, 5000, 250):
-            await app.db.write(remember, first)
+            await app.db.write_global(remember, first)
     return lambda _: _say(bot, "/forget kind regards")
 
 

@@ -64,7 +64,7 @@ async def measure(db, embeddings):
     memory = Memory(db, Embedder(embeddings, CACHE))
     if not await memory.embedder.ready():
         print(memory.embedder.problem)
-    samples = [(await db.write(store, sample), sample) for sample in conversations()]
+    samples = [(await db.write_global(store, sample), sample) for sample in conversations()]
     groups = {"tuned on": [], "held out": []}
     for number, (user_id, sample) in enumerate(samples):
         for question, evidence in questions(sample):
@@ -84,7 +84,7 @@ def main():
     embeddings = parser.parse_args().embeddings
     with tempfile.TemporaryDirectory() as folder:
         db = Database(f"sqlite:///{folder}/tidings.db", lambda: datetime.now(UTC))
-        db.migrate()
+        asyncio.run(db.migrate())
         asyncio.run(measure(db, embeddings))
         db.close()
 

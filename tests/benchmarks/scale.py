@@ -41,7 +41,7 @@ async def long_history():
         for messages in (1000, 100_000):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             async with App(load({"TIDINGS_HOME": str(folder / "home")}, folder)) as app:
-                await app.db.write(_store_history, app.documents, messages)
+                await app.db.write_global(_store_history, app.documents, messages)
             bot = running(tidings, folder, TIDINGS_HTTP="off")
             worlds[messages] = (await stack.enter_async_context(bot)).world
         seconds = {messages: [] for messages in worlds}

@@ -68,7 +68,7 @@ async def ingest(db, user_id, total):
     for first in range(0, total, BATCH):
         items = [writer.item(number) for number in range(first, min(first + BATCH, total))]
         began = time.perf_counter()
-        await db.write(store, user_id, items)
+        await db.write_global(store, user_id, items)
         tenths[10 * first // total] += time.perf_counter() - began
     print(f"ingest: {sum(tenths):.0f} s; by tenths:", *(f"{seconds:.1f}" for seconds in tenths))
 
@@ -78,7 +78,7 @@ async def invent_vectors(db, embedder):
     (sample,) = await embedder.embed(["sample"])
     while waiting := await db.read(points.unembedded, embedder.name, 5000):
         vectors = {row: random.randbytes(len(sample)) for _, row in waiting}
-        await db.write(points.set_vectors, embedder.name, vectors)
+        await db.write_global(points.set_vectors, embedder.name, vectors)
 
 
 async def report(name, call, before=None):
@@ -96,7 +96,7 @@ async def measure(db, total):
     memory = Memory(db, Embedder(DEFAULT_MODEL, CACHE))
     if not await memory.embedder.ready():
         raise SystemExit(memory.embedder.problem)
-    user_id = (await db.read(users.named, "ada") or await db.write(users.create, "ada")).id
+    user_id = (await db.read(users.named, "ada") or await db.write_global(users.create, "ada")).id
     if not await db.read(chunks.count, user_id):
         await ingest(db, user_id, total)
     await invent_vectors(db, memory.embedder)
@@ -110,7 +110,7 @@ async def measure(db, total):
         return memory.browse(user_id, **filters)
 
     def write():
-        return db.write(remember, user_id, writer.item(random.randrange(total)))
+        return db.write_global(remember, user_id, writer.item(random.randrange(total)))
 
     await report("search", lambda: memory.search(user_id, question()))
     await report("search, one stop word", lambda: memory.search(user_id, "a"))
@@ -135,7 +135,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(options.keep or scratch, "tidings.db")
         db = Database(f"sqlite:///{path}", lambda: datetime.now(UTC))
-        db.migrate()
+        asyncio.run(db.migrate())
         asyncio.run(measure(db, options.chunks))
         db.close()
         print(f"database: {path.stat().st_size / 1e6:.0f} MB")

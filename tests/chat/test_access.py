@@ -21,7 +21,7 @@ def code_of(text):
 
 
 async def owner_code(rig):
-    return await rig.db.write(lambda tx: codes.issue(tx, users.owner(tx)))
+    return await rig.db.write_global(lambda tx: codes.issue(tx, users.owner(tx)))
 
 
 async def is_in(rig, who):
@@ -196,9 +196,9 @@ async def test_the_owner_cannot_link_their_ownership_away(owned):
 
 async def shut_out(rig, who):
     def revoke(tx):
-        access.shut_out(tx, rig.app.router, rig.app.documents, users.account(tx, *who.split(":")))
+        access.shut_out(tx, rig.app.router, users.account(tx, *who.split(":")))
 
-    await rig.db.write(revoke)
+    await rig.db.write_global(revoke)
 
 
 @pytest.fixture
@@ -239,7 +239,7 @@ async def test_turning_down_someone_who_is_in_says_so(owned, request_to_join, wa
     if way_in == "setting":
         await owned.start(TIDINGS_ALLOW=STRANGER)
     else:
-        await owned.db.write(
+        await owned.db.write_global(
             lambda tx: access.let_in(tx, owned.app.documents, *waiting_strangers(tx))
         )
     [answer] = await owned.press(request_to_join, "Deny", OWNER)

@@ -172,7 +172,7 @@ async def test_a_message_that_the_database_rejects_does_not_block_its_channel(ri
 
 
 async def test_while_the_database_is_out_nothing_is_acknowledged(rig, database_url):
-    await rig.db.write(lambda tx: tx.connection().exec_driver_sql("PRAGMA busy_timeout = 1"))
+    await rig.db.write_global(lambda tx: tx.connection().exec_driver_sql("PRAGMA busy_timeout = 1"))
     with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(DatabaseOutage):

@@ -13,7 +13,7 @@ def results(request):
 
 
 async def stored(rig, query, who=ADA):
-    return await rig.db.write(query, (await rig.user(who)).id)
+    return await rig.db.write_global(query, (await rig.user(who)).id)
 
 
 async def pending_compactions(rig):

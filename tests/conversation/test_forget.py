@@ -141,7 +141,7 @@ async def test_undo_passes_over_a_change_that_was_erased(rig, model):
 async def test_a_preview_shows_the_sentences_of_remembered_items(rig):
     await rig.say("hello")
     mail = Item("m1", "email", "inbox", "Welcome. The door code is 4711. Bye.", title="Door code")
-    await rig.db.write(remember, (await rig.user()).id, mail)
+    await rig.db.write_global(remember, (await rig.user()).id, mail)
     answer = await rig.ask("/forget DOOR  code")
     assert "2 sentences" in answer and "The door code is 4711." in answer
 

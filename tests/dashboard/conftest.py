@@ -19,7 +19,7 @@ async def ben(rig):
 
 @pytest.fixture
 async def owner(rig):
-    await rig.say(await rig.db.write(lambda tx: codes.issue(tx, users.owner(tx))), OWNER)
+    await rig.say(await rig.db.write_global(lambda tx: codes.issue(tx, users.owner(tx))), OWNER)
     return await signed_in(rig, OWNER)
 
 

@@ -130,7 +130,7 @@ async def test_the_chart_has_a_bar_for_each_day_with_spend(rig, ada, ben):
 
     async def spend(day, usd):
         same = {"user_id": user_id, "purpose": "turn", "model": "m", "background": False}
-        await rig.db.write(ledger.record, LedgerRow(**same, day=day, charged_usd=usd))
+        await rig.db.write_global(ledger.record, LedgerRow(**same, day=day, charged_usd=usd))
         page = await ada.get("/spend")
         return re.findall(r'height="([\d.]+)" rx', page.text), words(page)
 

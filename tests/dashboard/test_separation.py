@@ -22,7 +22,9 @@ async def filled(rig, site):
     await ada.post("/tasks/add", task=f'"{SECRET}"')
     await rig.news(f"{SECRET} is here", title=SECRET, author=f"Zebra {MARKUP}", source_id=SECRET)
     for text in (SECRET, f"{SECRET} again"):
-        await rig.db.write(rig.app.documents.change, user, MEMORY, lambda _, t=text: t, "edit")
+        await rig.db.write_global(
+            rig.app.documents.change, user, MEMORY, lambda _, t=text: t, "edit"
+        )
     source = {"kind": "page", "name": "zebra", "address": site.address, "security": "tls"}
     ids = {
         "/alerts": field(await ada.post("/run"), "id"),
@@ -55,7 +57,7 @@ async def send(browser, page, fields):
 async def test_without_a_session_or_a_csrf_token_nothing_is_shown_or_changed(rig, filled):
     ada, forms = filled
     nobody, with_token = Browser(rig), Browser(rig)
-    token = await rig.db.write(tokens.issue, (await rig.user()).id, "")
+    token = await rig.db.write_global(tokens.issue, (await rig.user()).id, "")
     with_token.client.headers["authorization"] = f"Bearer {token}"
     nobody.csrf, others = ada.csrf, (await signed_in(rig, ADA)).csrf
     before = await rig.db.read(everything)
@@ -102,7 +104,7 @@ async def test_another_user_sees_and_changes_nothing_of_hers(rig, filled, ben, o
 
 async def test_the_api_takes_no_session_and_keeps_to_its_tokens_user(rig, filled, ben):
     ada, _ = filled
-    token = await rig.db.write(tokens.issue, (await rig.user(BEN)).id, "")
+    token = await rig.db.write_global(tokens.issue, (await rig.user(BEN)).id, "")
     bens, item = {"authorization": f"Bearer {token}"}, {"text": "An okapi."}
     paths = {
         route.path: route.methods - {"HEAD"}

@@ -15,7 +15,7 @@ async def test_only_the_button_uses_a_link_up(rig, tmp_path):
     assert "Signed in as ada" in words(await browser.follow(link))
     assert "has been used" in words(await preview.client.get(link))
 
-    await rig.db.write(setattr, "shred", True)
+    await rig.db.write_global(setattr, "shred", True)
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("tidings.db*"))
     for secret in (link.rpartition("/")[2], browser.client.cookies["tidings_session"]):
         assert secret.encode() not in stored
@@ -73,7 +73,7 @@ async def test_leaving_the_allow_list_or_being_removed_ends_a_session(rig, ada, 
         later[name] = Browser(rig)
         later[name].client.cookies = earlier.client.cookies
     assert [(await one.get()).status_code for one in later.values()] == [401, 200]
-    await rig.db.write(lambda tx: tx.delete(users.named(tx, "ben")))
+    await rig.db.write_global(lambda tx: tx.delete(users.named(tx, "ben")))
     assert (await later["ben"].get()).status_code == 401
 
 

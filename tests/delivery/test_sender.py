@@ -88,7 +88,7 @@ async def test_a_part_in_doubt_is_sent_again_with_a_mark(rig, who, service, faul
 
 async def test_a_long_reply_resumes_where_it_stopped_after_a_restart(rig, who, service):
     await rig.say("/help", who)
-    await rig.db.write(post, (await rig.user(who)).id, LONG, None, [Button("Done", "/help")])
+    await rig.db.write_global(post, (await rig.user(who)).id, LONG, None, [Button("Done", "/help")])
     sending = asyncio.create_task(rig.settle())
     while len(rig.sent(who)) < 3:
         await asyncio.sleep(0)  # No real wait, or the rest could slip through meanwhile.
@@ -140,7 +140,7 @@ async def test_a_refused_message_is_owned_up_to_and_holds_up_no_other(rig, teleg
     assert "refused 1 message" in await rig.ask("/status")
 
     rig.clock.advance(days=8)
-    await rig.db.write(prune)
+    await rig.db.write_global(prune)
     assert "refused" not in await rig.ask("/status")
 
 
@@ -152,9 +152,9 @@ async def test_a_chat_that_refuses_everything_is_not_tried_for_ever(rig, telegra
 
 async def test_pruning_spares_what_is_still_to_be_sent(rig, telegram):
     telegram.open_chat("1")
-    await rig.db.write(post, None, "Old.", Chat("telegram", "1"))
+    await rig.db.write_global(post, None, "Old.", Chat("telegram", "1"))
     rig.clock.advance(days=100)
-    await rig.db.write(prune)
+    await rig.db.write_global(prune)
     assert texts(await rig.wait(seconds=0)) == ["Old."]
 
 

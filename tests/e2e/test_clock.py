@@ -82,8 +82,8 @@ async def test_health_fails_while_a_timer_has_stopped(tidings, db):
         return answer.status_code == status and answer.json()
 
     await eventually(lambda: answer_with(200))
-    await db.write(lambda tx: tx.run(text("ALTER TABLE reminders RENAME TO away")))
+    await db.write_global(lambda tx: tx.run(text("ALTER TABLE reminders RENAME TO away")))
     failing = await eventually(lambda: answer_with(503))
     assert "reminders" in failing["channels"]["timers"]["detail"]
-    await db.write(lambda tx: tx.run(text("ALTER TABLE away RENAME TO reminders")))
+    await db.write_global(lambda tx: tx.run(text("ALTER TABLE away RENAME TO reminders")))
     await eventually(lambda: answer_with(200))

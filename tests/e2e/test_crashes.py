@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -33,13 +33,13 @@ async def test_a_kill_at_each_stage_leaves_every_message_answered(tidings, chats
     model.default = lambda request: Hang() if "stage 2" in request.last else "Answered."
     first = await tidings.start()
     events = []
-    with ExitStack() as turn_locks:
+    async with AsyncExitStack() as turn_locks:
         for service, prefix in chats:
             service.say(f"{prefix}1", "/help")
             await heard(service, f"{prefix}1", "watch –")
             account = await db.read(users.account, service.name, f"{prefix}1")
             locks = Locks(tidings.home / "locks")
-            assert turn_locks.enter_context(locks.attempt(f"turn-{account.user_id}"))
+            assert await turn_locks.enter_async_context(locks.attempt(f"turn-{account.user_id}"))
             service.fail_next_send("rate_limit", f"{prefix}3", retry_after=5)
             service.fail_next_send("hang_after_storing", f"{prefix}4")
         for service, prefix in chats:

@@ -161,7 +161,7 @@ async def test_what_the_owner_switches_on(tidings, telegram, model, stage, site,
     tidings.env |= {"TIDINGS_SHELL": "on", "TIDINGS_TOTAL_BUDGET_USD": "3"}
     tidings.env["TIDINGS_FETCH_ALLOW"] = site.url.removeprefix("http://")
     await tidings.start()
-    await db.write(lambda tx: users.attach(tx, users.owner(tx), "telegram", "1"))
+    await db.write_global(lambda tx: users.attach(tx, users.owner(tx), "telegram", "1"))
 
     async def shell():
         command = Call("shell", {"command": "env; yes | head -c 40000"})

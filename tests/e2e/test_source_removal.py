@@ -24,7 +24,9 @@ async def test_another_process_erases_a_source_in_mid_poll(tidings, db):
         poll = await tidings.spawn("heartbeat", "trigger")
         await eventually(lambda: db.read(chunks.count, owner.id))
         # What the command and the dashboard call. Starting either would outlast the poll.
-        await db.write(manage.remove, await db.read(sources.named, owner.id, "feed"), forget=True)
+        await db.write_global(
+            manage.remove, await db.read(sources.named, owner.id, "feed"), forget=True
+        )
         await poll.process.wait()
     assert await db.read(items_of, owner.id) == []
     assert await db.read(evidence.of_user, owner.id) == []

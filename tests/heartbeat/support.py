@@ -68,7 +68,7 @@ async def flood(rig, texts, **fields):
             mail = Item(key, "email", "inbox", text, **{"author": f"{key}@example.org"} | fields)
             take_in(tx, user_id, mail, news=True)
 
-    await rig.db.write(store, (await rig.user()).id)
+    await rig.db.write_global(store, (await rig.user()).id)
 
 
 def shown(model):

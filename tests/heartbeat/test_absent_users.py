@@ -11,8 +11,8 @@ async def test_a_user_who_was_linked_away_ticks_only_on_a_trigger(rig, model):
     await rig.news("The roof leaks.")
     await rig.say("/help", BEN)
     ada, ben = await rig.user(), await rig.user(BEN)
-    await rig.db.write(users.attach, ben, "telegram", "1")
-    await rig.db.write(users.attach, ada, "terminal", "2-0")
+    await rig.db.write_global(users.attach, ben, "telegram", "1")
+    await rig.db.write_global(users.attach, ada, "terminal", "2-0")
     await live(rig, hours=2)
     assert model.requests == []
 
@@ -21,7 +21,7 @@ async def test_a_user_who_was_linked_away_ticks_only_on_a_trigger(rig, model):
 
 
 async def test_someone_who_is_yet_to_be_let_in_still_ticks(rig, model):
-    await rig.db.write(people.ensure_account, rig.app.documents, "telegram", "9", "Nine")
+    await rig.db.write_global(people.ensure_account, rig.app.documents, "telegram", "9", "Nine")
     await hear(rig, "The roof leaks.", "telegram:9")
     assert len(model.requests) == 1
 

@@ -99,7 +99,7 @@ async def test_the_terminal_counts_only_while_it_is_open(rig, model):
     user, model.default = await rig.user(), alert_on("Leak")
     rig.clock.advance(seconds=1)
     async with rig.app.router.serving_own_chat("terminal", user.id) as chat_id:
-        await rig.db.write(use_terminal)
+        await rig.db.write_global(use_terminal)
         assert await hear(rig, "Leak.") == []
     assert len(await rig.wait()) == 1
 

@@ -72,7 +72,7 @@ async def test_a_flood_is_ranked_whole_but_cannot_put_triage_off(rig, model):
 async def test_known_senders_come_first_then_the_newest_and_bulk_last(rig, model):
     await rig.start(TIDINGS_REPORT_TOKENS="2000")
     sent = Item("s", "email", "sent", "Hello.", recipients=("Grace <grace@example.com>",))
-    await rig.db.write(take_in, (await rig.user()).id, sent, news=False)
+    await rig.db.write_global(take_in, (await rig.user()).id, sent, news=False)
     senders = {
         "known": "grace@example.com",
         "older": "lin@example.com",

@@ -74,7 +74,7 @@ async def test_second_looks_that_name_one_task_each_still_work(rig, model):
             tx.put(*(Evidence(**same, only_task=key) for key in [*keys, "a removed task"]))
             tx.delete(row)
 
-    await rig.db.write(make_old)
+    await rig.db.write_global(make_old)
     model.default = alert_on("roof")
     assert len(await rig.wait(seconds=2)) == 2
     assert len(shown(model)) == 1

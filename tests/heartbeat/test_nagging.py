@@ -21,7 +21,7 @@ async def flood(rig, count, start=0, text="Invoice {} is due."):
                 tx, user_id, Item(f"m{number}", "email", "inbox", text.format(number)), news=True
             )
 
-    await rig.db.write(store, (await rig.user()).id)
+    await rig.db.write_global(store, (await rig.user()).id)
 
 
 async def page_says(rig, line):
@@ -156,7 +156,7 @@ async def test_done_takes_an_alert_out_of_the_outbox_and_leaves_the_rest(rig, te
     telegram.block("1")
     await flood(rig, count)
     assert await rig.wait(seconds=2) == []
-    await rig.db.write(done_on_the_web, (await rig.user()).id)
+    await rig.db.write_global(done_on_the_web, (await rig.user()).id)
 
     telegram.unblock("1")
     got = await rig.say("/status") + await rig.wait(seconds=2)

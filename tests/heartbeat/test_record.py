@@ -17,9 +17,9 @@ async def test_a_tick_whose_write_was_rolled_back_never_writes_into_anothers(rig
         raise outage("the disk is full")
 
     with pytest.raises(DatabaseOutage):
-        await rig.db.write(then_fail)
-    await rig.db.write(ben.commit, [], reason="About Ben.")
-    await rig.db.write(ada.commit, [], reason="About Ada.")
+        await rig.db.write_global(then_fail)
+    await rig.db.write_global(ben.commit, [], reason="About Ben.")
+    await rig.db.write_global(ada.commit, [], reason="About Ada.")
 
     for record, reason in ((ada, "About Ada."), (ben, "About Ben.")):
         ticks = await rig.db.read(heartbeats.recent_ticks, record.work.user.id, 5, ["noop"])

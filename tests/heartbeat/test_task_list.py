@@ -38,7 +38,7 @@ async def test_a_new_task_looks_once_at_the_last_days_news(rig, model):
     await hear(rig, "An old flight.")
     await live(rig, hours=24, step=240)
     backlog = Item("b", "email", "inbox", "A flight in the backlog.")
-    await rig.db.write(take_in, (await rig.user()).id, backlog, news=False)
+    await rig.db.write_global(take_in, (await rig.user()).id, backlog, news=False)
     await hear(rig, "A recent flight.")
     model.default = alert_on("flight")
     await hear(rig, "A flight that was told.")
@@ -168,7 +168,7 @@ async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day
                 task.schedule, task.due_at = "cron 15 9 * * *", tx.now.replace(minute=15)
 
     await write_tasks(rig, f"- Every day except {day} at 10 brief me\n")
-    await rig.db.write(misread, (await rig.user()).id)
+    await rig.db.write_global(misread, (await rig.user()).id)
     model.default = "A calm day."
     assert await live(rig, minutes=45) == []
     assert len(await live(rig, minutes=15)) == runs

@@ -37,9 +37,9 @@ async def token(db):
     """Ada is user 1 and Bob is user 2."""
     issued = {}
     for name, text in [("ada", "A walrus, says Al Wu."), ("bob", "A narwhal, says Cy Ng.")]:
-        user = await db.write(users.create, name)
+        user = await db.write_global(users.create, name)
         await store(db, user.id, f"{name}-1", text, source=f"{name}-mail")
-        issued[name] = await db.write(tokens.issue, user.id, "laptop")
+        issued[name] = await db.write_global(tokens.issue, user.id, "laptop")
     return issued
 
 
@@ -157,9 +157,9 @@ async def test_every_request_needs_a_live_token(db, url, token, tmp_path):
     for wrong in ("", "Bearer", "Bearer nonsense", token["ada"], f"Basic {token['ada']}"):
         assert await status(wrong) == 401
     (issued,) = await db.read(tokens.of_user, 1)
-    assert not await db.write(tokens.revoke, 2, issued.id)
+    assert not await db.write_global(tokens.revoke, 2, issued.id)
     assert await status(f"bearer {token['ada']}") == 200
-    assert await db.write(tokens.revoke, 1, issued.id)
+    assert await db.write_global(tokens.revoke, 1, issued.id)
     assert await status(f"Bearer {token['ada']}") == 401
     assert token["bob"].lower().encode() not in on_disk(tmp_path)
 

@@ -7,12 +7,12 @@ from storage.stores import users
 
 @pytest.fixture
 async def ada(db):
-    return (await db.write(users.create, "Ada")).id
+    return (await db.write_global(users.create, "Ada")).id
 
 
 @pytest.fixture
 async def bob(db):
-    return (await db.write(users.create, "Bob")).id
+    return (await db.write_global(users.create, "Bob")).id
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from bot.memory.item import Item
 
 
 async def store(db, user_id, ref, text, kind="email", source="inbox", **more):
-    return await db.write(remember, user_id, Item(ref, kind, source, text, **more))
+    return await db.write_global(remember, user_id, Item(ref, kind, source, text, **more))
 
 
 def refs(chunks):

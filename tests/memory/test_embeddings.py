@@ -58,7 +58,7 @@ async def test_an_edit_embeds_only_the_chunk_that_changed(db, ada, embedder):
 async def test_a_vector_erased_elsewhere_no_longer_answers(db, ada, embedder):
     memory = Memory(db, embedder)
     assert await best(memory, ada, "dog ruined the vehicle's furniture") == "pet"
-    await db.write(forgetting.erase, ada, Phrase("puppy"))
+    await db.write_global(forgetting.erase, ada, Phrase("puppy"))
     assert await best(memory, ada, "dog ruined the vehicle's furniture") == "car"
 
 

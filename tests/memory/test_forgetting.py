@@ -16,7 +16,7 @@ async def test_erases_the_sentence_for_this_user_alone(db, ada, bob, memory):
     for user in (ada, bob):
         await store(db, user, "m1", MAIL, title="Flat")
     phrase = Phrase("DOOR  code")
-    assert await db.write(forgetting.erase, ada, phrase) == 1
+    assert await db.write_global(forgetting.erase, ada, phrase) == 1
     assert not await memory.search(ada, "xq4711z")
     assert (await memory.search(ada, "bins"))[0].content == KEPT
     assert (await store(db, bob, "m1", MAIL, title="Flat")).text == MAIL
@@ -31,11 +31,11 @@ async def test_no_byte_of_it_stays_on_disk(db, ada, tmp_path):
             secret = " Ask Xylo Graph about #xylograph." if number % 3 == 0 else ""
             remember(tx, ada, Item(str(chance.randrange(300)), "note", "n", f"{words}.{secret}"))
 
-    await db.write(fill)
+    await db.write_global(fill)
     everywhere = {"title": "Xylo", "author": "Al <xylo@example.org>", "thread": "xylo"}
     await store(db, ada, "xylo.md", "Hello", recipients=("Xylo Graph",), **everywhere)
     assert b"xylo" in on_disk(tmp_path)
-    await db.write(forgetting.erase, ada, Phrase("xylo"))
+    await db.write_global(forgetting.erase, ada, Phrase("xylo"))
     assert on_disk(tmp_path).count(b"xylo") == 0
     again = await store(db, ada, "xylo.md", "Hello", recipients=("Xylo Graph",), **everywhere)
     assert again.status == "unchanged"
@@ -49,21 +49,21 @@ async def test_no_byte_stays_in_the_slack_of_a_rebalanced_page(db, ada, tmp_path
             tags = (f"#t{chance.randrange(999)}{chance.choice(['.', 'xylo.'])}" for _ in range(9))
             remember(tx, ada, Item(str(chance.randrange(400)), "note", "n", " ".join(tags)))
 
-    await db.write(fill)
-    await db.write(forgetting.erase, ada, Phrase("xylo"))
+    await db.write_global(fill)
+    await db.write_global(forgetting.erase, ada, Phrase("xylo"))
     assert on_disk(tmp_path).count(b"xylo") == 0
 
 
 async def test_words_of_an_older_version_leave_the_index_too(db, ada, tmp_path):
     await store(db, ada, "m1", MAIL)
     await store(db, ada, "m1", "Never mind.")
-    assert await db.write(forgetting.erase, ada, Phrase("xq4711z")) == 0
+    assert await db.write_global(forgetting.erase, ada, Phrase("xq4711z")) == 0
     assert on_disk(tmp_path).count(b"xq4711z") == 0
 
 
 async def test_a_later_sync_does_not_bring_it_back(db, ada):
     await store(db, ada, "m1", MAIL)
-    await db.write(forgetting.erase, ada, Phrase("door code"))
+    await db.write_global(forgetting.erase, ada, Phrase("door code"))
     same = await store(db, ada, "m1", MAIL)
     edited = await store(db, ada, "m1", "Welcome. New DOOR\ncode: 99! Bye.")
     quoted = await store(db, ada, "m2", MAIL)
@@ -78,18 +78,18 @@ async def test_a_later_sync_does_not_bring_it_back(db, ada):
 )
 async def test_a_tombstone_matches_what_the_phrase_did(db, ada, phrase, text):
     await store(db, ada, "m1", text)
-    assert await db.write(forgetting.erase, ada, Phrase(phrase)) == 1
+    assert await db.write_global(forgetting.erase, ada, Phrase(phrase)) == 1
     assert (await store(db, ada, "m1", text)).status == "unchanged"
 
 
 async def test_a_phrase_cut_between_chunks_is_found(db, ada):
     await store(db, ada, "m1", "word " * 199 + "door code 4711")
-    assert await db.write(forgetting.erase, ada, Phrase("door code")) == 1
+    assert await db.write_global(forgetting.erase, ada, Phrase("door code")) == 1
 
 
 async def test_the_user_may_say_it_again(db, ada, memory):
     await store(db, ada, "old", MAIL, CONVERSATION)
-    await db.write(forgetting.erase, ada, Phrase("door code"))
+    await db.write_global(forgetting.erase, ada, Phrase("door code"))
     for ref in ("old", "new", "new"):
         await store(db, ada, ref, MAIL, CONVERSATION)
     assert refs(await memory.search(ada, "xq4711z")) == ["new"]
@@ -97,4 +97,4 @@ async def test_the_user_may_say_it_again(db, ada, memory):
 
 async def test_a_blank_phrase_erases_nothing(db, ada):
     await store(db, ada, "m1", MAIL)
-    assert await db.write(forgetting.erase, ada, Phrase(" ")) == 0
+    assert await db.write_global(forgetting.erase, ada, Phrase(" ")) == 0

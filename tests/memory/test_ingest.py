@@ -62,7 +62,7 @@ async def test_odd_text_does_no_harm(db, ada, memory, text):
     await store(db, ada, text, text, **odd)
     assert (await store(db, ada, text, text, **odd)).status == "unchanged"
     assert len(await memory.search(ada, "walrus")) == 1
-    await db.write(ingest.remove, ada, "email", text, text)
+    await db.write_global(ingest.remove, ada, "email", text, text)
     assert not await memory.search(ada, "walrus")
 
 
@@ -79,8 +79,8 @@ async def test_removing_an_item_or_a_source(db, ada, bob, memory):
         await store(db, user, "m1", "walrus")
         await store(db, user, "n1", "walrus", "note", "vault")
     last = await store(db, ada, "m2", "walrus")
-    await db.write(ingest.remove, ada, "email", "inbox", "m2")
-    await db.write(ingest.remove_source, ada, "vault")
+    await db.write_global(ingest.remove, ada, "email", "inbox", "m2")
+    await db.write_global(ingest.remove_source, ada, "vault")
     assert refs(await memory.search(ada, "walrus")) == ["m1"]
     assert len(await db.read(items_of, bob)) == 2
     assert (await store(db, ada, "m2", "walrus")).item_id > last.item_id
@@ -90,8 +90,8 @@ async def test_removing_an_item_or_a_source(db, ada, bob, memory):
 async def test_removing_a_user_leaves_nothing_of_theirs(db, ada, bob, memory, tmp_path):
     await store(db, ada, "m1", "xylograph", author="Zed Quark <zq@example.org>")
     await store(db, bob, "m1", "walrus")
-    await db.write(lambda tx: tx.delete(users.get(tx, ada)))
-    await db.write(setattr, "shred", True)
+    await db.write_global(lambda tx: tx.delete(users.get(tx, ada)))
+    await db.write_global(setattr, "shred", True)
     assert b"xylograph" not in on_disk(tmp_path)
     assert b"quark" not in on_disk(tmp_path)
     assert await memory.search(bob, "walrus")
@@ -122,16 +122,16 @@ def test_importing_loads_no_heavy_library():
 
 async def test_the_roles_in_a_conversation_are_not_people(db, ada, memory):
     turn = Item("1", CONVERSATION, "chat", "I met Grace Hopper.", author="user")
-    await db.write(ingest.remember, ada, turn)
+    await db.write_global(ingest.remember, ada, turn)
     assert [one.entity_id for one in await memory.top_entities(ada)] == ["person:grace hopper"]
 
 
 async def test_the_words_of_a_removed_source_leave_the_index(db, ada, tmp_path):
-    await db.write(ingest.remember, ada, Item("m1", "email", "inbox", "xylograph"))
+    await db.write_global(ingest.remember, ada, Item("m1", "email", "inbox", "xylograph"))
 
     def remove(tx):
         ingest.remove_source(tx, ada, "inbox")
         tx.shred = True
 
-    await db.write(remove)
+    await db.write_global(remove)
     assert b"xylograph" not in on_disk(tmp_path)

@@ -137,7 +137,7 @@ async def test_top_entities_count_items(db, ada, memory):
 
 
 async def test_sources_can_hide_the_users_address(db, ada, memory, clock):
-    await db.write(ingest.name_source, ada, "email", "work", "Work (Ada@example.org)")
+    await db.write_global(ingest.name_source, ada, "email", "work", "Work (Ada@example.org)")
     for source in ("work", "ada@example.org", "nada@example.org"):
         await store(db, ada, "m1", "Hello", source=source)
         clock.advance(hours=1)

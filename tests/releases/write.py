@@ -88,8 +88,8 @@ async def converse(rig, model):
     await rig.say("AAAA-BBBB-CCCC", "telegram:9")
 
     ada = await rig.user()
-    await rig.db.write(tokens.issue, ada.id, "laptop")
-    await rig.db.write(sign_in.link, "http://127.0.0.1", ada)
+    await rig.db.write_global(tokens.issue, ada.id, "laptop")
+    await rig.db.write_global(sign_in.link, "http://127.0.0.1", ada)
 
 
 async def connect_sources(rig):

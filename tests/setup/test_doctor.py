@@ -46,7 +46,7 @@ async def test_every_fault_is_found_at_once_each_with_a_fix(cli, rig, model, tel
     await cli("sources", "add", "folder", notes)
     notes.rmdir()
     rig.clock.now = datetime(2020, 1, 1, tzinfo=UTC)
-    await rig.db.write(post, None, "Late", Chat("telegram", "1"))
+    await rig.db.write_global(post, None, "Late", Chat("telegram", "1"))
     sample = Path(__file__).parents[1] / "tools/mcp_sample.py"
     servers = {
         "gone": {"command": str(cli.folder / "no-such-program")},

@@ -13,7 +13,7 @@ from tests.sources.website import Site
 
 @pytest.fixture
 async def user(db):
-    return await db.write(users.create_owner)
+    return await db.write_global(users.create_owner)
 
 
 @pytest.fixture

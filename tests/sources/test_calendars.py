@@ -74,7 +74,7 @@ async def test_a_dropped_event_is_cancelled_unless_past_or_unreadable(publish, c
 
 async def test_days_follow_the_user_s_time_zone(publish, coming, poller, db, user):
     await publish(event("d", "Holiday", "DTSTART;VALUE=DATE:20261210"))
-    await db.write(lambda tx: setattr(users.get(tx, user.id), "timezone", "Asia/Tokyo"))
+    await db.write_global(lambda tx: setattr(users.get(tx, user.id), "timezone", "Asia/Tokyo"))
     await poller.poll_user(user.id)
     [day] = await db.read(events_of, user.id)
     assert await coming() == [("Holiday", "12-09 15:00")]
@@ -93,14 +93,14 @@ async def test_a_forgotten_title_does_not_come_back(
     publish, coming, poller, db, user, clock, tmp_path
 ):
     await publish(WEEKLY)
-    await db.write(forgetting.erase, user.id, Phrase("stand-up"))
+    await db.write_global(forgetting.erase, user.id, Phrase("stand-up"))
     clock.advance(days=7)
     await poller.poll_user(user.id)
     assert {title for title, _ in await coming()} == {ERASED}
     await publish(WEEKLY.replace("Room 4", "Room 5"))
     found = await db.read(events_of, user.id)
     assert {(one.title, one.location) for one in found} == {(ERASED, "Room 5")}
-    await db.write(setattr, "shred", True)
+    await db.write_global(setattr, "shred", True)
     assert not any(b"Stand-up" in file.read_bytes() for file in tmp_path.glob("tidings.db*"))
 
 
@@ -111,7 +111,7 @@ async def test_an_event_in_two_calendars_comes_once(publish, site, add, db, user
     assert len(await db.read(events.between, user.id, clock.now, clock.now + hour)) == 1
     assert len(await db.read(events.starting, clock.now - hour, clock.now)) == 1
     assert await db.read(events.starting, clock.now, clock.now + hour) == []
-    await db.write(manage.remove, second)
+    await db.write_global(manage.remove, second)
     assert len(await db.read(events_of, user.id)) == 1
 
 

@@ -39,7 +39,7 @@ async def tables_holding(db, word):
 
 async def forget(rig, name):
     source = await rig.db.read(sources.named, (await rig.user()).id, name)
-    await rig.db.write(manage.remove, source, forget=True)
+    await rig.db.write_global(manage.remove, source, forget=True)
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ async def test_an_old_alert_goes_from_the_history(rig, two_feeds, site, other):
     site.body, other.body = feed("Zebra news"), feed(*(f"Walrus news {n}" for n in range(20)))
     await poll(rig)
     await rig.wait(days=91)
-    await rig.db.write(prune)
+    await rig.db.write_global(prune)
     assert "alerts" not in await tables_holding(rig.db, "zebra")
     await forget(rig, "secret")
     assert await tables_holding(rig.db, "zebra") == set()
@@ -141,7 +141,7 @@ async def test_a_folder_s_items_go_whatever_source_they_name(db, add, poller, us
     source = await add("folder", address=str(folder))
     await poller.poll_user(user.id)
     assert len(await seen.items()) == 2
-    await db.write(manage.remove, source, forget=True)
+    await db.write_global(manage.remove, source, forget=True)
     assert await seen.items() == []
 
 
@@ -153,7 +153,7 @@ async def test_a_poll_stores_nothing_once_its_source_is_removed(db, locks, vault
             for number, item in enumerate(super().__iter__()):
                 if number == 30:
                     removal.append(
-                        asyncio.ensure_future(db.write(manage.remove, source, forget=True))
+                        asyncio.ensure_future(db.write_global(manage.remove, source, forget=True))
                     )
                 yield item
 
@@ -178,23 +178,23 @@ async def test_a_reused_name_leaves_the_kept_items_alone(
 ):
     site.body, other.body = feed("Kept"), feed("Second")
     first = await add(kind, name, address=site.address)
-    await db.write(manage.remove, first)
+    await db.write_global(manage.remove, first)
     kept = await seen.memory()
     second = await add(kind, name, address=other.address)
     assert second.name == first.name and len(await seen.items()) == 2
-    assert not await db.write(manage.forget_kept, user.id, "unknown", [kind])
+    assert not await db.write_global(manage.forget_kept, user.id, "unknown", [kind])
 
-    assert "tidings sources forget" in await db.write(manage.remove, second, forget=True)
+    assert "tidings sources forget" in await db.write_global(manage.remove, second, forget=True)
     assert await seen.memory() == kept
-    assert await db.write(manage.forget_kept, user.id, first.name, [kind])
+    assert await db.write_global(manage.forget_kept, user.id, first.name, [kind])
     assert await seen.items() == []
 
 
 async def test_the_same_account_carries_on(db, add, site, seen):
     site.body = feed("Old")
-    await db.write(manage.remove, await add("feed", address=site.address))
+    await db.write_global(manage.remove, await add("feed", address=site.address))
     site.body = feed()
-    await db.write(manage.remove, await add("feed", address=site.address), forget=True)
+    await db.write_global(manage.remove, await add("feed", address=site.address), forget=True)
     assert await seen.items() == []
 
 
@@ -204,11 +204,11 @@ async def test_nothing_is_stored_twice_after_a_change_of(db, add, site, other, u
         memory_sources.find(tx, user.id, "feed", "feed:mine").account = None
 
     site.body = other.body = feed("One", "Two")
-    await db.write(manage.remove, await add("feed", address=site.address))
+    await db.write_global(manage.remove, await add("feed", address=site.address))
     ids = [item.id for item in await seen.items()]
     if change == "release":
-        await db.write(as_stored_before_accounts)
+        await db.write_global(as_stored_before_accounts)
     again = await add("feed", address=(other if change == "address" else site).address)
     assert [item.id for item in await seen.items()] == ids
-    assert "earlier" not in await db.write(manage.remove, again, forget=True)
+    assert "earlier" not in await db.write_global(manage.remove, again, forget=True)
     assert await seen.items() == []

@@ -116,7 +116,7 @@ async def test_an_unreadable_drop_is_reported_once(db, drops, inbox, seen):
 
 
 async def test_a_drop_belongs_to_the_folder_s_user(db, drops, inbox, seen, tmp_path):
-    other = await db.write(users.create, "Grace")
+    other = await db.write_global(users.create, "Grace")
     write(tmp_path / "users/grace/inbox/a.ics", calendar(event()))
     write(tmp_path / "users/nobody/inbox/a.md", "words")
     await settle(drops)
@@ -138,7 +138,7 @@ async def test_a_store_that_is_cut_short_for_a_reply_loses_and_repeats_nothing(d
     async def reply():
         await arrived.wait()
         loop.call_soon(waits.set)
-        await db.write(lambda _: order.append("reply"))
+        await db.write_global(lambda _: order.append("reply"))
 
     arrived, waits, ingestion = asyncio.Event(), threading.Event(), Ingestion(db, user)
     items = [Item(str(number), "note", "notes", "text") for number in range(1, 6)]
@@ -148,7 +148,7 @@ async def test_a_store_that_is_cut_short_for_a_reply_loses_and_repeats_nothing(d
 
 
 async def test_a_long_drop_holds_up_nobody_elses(db, drops, inbox, user, tmp_path):
-    other = await db.write(users.create, "Ben")
+    other = await db.write_global(users.create, "Ben")
     write(inbox / "long.jsonl", "\n".join(json.dumps({"text": f"n{n}"}) for n in range(20_000)))
     await drops.scan()
     long = asyncio.create_task(drops.scan())

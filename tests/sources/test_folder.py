@@ -81,7 +81,7 @@ async def test_an_unmounted_folder_is_a_problem_and_not_a_deletion(folder, poll,
 async def test_removing_a_source(folder, source, poll, db, user, seen, forget, left):
     (folder / "new.md").write_text("New")
     await poll()
-    await db.write(manage.remove, source, forget=forget)
+    await db.write_global(manage.remove, source, forget=forget)
     assert await db.read(sources.of_user, user.id) == []
     assert len(await seen.items()) == left
     assert await seen.news() == ([] if forget else ["New"])

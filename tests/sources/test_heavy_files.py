@@ -142,7 +142,7 @@ async def test_a_stored_series_that_is_too_heavy_is_given_up_aloud(
     def as_an_earlier_release_took_it(tx):
         events.series(tx, item.id).rules = heavy.endless_calendar().decode()
 
-    await db.write(as_an_earlier_release_took_it)
+    await db.write_global(as_an_earlier_release_took_it)
     for _ in range(2):
         clock.advance(days=2)
         await agenda.roll_forward(db, user.id)

@@ -10,7 +10,7 @@ from storage.stores import evidence
 def save(db, user):
     async def save(text, *, news=True, settles=False, title=""):
         item = Item("note", "document", "notes", text, title=title)
-        return await db.write(take_in, user.id, item, news=news, settles=settles)
+        return await db.write_global(take_in, user.id, item, news=news, settles=settles)
 
     return save
 

@@ -33,26 +33,26 @@ def test_every_stored_time_is_known_to_be_a_wait_or_not():
 
 
 async def test_a_step_moves_the_waits_once_even_if_its_first_write_fails(db, database_url, clock):
-    user = await db.write(users.create, "Ada")
+    user = await db.write_global(users.create, "Ada")
     with closing(Database(database_url, clock)) as other_process:
-        await other_process.write(post, user.id, "waiting")
+        await other_process.write_global(post, user.id, "waiting")
         clock.advance(hours=-1)
         with pytest.raises(ZeroDivisionError):
-            await db.write(lambda _: 1 / 0)
+            await db.write_global(lambda _: 1 / 0)
         for database in (db, other_process):
-            [row] = await database.write(outbox.ready)
+            [row] = await database.write_global(outbox.ready)
             assert row.ready_at == clock.now
 
 
 async def test_a_machine_whose_clock_is_slow_moves_them_only_when_it_starts(
     db, database_url, clock
 ):
-    user = await db.write(users.create, "Ada")
+    user = await db.write_global(users.create, "Ada")
     with closing(Database(database_url, lambda: clock.now - timedelta(minutes=1))) as slow:
-        await slow.write(users.everyone)
+        await slow.write_global(users.everyone)
         clock.advance(seconds=0.5)
-        await db.write(post, user.id, "waiting")
-        [row] = await slow.write(outbox.of_user, user.id)
+        await db.write_global(post, user.id, "waiting")
+        [row] = await slow.write_global(outbox.of_user, user.id)
     assert row.ready_at == clock.now
 
 
@@ -100,7 +100,7 @@ async def test_a_message_over_the_rate_waits_only_its_minute(rig):
 async def test_an_approval_lasts_no_longer_than_its_hour(rig, model):
     await rig.start(TIDINGS_SHELL="on")
     owner = "telegram:9"
-    await rig.say(await rig.db.write(lambda tx: codes.issue(tx, users.owner(tx))), owner)
+    await rig.say(await rig.db.write_global(lambda tx: codes.issue(tx, users.owner(tx))), owner)
     model.script(Call("shell", {"command": "true"}))
     *_, question = await rig.say("go", owner)
     await rig.wait(days=-1)

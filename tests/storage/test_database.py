@@ -41,12 +41,14 @@ async def test_tables_whose_ids_must_stay_dead_were_migrated_so(db, metadata):
 
 
 async def test_migrating_again_keeps_the_data_and_a_newer_database_is_refused(db):
-    await db.write(users.create, "Ada")
-    db.migrate()
+    await db.write_global(users.create, "Ada")
+    await db.migrate()
     assert await db.read(users.named, "ada")
-    await db.write(lambda tx: tx.exec(text("UPDATE alembic_version SET version_num = '9999'")))
+    await db.write_global(
+        lambda tx: tx.exec(text("UPDATE alembic_version SET version_num = '9999'"))
+    )
     with pytest.raises(NewerDatabase):
-        db.migrate()
+        await db.migrate()
 
 
 async def test_a_failed_write_leaves_nothing_and_quotes_no_value(db):
@@ -55,14 +57,18 @@ async def test_a_failed_write_leaves_nothing_and_quotes_no_value(db):
             tx.insert(users.User(name="private-word", created_at=tx.now))
 
     with pytest.raises(DatabaseError) as raised:
-        await db.write(add_twice)
+        await db.write_global(add_twice)
     assert await db.read(users.everyone) == []
     assert "private-word" not in str(raised.value)
 
 
 def test_a_lock_has_one_holder(tmp_path):
     locks = Locks(tmp_path / "locks")
-    with locks.attempt("a") as first, locks.attempt("a") as second, locks.attempt("b") as other:
+    async with (
+        locks.attempt("a") as first,
+        locks.attempt("a") as second,
+        locks.attempt("b") as other,
+    ):
         assert (first, second, other, locks.is_held("a")) == (True, False, True, True)
     assert not locks.is_held("a")
 

@@ -94,7 +94,7 @@ async def test_a_full_disk_under_the_users_files_is_an_outage_too(db):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.raises(DatabaseOutage):
-        await db.write(write_a_file)
+        await db.write_global(write_a_file)
 
 
 def executing(*statements):
@@ -114,7 +114,7 @@ def executing(*statements):
     indirect=["database_url"],
 )
 async def test_a_statement_that_cannot_succeed_is_no_outage_and_fails_alone(db, statements):
-    writes = db.write(users.create, "Ada"), db.write(executing(*statements))
+    writes = db.write_global(users.create, "Ada"), db.write_global(executing(*statements))
     ada, error = await asyncio.gather(*writes, return_exceptions=True)
     assert isinstance(error, DatabaseError) and not isinstance(error, DatabaseOutage)
     assert ada.name == "ada" and await db.read(users.named, "ada")
@@ -122,11 +122,11 @@ async def test_a_statement_that_cannot_succeed_is_no_outage_and_fails_alone(db, 
 
 @only_sqlite
 async def test_a_locked_file_is_an_outage(db, database_url):
-    await db.write(executing("PRAGMA busy_timeout = 1"))
+    await db.write_global(executing("PRAGMA busy_timeout = 1"))
     with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(DatabaseOutage, match="locked"):
-            await db.write(users.create, "Ada")
+            await db.write_global(users.create, "Ada")
 
 
 @only_postgresql
@@ -134,7 +134,7 @@ async def test_a_locked_table_is_an_outage(db, database_url):
     with psycopg.connect(database_url) as other:
         other.execute("LOCK users")
         with pytest.raises(DatabaseOutage, match="lock"):
-            await db.write(executing("SET LOCAL lock_timeout = 1", "SELECT * FROM users"))
+            await db.write_global(executing("SET LOCAL lock_timeout = 1", "SELECT * FROM users"))
 
 
 @only_sqlite
@@ -143,7 +143,9 @@ async def test_a_message_whose_statement_always_fails_blocks_no_channel(
 ):
     overflow = "WHEN NEW.text = 'poison' BEGIN SELECT abs(-9223372036854775807 - 1); END"
     for change in ("INSERT", "UPDATE"):
-        await db.write(executing(f"CREATE TRIGGER on_{change} BEFORE {change} ON inbox {overflow}"))
+        await db.write_global(
+            executing(f"CREATE TRIGGER on_{change} BEFORE {change} ON inbox {overflow}")
+        )
     tidings.env |= telegram.env | model.env() | {"TIDINGS_ALLOW": "telegram:*"}
     await tidings.start()
     telegram.say("1", "poison")

@@ -34,7 +34,7 @@ async def test_writers_take_turns(db, other):
     def count_on(tx):
         users.create(tx, f"number{len(users.everyone(tx))}")
 
-    await asyncio.gather(*(one.write(count_on) for one in (db, other) * 25))
+    await asyncio.gather(*(one.write_global(count_on) for one in (db, other) * 25))
     names = [user.name for user in await db.read(users.everyone)]
     assert names == [f"number{count}" for count in range(50)]
 
@@ -43,9 +43,13 @@ async def test_writers_take_turns(db, other):
 async def test_a_lock_has_one_holder_in_any_process_and_shows_inside_a_write(db, other, tmp_path):
     mine, theirs = db.locks(tmp_path), other.locks(tmp_path)
     async with mine.hold("a"):
-        with mine.attempt("a") as again, theirs.attempt("a") as rival, theirs.attempt("b") as free:
+        async with (
+            mine.attempt("a") as again,
+            theirs.attempt("a") as rival,
+            theirs.attempt("b") as free,
+        ):
             assert (again, rival, free) == (False, False, True)
-        assert await db.write(lambda _: mine.is_held("a")) and theirs.is_held("a")
+        assert await db.write_global(lambda _: mine.is_held("a")) and theirs.is_held("a")
     assert not theirs.is_held("a")
 
 
@@ -63,7 +67,7 @@ async def test_giving_up_the_wait_for_a_lock_leaves_it_free(db, tmp_path):
             await asyncio.sleep(0)
         holding.cancel()
         await asyncio.wait([holding])
-        await db.write(users.everyone)
+        await db.write_global(users.everyone)
         assert not locks.is_held("a")
 
 
@@ -73,7 +77,7 @@ async def test_who_loses_a_lock_is_interrupted_and_can_write_no_more(
 ):
     async def straggler():
         await succeeded.wait()
-        await db.write(users.create, "stale")
+        await db.write_global(users.create, "stale")
 
     succeeded = asyncio.Event()
     with pytest.raises(DatabaseOutage, match="lost"):
@@ -85,16 +89,16 @@ async def test_who_loses_a_lock_is_interrupted_and_can_write_no_more(
         succeeded.set()
         with pytest.raises(DatabaseOutage):
             await late
-    await db.write(users.create, "fresh")
+    await db.write_global(users.create, "fresh")
     assert [user.name for user in await db.read(users.everyone)] == ["fresh"]
 
 
 @only_postgresql
 async def test_connections_that_died_while_idle_are_replaced_unnoticed(db, postgres, database_url):
-    await db.write(users.create, "Ada")
+    await db.write_global(users.create, "Ada")
     await db.read(users.everyone)
     postgres.cut_off(database_url)
-    await db.write(users.create, "Ben")
+    await db.write_global(users.create, "Ben")
     assert len(await db.read(users.everyone)) == 2
 
 
@@ -109,9 +113,9 @@ async def test_a_write_that_stalls_is_ended_and_holds_up_no_other(db, database_u
 
     short_lease = "?options=-c%20idle_in_transaction_session_timeout%3D3s"
     with closing(Database(database_url + short_lease, clock)) as slow:
-        stalled = asyncio.create_task(slow.write(stall))
+        stalled = asyncio.create_task(slow.write_global(stall))
         await began.wait()
-        await db.write(users.create, "fresh")
+        await db.write_global(users.create, "fresh")
         overtaken.set()
         with pytest.raises(DatabaseOutage):
             await stalled
@@ -126,19 +130,19 @@ async def test_a_write_that_swallowed_an_error_does_not_pass_for_stored(db):
             tx.connection().execute(text("SELECT 1 / 0"))
 
     with pytest.raises(DatabaseError):
-        await db.write(careless)
+        await db.write_global(careless)
 
 
 @only_postgresql
 async def test_another_process_hears_an_announcement_without_polling(db, other, monkeypatch):
     monkeypatch.setattr("storage.database.POLL_SECONDS", 3600)
-    await other.write(users.everyone)
+    await other.write_global(users.everyone)
     changes = other.changes("news")
     await anext(changes)
     woken = asyncio.ensure_future(anext(changes))
 
     async def heard():
-        await db.write(lambda tx: tx.announce("news"))
+        await db.write_global(lambda tx: tx.announce("news"))
         return woken.done()
 
     await eventually(heard)
@@ -147,7 +151,7 @@ async def test_another_process_hears_an_announcement_without_polling(db, other, 
 
 @on_both
 async def test_large_numbers_and_nul_are_no_fault(db):
-    ada = await db.write(users.create, "Ada")
+    ada = await db.write_global(users.create, "Ada")
     assert await db.read(reminders.get, ada.id, 2**62) is None
     await store(db, ada.id, "a\0ref", "a wombat\0", title="\0", source="in\0box")
     assert await db.read(keywords.search, ada.id, "wombat", 1)
@@ -163,7 +167,7 @@ async def test_search_scores_are_those_of_sqlite(db, postgres_url, clock, monkey
     queries = [*words, *(" ".join(chance.sample(words, 4)) for _ in range(20))]
 
     async def scores_on(one):
-        ids = [(await one.write(users.create, name)).id for name in ("Ada", "Ben")]
+        ids = [(await one.write_global(users.create, name)).id for name in ("Ada", "Ben")]
         for number, words in enumerate(texts):
             await store(one, ids[number % 2], str(number), words)
         return [await one.read(keywords.scores, ids[0], query) for query in queries]

@@ -14,9 +14,9 @@ from tests.support import eventually
 async def queued_together(db, *changes, meanwhile=lambda tasks: None):
     """The outcome of each change, all having waited behind one busy write."""
     busy, released = threading.Event(), threading.Event()
-    first = asyncio.create_task(db.write(lambda _: (busy.set(), released.wait())))
+    first = asyncio.create_task(db.write_global(lambda _: (busy.set(), released.wait())))
     await asyncio.to_thread(busy.wait)
-    tasks = [asyncio.create_task(db.write(change)) for change in changes]
+    tasks = [asyncio.create_task(db.write_global(change)) for change in changes]
     await asyncio.sleep(0)
     meanwhile(tasks)
     await asyncio.sleep(0)
@@ -66,19 +66,21 @@ async def test_a_write_cancelled_while_it_waits_is_not_made(db):
 async def test_work_that_gives_way_goes_after_a_later_write(db):
     async def giving_way():
         with db.traffic.giving_way():
-            await db.write(add("last"))
+            await db.write_global(add("last"))
 
     async with db.traffic.turn_to_write():
         background = asyncio.create_task(giving_way())
         await asyncio.sleep(0)
-        await db.write(add("first"))
+        await db.write_global(add("first"))
         await background  # There is never a lull in here, and still it is not starved.
     assert await names(db) == ["first", "last"]
 
 
 async def test_the_event_loop_goes_on_beside_a_write_or_read_that_hangs(db):
     released = threading.Event()
-    hanging = asyncio.gather(*(use(lambda _: released.wait(60)) for use in (db.write, db.read)))
+    hanging = asyncio.gather(
+        *(use(lambda _: released.wait(60)) for use in (db.write_global, db.read))
+    )
     for _ in range(5):
         await asyncio.sleep(0)
     released.set()
@@ -87,12 +89,12 @@ async def test_the_event_loop_goes_on_beside_a_write_or_read_that_hangs(db):
 
 async def test_stopping_makes_the_writes_that_wait_and_refuses_later_ones(rig):
     db = rig.db
-    waiting = asyncio.create_task(db.write(add("cy")))
+    waiting = asyncio.create_task(db.write_global(add("cy")))
     await asyncio.sleep(0)
     await rig.start()
     assert await waiting == ("cy",) and "cy" in await names(rig.db)
     with pytest.raises(RuntimeError):
-        await db.write(add("di"))
+        await db.write_global(add("di"))
 
 
 async def test_a_stray_stop_iteration_fails_one_write_and_hangs_none(db):
@@ -114,8 +116,8 @@ async def test_a_write_under_a_lost_lock_fails_alone(db, postgres, database_url,
     postgres.cut_off(database_url)
     await asyncio.gather(holding, return_exceptions=True)
 
-    innocent = asyncio.create_task(db.write(add("ada")))
-    late = asyncio.create_task(db.write(add("late")), context=contexts[0])
+    innocent = asyncio.create_task(db.write_global(add("ada")))
+    late = asyncio.create_task(db.write_global(add("late")), context=contexts[0])
     with pytest.raises(DatabaseOutage):
         await late
     assert await innocent and await names(db) == ["ada"]

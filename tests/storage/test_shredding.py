@@ -40,9 +40,9 @@ async def test_the_next_process_finishes_it(db, database_url, clock, tmp_path, o
         tx.delete(users.named(tx, "xylograph"))
         tx.shred = True
 
-    await db.write(users.create, "xylograph")
+    await db.write_global(users.create, "xylograph")
     with obstacle(tmp_path / "tidings.db"):
-        await db.write(erase)
+        await db.write_global(erase)
     assert await db.read(users.everyone) == []
     assert b"xylograph" in on_disk(tmp_path) and "shredding.postponed" in caplog.text
 

@@ -35,7 +35,7 @@ async def test_a_restored_installation_is_the_same_and_goes_on(lived_in, cli):
     (cli.home / "users/ben/SOUL.md").symlink_to(cli.folder / "linked.md")
     (cli.home / "users/ben/outside").symlink_to(cli.folder / "notes")
     (old,) = await rig.db.read(reminders.coming, (await rig.user()).id)
-    await rig.db.write(lambda tx: tx.delete(reminders.get(tx, old.user_id, old.id)))
+    await rig.db.write_global(lambda tx: tx.delete(reminders.get(tx, old.user_id, old.id)))
 
     saved = await cli.json("backup", "one.zip")
     await cli("restore", "one.zip", env=elsewhere(cli))
@@ -62,7 +62,7 @@ async def test_a_backup_made_during_writes_is_from_one_moment(lived_in, cli):
 
     backing_up = asyncio.create_task(cli("backup", "one.zip"))
     while not backing_up.done():
-        await rig.db.write(history.append, ada.id, history.Kind.NOTE, "Meanwhile")
+        await rig.db.write_global(history.append, ada.id, history.Kind.NOTE, "Meanwhile")
     await backing_up
 
     def rows(table):

@@ -43,7 +43,7 @@ async def http(rig):
 
 async def bearer(rig, who):
     await rig.say('/watch "walrus"', who)
-    token = await rig.db.write(tokens.issue, (await rig.user(who)).id, "test")
+    token = await rig.db.write_global(tokens.issue, (await rig.user(who)).id, "test")
     return {"Authorization": f"Bearer {token}"}
 
 
@@ -54,7 +54,7 @@ async def test_only_health_is_open(rig, http):
     assert (await http.get("/healthz")).json()["status"] == "ok"
 
     revoked = await bearer(rig, ADA)
-    await rig.db.write(tokens.revoke, (await rig.user(ADA)).id, 1)
+    await rig.db.write_global(tokens.revoke, (await rig.user(ADA)).id, 1)
     wrong = [
         {"Authorization": value} for value in ("Bearer", "Bearer x", b"Bearer \xff", "Basic x")
     ]
@@ -70,7 +70,7 @@ async def test_metrics_are_for_the_owner_and_name_nobody(rig, http):
     await rig.receive("this one waits")
     rig.clock.advance(seconds=42)
 
-    token = await rig.db.write(lambda tx: tokens.issue(tx, users.owner(tx).id, "prometheus"))
+    token = await rig.db.write_global(lambda tx: tokens.issue(tx, users.owner(tx).id, "prometheus"))
     answer = await http.get("/metrics", headers={"Authorization": f"Bearer {token}"})
     samples = {
         (sample.name, *sorted(sample.labels.values())[-1:]): sample.value
@@ -142,8 +142,10 @@ async def test_a_token_stops_working_while_its_user_is_not_listed(rig):
 
 
 async def test_a_user_who_has_never_written_can_use_a_token(rig, http):
-    account = await rig.db.write(people.ensure_account, rig.app.documents, "telegram", "404", "Cy")
-    token = await rig.db.write(tokens.issue, account.user_id, "")
+    account = await rig.db.write_global(
+        people.ensure_account, rig.app.documents, "telegram", "404", "Cy"
+    )
+    token = await rig.db.write_global(tokens.issue, account.user_id, "")
     http.headers["Authorization"] = f"Bearer {token}"
 
     assert (await http.post("/api/ingest", json={"text": "x"})).json()["new"] == 1

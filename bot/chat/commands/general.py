@@ -49,7 +49,7 @@ def new(call: Invocation) -> None:
 
 
 def stop(call: Invocation) -> str:
-    stopped = stop_turns(call.tx, call.services.documents, call.user.id)
+    stopped = stop_turns(call.tx, call.user.id)
     return "Stopped." if stopped else "Nothing is running."
 
 

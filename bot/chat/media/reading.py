@@ -67,7 +67,7 @@ class Reader:
                     reading = self._read(work, row.channel, file, photos)
                     enclosures[position] = await _or_refusal(reading, file, notices)
             if enclosures != stored_in(row):
-                await self._db.write(_settle, row, enclosures, notices)
+                await self._db.write(row.user_id, _settle, row, enclosures, notices)
         if any(e.unread and e.unread.in_album for e in stored_in(rows[-1])):
             await asyncio.sleep(ALBUM_SECONDS)  # Nothing says how many are still to come.
         return photos

@@ -81,7 +81,7 @@ async def pair(session: Session, app: App) -> None:
         ways.append("send {} to the app in Slack")
     if not ways:
         return
-    code = await app.db.write(lambda tx: codes.issue(tx, users.owner(tx)))
+    code = await app.db.write_global(lambda tx: codes.issue(tx, users.owner(tx)))
     ask.say("", f"To become the owner, {', or '.join(ways).replace('{}', code)}.")
     # Only the service can be called at a webhook.
     can_wait = not (ask.scripted or settings.has_webhooks) and sys.stdin.isatty()

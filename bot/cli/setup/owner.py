@@ -54,7 +54,7 @@ def set_timezone(session: Session, text: str) -> None:
     def move(tx: Transaction, app: App) -> None:
         people.set_timezone(tx, app.documents, users.owner(tx), zone)
 
-    in_app(session, lambda app: app.db.write(move, app))
+    in_app(session, lambda app: app.db.write_global(move, app))
     session.ask.say(f"Your time zone is {zone}.")
 
 

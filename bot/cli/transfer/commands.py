@@ -69,7 +69,9 @@ def export(
 
         whose = await find_user(app, user)
         target = folder or Path(f"tidings-{whose.name}-{app.db.clock():%Y%m%d-%H%M%S}")
-        await app.db.write(app.documents.ensure_files, whose)  # Takes in any edits on disk.
+        await app.db.write(
+            whose.id, app.documents.ensure_files, whose
+        )  # Takes in any edits on disk.
         manifest, skipped = await app.db.read(export, app.documents, whose, target)
         held = ", ".join(["3 documents", *_counted(manifest.counts)])
         lines = [f"Wrote {held} to {target}.", *_listed("Skipped", skipped)]

@@ -39,7 +39,7 @@ async def erase(app: App, user: User) -> list[str]:
     async with AsyncExitStack() as held:
         for work in ("turn", "tick", "compaction"):
             await held.enter_async_context(app.locks.hold(f"{work}-{user.id}"))
-        return await app.db.write(remove)
+        return await app.db.write_global(remove)
 
 
 def _remove_folder(folder: Path) -> None:

@@ -79,7 +79,7 @@ async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
     async with app.locks.hold(f"turn-{user.id}"):
         new = await app.db.read(missing, user, folder, bundle)
         outcome = _outcome(new)
-        user = await app.db.write(_add_rows, app.documents, user.id, new, outcome)
+        user = await app.db.write(user.id, _add_rows, app.documents, user.id, new, outcome)
     for name, path in new.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)

@@ -4,6 +4,7 @@ The backup is first rebuilt in a scratch SQLite database, at its own revision, a
 Only what has survived that goes anywhere near the present data.
 """
 
+import asyncio
 import shutil
 import tempfile
 from contextlib import closing
@@ -38,8 +39,8 @@ async def restore(app: App, path: Path, *, force: bool, any_size: bool) -> Resto
     home = app.settings.home
     with archive.opened(path, home, any_size=any_size) as backup:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with app.locks.attempt("service") as held:
-            if not held or app.locks.in_use_elsewhere():
+        async with app.locks.attempt("service") as held:
+            if not held or await asyncio.to_thread(app.locks.in_use_elsewhere):
                 raise TransferError("Tidings is running on this data: stop it first.")
             if not force and await app.db.read(_has_data, home):
                 raise TransferError(
@@ -57,7 +58,7 @@ async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
     aside = _free_name(home / f"{KEPT_ASIDE}{app.db.clock():%Y%m%d-%H%M%S}")
     file = await app.db.read(snapshot.file_of)
     with closing(Database(f"sqlite:///{rebuilt_file}", app.db.clock)) as rebuilt:
-        _rebuild(rebuilt, backup)
+        await _rebuild(rebuilt, backup)
     if file is None:
         await _replace_rows(app, rebuilt_file, aside)
 
@@ -78,7 +79,7 @@ async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
     return aside if aside.exists() else None
 
 
-def _rebuild(db: Database, backup: Archive) -> None:
+async def _rebuild(db: Database, backup: Archive) -> None:
     tables = backup.manifest.tables
 
     def load(tx: Transaction) -> None:
@@ -88,7 +89,7 @@ def _rebuild(db: Database, backup: Archive) -> None:
         users.owner(tx)
 
     try:
-        db.migrate(first=load)
+        await db.migrate(first=load)
     except (DatabaseError, ValueError, TypeError, RecursionError, OverflowError) as error:
         damaged = f"it is damaged ({type(error).__name__})"
         cause = cause_of(error) if isinstance(error, DatabaseOutage) else damaged
@@ -101,8 +102,8 @@ async def _replace_rows(app: App, rebuilt: Path, aside: Path) -> None:
     """A server's files are not ours to move, so what it holds is kept as a backup."""
     if await app.db.read(snapshot.revision):
         await app.db.read(_back_up, app.settings.home, aside)
-    app.db.migrate()
-    await app.db.write(snapshot.copy_from, rebuilt)
+    await app.db.migrate()
+    await app.db.write_global(snapshot.copy_from, rebuilt)
 
 
 def _back_up(tx: Transaction, home: Path, aside: Path) -> None:

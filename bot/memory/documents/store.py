@@ -65,6 +65,13 @@ class DocumentStore:
         self.write_copy(user, name, earlier.text)
         return lines.diff(current.text, earlier.text)
 
+    def copy_is(self, user: User, name: str, text: str) -> bool:
+        """Whether the working copy holds this text. If not, `read` has something to do."""
+        try:
+            return _load(self.folder(user) / name) == text
+        except (NotText, OSError):
+            return False
+
     def unreadable_copies(self, user: User) -> list[Path]:
         return [path for name in NAMES for path in self.folder(user).glob(f"{name}.unreadable-*")]
 
@@ -95,9 +102,7 @@ class DocumentStore:
     def _read_copy(self, tx: Transaction, user: User, name: str) -> str | None:
         path = self.folder(user) / name
         try:
-            if path.stat().st_size > LARGEST_BYTES:
-                raise NotText("it is larger than 1 MB")
-            return decode(path.read_bytes())
+            return _load(path)
         except FileNotFoundError:
             return None
         except (NotText, OSError) as error:
@@ -106,6 +111,12 @@ class DocumentStore:
         kept = f"I kept it as `{aside.name}` and put the last good version back."
         post(tx, user.id, f"I could not read your `{name}`: {cause}. {kept}")
         return None
+
+
+def _load(path: Path) -> str:
+    if path.stat().st_size > LARGEST_BYTES:
+        raise NotText("it is larger than 1 MB")
+    return decode(path.read_bytes())
 
 
 def _overwritten(tx: Transaction, version: Version, on_disk: str) -> list[str]:

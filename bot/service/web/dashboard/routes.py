@@ -114,7 +114,7 @@ async def _admit(site: Site, page: Page, request: Request) -> Response:
         if page.owner_only and not user.is_owner:
             raise Refusal(403, "Only the owner can do that.")
         if notice:
-            await db.write(signins.set_notice, secret, None)
+            await db.write(user.id, signins.set_notice, secret, None)
         return await page.answer(Visit(site, user, secret, fields, None if posted else notice))
     except (Refusal, DatabaseOutage) as error:
         # The session or the database may go while someone writes, which must not cost their words.

@@ -35,10 +35,10 @@ async def follow_link(site: Site, request: Request) -> Response:
         visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
         page = site.templates.page("sign_in", name=user.name, csrf=csrf_token(visitor))
         return _with_cookie(page, app, VISITOR_COOKIE, visitor, None)
-    secret = await app.db.write(signins.redeem, link)
+    secret = await app.db.write_global(signins.redeem, link)
     if secret is None:
         raise Refusal(401, SPENT)
-    await app.db.write(signins.end, request.cookies.get(SESSION_COOKIE, ""))
+    await app.db.write_global(signins.end, request.cookies.get(SESSION_COOKIE, ""))
     seconds = int(signins.SESSION_LASTS.total_seconds())
     return _with_cookie(RedirectResponse(ROOT, 303), app, SESSION_COOKIE, secret, seconds)
 
@@ -54,9 +54,9 @@ def signed_in(tx: Transaction, app: App, secret: str) -> tuple[User, str | None]
 
 async def sign_out(visit: Visit) -> Response:
     if visit.text("everywhere"):
-        await visit.app.db.write(signins.end_all, visit.user.id)
+        await visit.app.db.write(visit.user.id, signins.end_all, visit.user.id)
     else:
-        await visit.app.db.write(signins.end, visit.secret)
+        await visit.app.db.write(visit.user.id, signins.end, visit.secret)
     return _with_cookie(RedirectResponse(ROOT, 303), visit.app, SESSION_COOKIE, "", 0)
 
 

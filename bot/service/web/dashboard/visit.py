@@ -59,7 +59,7 @@ class Visit:
 
     async def done(self, path: str, notice: str) -> Response:
         """Go on to a page, so that reloading repeats nothing."""
-        await self.app.db.write(signins.set_notice, self.secret, notice)
+        await self.app.db.write(self.user.id, signins.set_notice, self.secret, notice)
         return RedirectResponse(ROOT + path, 303)
 
 

@@ -16,7 +16,7 @@ COMPACTIONS_SHOWN = 15
 
 
 async def show(visit: Visit) -> Response:
-    return visit.page("facts", **await visit.app.db.write(_gather, visit))
+    return visit.page("facts", **await visit.app.db.write(visit.user.id, _gather, visit))
 
 
 async def version(visit: Visit) -> Response:
@@ -24,7 +24,7 @@ async def version(visit: Visit) -> Response:
         chosen, current = _chosen(tx, visit), visit.app.documents.read(tx, visit.user, MEMORY)
         return {"version": chosen, "change": lines.diff(current, chosen.text)}
 
-    return visit.page("version", **await visit.app.db.write(compare))
+    return visit.page("version", **await visit.app.db.write(visit.user.id, compare))
 
 
 async def restore(visit: Visit) -> Response:
@@ -32,7 +32,7 @@ async def restore(visit: Visit) -> Response:
         text = _chosen(tx, visit).text
         visit.app.documents.change(tx, visit.user, MEMORY, lambda _: text, "restore")
 
-    await visit.app.db.write(change)
+    await visit.app.db.write(visit.user.id, change)
     return await visit.done("/facts", "Restored. What it replaced is still in the history.")
 
 

@@ -41,7 +41,7 @@ async def acknowledge(visit: Visit) -> Response:
             raise no_such("alert")
         alerting.acknowledge(tx, chosen, alerting.DONE if useful else alerting.NOT_USEFUL)
 
-    await visit.app.db.write(change)
+    await visit.app.db.write(visit.user.id, change)
     return await visit.done("", "Done." if useful else "Noted: the triage model will hear of it.")
 
 

@@ -30,7 +30,7 @@ async def answer_pairing(visit: Visit) -> Response:
             return f"Let in as {access.let_in(tx, visit.app.documents, stranger).name}."
         return access.turn_down(tx, visit.app.router, stranger)
 
-    return await visit.done("/owner", await visit.app.db.write(change))
+    return await visit.done("/owner", await visit.app.db.write_global(change))
 
 
 async def change_access(visit: Visit) -> Response:
@@ -44,10 +44,10 @@ async def change_access(visit: Visit) -> Response:
         if visit.text("answer") == "approve":
             account.approved = True
             return f"{account} is let in."
-        access.shut_out(tx, visit.app.router, visit.app.documents, account)
+        access.shut_out(tx, visit.app.router, account)
         return f"{account} is shut out."
 
-    return await visit.done("/owner", await visit.app.db.write(change))
+    return await visit.done("/owner", await visit.app.db.write_global(change))
 
 
 async def retry(visit: Visit) -> Response:
@@ -59,7 +59,7 @@ async def retry(visit: Visit) -> Response:
         for account in users.accounts_of(tx, row.user_id or 0):
             account.unreachable = False  # If it still is, this try will find that out.
 
-    await visit.app.db.write(change)
+    await visit.app.db.write_global(change)
     return await visit.done("/owner", "Trying again. It leaves the list once it is delivered.")
 
 

@@ -31,7 +31,7 @@ async def add(visit: Visit) -> Response:
         return await show(visit, Refusal(422, str(error)))
     if not text.strip():
         return await show(visit, Refusal(422, "Say what to remind you of, as well as when."))
-    reminder = await db.write(reminding.add, user, ANYWHERE, schedule, text)
+    reminder = await db.write(visit.user.id, reminding.add, user, ANYWHERE, schedule, text)
     return await visit.done("/reminders", f"{reminding.announcement(reminder, user)}.")
 
 
@@ -42,5 +42,5 @@ async def cancel(visit: Visit) -> Response:
             raise no_such("reminder")
         reminding.cancel(tx, reminder)
 
-    await visit.app.db.write(change)
+    await visit.app.db.write(visit.user.id, change)
     return await visit.done("/reminders", "Cancelled.")

@@ -24,8 +24,8 @@ from sqlalchemy import text
 from storage.database import Database
 from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
-from storage.postgres.backend import CHANNEL, LEASE
-from storage.postgres.engines import parameters
+from storage.postgres.engines import LEASE, parameters
+from storage.postgres.listener import CHANNEL
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Jobs:
             unheld = await asyncio.to_thread(self._unheld, [job.id for job in running if job.id])
             # One that is seen only once may be just starting, or just ending.
             if orphans := suspects & unheld:
-                await self._db.write(_drop, orphans)
+                await self._db.write_global(_drop, orphans)
                 log.info("jobs.orphaned count=%d", len(orphans))
             suspects = unheld
             await asyncio.sleep(SWEEP_SECONDS)
@@ -116,7 +116,7 @@ class ForgivingManager(JobManager):
 
 @asynccontextmanager
 async def open_jobs(url: str, db: Database, locks: Locks) -> AsyncIterator[Jobs]:
-    await db.write(_install)
+    await db.write_global(_install)
     connect_with = parameters(
         url, search_path=SCHEMA, synchronous_commit="off", idle_in_transaction_session_timeout=LEASE
     )
@@ -151,7 +151,6 @@ def _install(tx: Transaction) -> None:
             COMMENT ON SCHEMA {SCHEMA} IS '{version}';
             SET LOCAL search_path = {SCHEMA};
             {tables}
-            SET LOCAL search_path TO DEFAULT;
         """
         tx.connection().exec_driver_sql(script, execution_options={"no_parameters": True})
 
@@ -160,4 +159,3 @@ def _drop(tx: Transaction, ids: Collection[int]) -> None:
     connection = tx.connection()
     connection.execute(text(f"SET LOCAL search_path = {SCHEMA}"))
     connection.execute(text("DELETE FROM procrastinate_jobs WHERE id = ANY(:ids)"), {"ids": [*ids]})
-    connection.execute(text("SET LOCAL search_path TO DEFAULT"))  # Others share the commit.
