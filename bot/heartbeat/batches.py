@@ -8,8 +8,8 @@ from bot.conversation.rebuild import local_time
 from bot.heartbeat import backlog, news_items, report
 from bot.heartbeat.alerting import NOT_USEFUL
 from bot.heartbeat.conditions import OWN, SOURCE
+from bot.heartbeat.context import TickContext
 from bot.heartbeat.news_items import NewsItem
-from bot.heartbeat.record import Record
 from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import new_relations
@@ -46,8 +46,8 @@ class Oversize:
     evidence_id: int
     pieces: Sequence[str]
 
-    def split(self, tx: Transaction, record: Record) -> None:
-        record.check_nothing_erased(tx)
+    def split(self, tx: Transaction, tick: TickContext) -> None:
+        tick.check_nothing_erased(tx)
         for row in evidence.with_ids(tx, [self.evidence_id]):
             same = row.model_dump(exclude={"id", "text"})
             row.text, *rest = self.pieces

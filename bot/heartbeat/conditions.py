@@ -1,5 +1,6 @@
 """Standing conditions: a broken source, say, or a spent budget. Each is said once a day at most."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
@@ -19,28 +20,15 @@ RAISE_AGAIN_AFTER = timedelta(hours=24)
 PASSING_FAILURES = 1
 """A source that fails this often in a row has only hiccuped."""
 
-Problems = Mapping[tuple[int, str], tuple[str, str]]
-"""The name and the problem, by user and key."""
+Problems = dict[str, tuple[str, str]]
+"""One user's problems: the name of what is broken and the cause, by the condition's key."""
 
 
-def failing_sources(tx: Transaction, asked_by: int | None = None) -> Problems:
+def note_every_failing_source(tx: Transaction, user_id: int) -> None:
     """Someone who asks for a check hears even of a first failure."""
-    problems = {}
-    for source in sources.failing(tx):
-        key = f"{SOURCE}{source.id}"
-        known = alerts.condition(tx, source.user_id, key)
-        lasting = source.failures > PASSING_FAILURES or (known and known.problem)
-        if source.problem and (lasting or source.user_id == asked_by):
-            problems[source.user_id, key] = source.name, source.problem
-    return problems
-
-
-def note(tx: Transaction, kinds: tuple[str, ...], problems: Problems) -> None:
-    """Make the standing conditions of these kinds match `problems`."""
-    for user_id, key in _standing(tx, kinds).keys() - problems.keys():
-        clear(tx, user_id, key)
-    for (user_id, key), (name, problem) in problems.items():
-        stand(tx, user_id, key, name, problem)
+    own = sources.of_user(tx, user_id)
+    failing = {f"{SOURCE}{one.id}": (one.name, one.problem) for one in own if one.problem}
+    _note(tx, user_id, (SOURCE,), failing)
 
 
 def stand(tx: Transaction, user_id: int, key: str, name: str, problem: str) -> Condition:
@@ -67,17 +55,26 @@ def clear(tx: Transaction, user_id: int, key: str) -> None:
 async def watch_health(
     db: Database, tool_problems: Callable[[str], Mapping[str, str]] | None
 ) -> None:
-    def problems(tx: Transaction) -> Problems:
-        found = dict(failing_sources(tx))
+    """Keep the conditions of sources and tool servers up to date."""
+
+    def changed(tx: Transaction) -> dict[int, Problems]:
+        standing, found = defaultdict[int, Problems](dict), defaultdict[int, Problems](dict)
+        for one in alerts.standing_conditions(tx):
+            if one.problem and one.key.startswith((SOURCE, TOOL)):
+                standing[one.user_id][one.key] = one.name, one.problem
+        for source in sources.failing(tx):
+            key = f"{SOURCE}{source.id}"
+            lasting = source.failures > PASSING_FAILURES or key in standing[source.user_id]
+            if source.problem and lasting:
+                found[source.user_id][key] = source.name, source.problem
         if tool_problems:
             for user in users.everyone(tx):
                 for name, problem in tool_problems(user.name).items():
-                    found[user.id, f"{TOOL}{name}"] = name, problem
-        return found
+                    found[user.id][f"{TOOL}{name}"] = name, problem
+        return {one: found[one] for one in {*standing, *found} if standing[one] != found[one]}
 
-    kinds = SOURCE, TOOL
-    if await db.read(lambda tx: _standing(tx, kinds) != problems(tx)):
-        await db.write_global(lambda tx: note(tx, kinds, problems(tx)))
+    for user_id, problems in (await db.read(changed)).items():
+        await db.write(user_id, _note, user_id, (SOURCE, TOOL), problems)
 
 
 def is_due(condition: Condition, now: datetime) -> bool:
@@ -85,9 +82,10 @@ def is_due(condition: Condition, now: datetime) -> bool:
     return bool(condition.problem) and not condition.acknowledged and not said_lately
 
 
-def _standing(tx: Transaction, kinds: tuple[str, ...]) -> Problems:
-    return {
-        (one.user_id, one.key): (one.name, one.problem)
-        for one in alerts.standing_conditions(tx)
-        if one.problem and one.key.startswith(kinds)
-    }
+def _note(tx: Transaction, user_id: int, kinds: tuple[str, ...], problems: Problems) -> None:
+    """Make the user's conditions of these kinds match `problems`."""
+    for known in alerts.conditions(tx, user_id):
+        if known.key.startswith(kinds) and known.key not in problems:
+            clear(tx, user_id, known.key)
+    for key, (name, problem) in problems.items():
+        stand(tx, user_id, key, name, problem)

@@ -14,24 +14,19 @@ TICKS_READ = 500
 MESSAGES_SHOWN = 3
 
 
-def said_lately(tx: Transaction, user_id: int, task: Task) -> list[str]:
-    """Newest first."""
-    messages = [text for text in _lately(tx, user_id, task) if not text.startswith(UNDONE)]
-    return messages[:MESSAGES_SHOWN]
+def recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], bool]:
+    """What the task said in the last day, newest first, and whether it reported a failure.
 
-
-def failure_is_known(tx: Transaction, user_id: int, task: Task) -> bool:
-    return any(text.startswith(UNDONE) for text in _lately(tx, user_id, task))
-
-
-def _lately(tx: Transaction, user_id: int, task: Task) -> list[str]:
-    """Nothing for a reminder or a task with a stated time, which is meant to repeat itself."""
+    A reminder or a task with a stated time is meant to repeat itself, so its runs do not count.
+    """
     if (task.schedule and task.schedule.has_time_of_day) or REMINDS.search(fold(task.text)):
-        return []
-    return [
+        return [], False
+    texts = [
         action["description"]
         for tick in heartbeats.recent_ticks(tx, user_id, TICKS_READ, ("escalate",))
         if tx.now - tick.tick_at < REMEMBERED_FOR
         for action in tick.actions
         if action["task"] == task.text
     ]
+    said = [text for text in texts if not text.startswith(UNDONE)]
+    return said[:MESSAGES_SHOWN], len(said) < len(texts)

@@ -74,14 +74,16 @@ def own_trouble(tx: Transaction, condition: Condition) -> Finding:
 
 
 def unannounced_events(tx: Transaction) -> list[Event]:
-    """Everyone's."""
+    """Every user's events that start soon and have not been announced."""
     coming = events.starting(tx, tx.now, tx.now + NOTICE)
     return [e for e in coming if not e.all_day and not alerts.is_announced(tx, e.user_id, e.key)]
 
 
-def coming_events(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
+def coming_events(
+    tx: Transaction, user: User, tasks: Tasks, unannounced: Sequence[Event]
+) -> Iterator[Finding]:
     paused = not tasks.active("events") and any(t.kind == "events" for t in tasks.listed.tasks)
-    for event in unannounced_events(tx):
+    for event in unannounced:
         if event.user_id == user.id:
             tx.add(Announced(user_id=user.id, key=event.key, starts_at=event.starts_at))
             if paused:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -16,14 +15,14 @@ from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.task import Task, TaskList
 from bot.memory.documents import lines
 from bot.memory.documents.lines import LineChange
-from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, DocumentStore
+from bot.memory.documents.store import HEARTBEAT, DocumentStore, is_latest
 from bot.schedule.schedule import Cron, Once, Several, dump, in_new_zone, load
-from bot.text.decode import NotText, decode
 from storage.database import Database
 from storage.stores import evidence, heartbeats, sources, users
 from storage.stores.heartbeats import TaskState
 from storage.stores.memory.sources import kinds_of
 from storage.stores.users import User
+from storage.stores.versions import Version
 from storage.transaction import Transaction
 
 WATCHING = ("watch", "rule")
@@ -72,37 +71,49 @@ class Tasks:
         return task.key in self.states and self.states[task.key].finished
 
 
-def current(
-    tx: Transaction, documents: DocumentStore, user: User, known: Tasks | None = None
-) -> Tasks:
-    """Read the file, and bring the tasks' states in line with it, unless `known` still holds."""
-    # Taken first: if the file changes while we read it, we must come back.
-    stamp = _stamp(documents.folder(user) / HEARTBEAT)
-    if known and known.stamp == stamp:
-        return known
-    heartbeat = heartbeats.of_user(tx, user.id)
-    heartbeat.tasks_stamp = stamp
-    listed = parse(documents.read(tx, user, HEARTBEAT), tx.now, user.zone)
-    if (quiet := str(listed.quiet_hours) if listed.quiet_hours else None) != heartbeat.file_quiet:
-        heartbeat.file_quiet = quiet
-        rethink_quiet(tx, user)
-    if listed.unread_from:
-        problem = f"I read none of your tasks from line {listed.unread_from:,} on. {LIMIT}"
-        conditions.stand(tx, user.id, conditions.TASKS, "tasks", problem)
-    else:
-        conditions.clear(tx, user.id, conditions.TASKS)
-    return Tasks(listed, _update_states(tx, user, listed), stamp)
+class TaskFile:
+    """One user's HEARTBEAT.md, read and parsed outside any write, and again only once edited."""
+
+    def __init__(self, db: Database, documents: DocumentStore, user: User) -> None:
+        self._db = db
+        self._documents = documents
+        self._user = user
+        self._loading = asyncio.Lock()
+        self._tasks: Tasks | None = None
+
+    async def load(self) -> Tasks:
+        db, user = self._db, self._user
+        async with self._loading:
+            if self._tasks and not await db.read(self._is_unchanged, self._tasks):
+                self._tasks = None
+            while self._tasks is None:
+                # The stamp is taken first, so that an edit during the read makes it differ.
+                stamp = await asyncio.to_thread(_stamp, self._documents.folder(user))
+                version = await self._documents.sync(db, user, HEARTBEAT)
+                listed = await asyncio.to_thread(parse, version.text, db.clock(), user.zone)
+                self._tasks = await db.write(user.id, self._apply_if_latest, version, listed, stamp)
+            return self._tasks
+
+    def _is_unchanged(self, tx: Transaction, tasks: Tasks) -> bool:
+        on_disk = _stamp(self._documents.folder(self._user))
+        return tasks.stamp == on_disk and is_current(tx, self._user.id, tasks)
+
+    def _apply_if_latest(
+        self, tx: Transaction, version: Version, listed: TaskList, stamp: str
+    ) -> Tasks | None:
+        user = users.get(tx, self._user.id)  # The time zone may have changed.
+        return _apply(tx, user, listed, stamp) if is_latest(tx, version) else None
 
 
-async def read_ahead(db: Database, documents: DocumentStore, user: User) -> None:
-    """Fill the parser's caches from the working copy, so that `current` is quick in its write."""
+def is_current(tx: Transaction, user_id: int, tasks: Tasks) -> bool:
+    """Whether no other version of the file has been applied since these tasks were loaded."""
+    return heartbeats.of_user(tx, user_id).tasks_stamp == tasks.stamp
 
-    def read() -> None:
-        with suppress(OSError, NotText):  # `current` deals with those.
-            if (path := documents.folder(user) / HEARTBEAT).stat().st_size <= LARGEST_BYTES:
-                parse(decode(path.read_bytes()), db.clock(), user.zone)
 
-    await asyncio.to_thread(read)
+def current(tx: Transaction, documents: DocumentStore, user: User) -> Tasks:
+    """`TaskFile.load` for a command or tool, whose change to the file commits with its answer."""
+    stamp = _stamp(documents.folder(user))
+    return _apply(tx, user, parse(documents.read(tx, user, HEARTBEAT), tx.now, user.zone), stamp)
 
 
 def add(
@@ -179,16 +190,27 @@ async def notice_edits(db: Database, documents: DocumentStore, users_folder: Pat
         return [
             users.get(tx, user_id)
             for user_id, name, stamp in heartbeats.stamps(tx)
-            if _stamp(users_folder / name / HEARTBEAT) != stamp
+            if _stamp(users_folder / name) != stamp
         ]
-
-    def take_in(tx: Transaction, user_id: int) -> None:
-        current(tx, documents, users.get(tx, user_id))
 
     with db.traffic.giving_way():
         for user in await db.read(edited):
-            await read_ahead(db, documents, user)
-            await db.write(user.id, take_in, user.id)
+            await TaskFile(db, documents, user).load()
+
+
+def _apply(tx: Transaction, user: User, listed: TaskList, stamp: str) -> Tasks:
+    """Bring the quiet hours and the tasks' states in line with what the file says."""
+    heartbeat = heartbeats.of_user(tx, user.id)
+    heartbeat.tasks_stamp = stamp
+    if (quiet := str(listed.quiet_hours) if listed.quiet_hours else None) != heartbeat.file_quiet:
+        heartbeat.file_quiet = quiet
+        rethink_quiet(tx, user)
+    if listed.unread_from:
+        problem = f"I read none of your tasks from line {listed.unread_from:,} on. {LIMIT}"
+        conditions.stand(tx, user.id, conditions.TASKS, "tasks", problem)
+    else:
+        conditions.clear(tx, user.id, conditions.TASKS)
+    return Tasks(listed, _update_states(tx, user, listed), stamp)
 
 
 def _update_states(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState]:
@@ -245,9 +267,9 @@ def _line_in(warning: str) -> str:
     return "".join(warning.partition(": ")[:2])
 
 
-def _stamp(path: Path) -> str:
+def _stamp(user_folder: Path) -> str:
     try:
-        status = path.stat()
+        status = (user_folder / HEARTBEAT).stat()
     except OSError:
         return "missing"
     return f"{status.st_size}:{status.st_mtime_ns}"

@@ -9,16 +9,18 @@ import logging
 import math
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
 from bot.agent.hooks import Stop, Stopped
 from bot.agent.models.protocol import ContextOverflow, ModelError, TimedOut
-from bot.heartbeat import backlog, batches, conditions
+from bot.heartbeat import backlog, batches, conditions, record
 from bot.heartbeat.batches import MOST_ROWS, Batch, Oversize
 from bot.heartbeat.context import TickContext
-from bot.heartbeat.escalations import Escalations, settle
-from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS
+from bot.heartbeat.escalations import Escalations
+from bot.heartbeat.finding import Finding
+from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS, Cause, Gate
 from bot.heartbeat.judges import Triage
-from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.rules import OWN_TASK
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.text.markdown import plural
 from storage.stores import evidence, heartbeats
@@ -36,14 +38,27 @@ FLOODS_SHARE = 0.75
 
 SMALLEST_REPORT_TOKENS = 2000
 GIVE_UP_AFTER = 3
+GIVEN_UP = "The triage model keeps failing on this item, so have a look yourself."
 LATER_NEWS_JOINS_FOR = timedelta(minutes=10)
 """It may go ahead of the backlog, but must not keep a tick from ending."""
+
+Outcome = Literal["budget left", "budget spent"]
+"""Whether the tick's own budget allows another run."""
 
 
 @dataclass(frozen=True)
 class Failure:
     problem: str
     usd: float
+
+
+async def run_triage(
+    tick: TickContext, gate: Gate, model: Triage | None, escalations: Escalations, cause: Cause
+) -> Outcome:
+    """Judge the news that is waiting, if there is a model and the gate allows a call."""
+    if model is None or not await tick.db.read(gate.may_triage, tick.user.id, cause):
+        return "budget left"
+    return await TriageRun(tick, model, escalations, early=cause == "early").run()
 
 
 class TriageRun:
@@ -65,35 +80,33 @@ class TriageRun:
         """Of the last call."""
 
         self._worked = False
-        self._spent_before = tick.record.work.tally.usd
+        self._spent_before = tick.work.tally.usd
 
-    async def run(self) -> bool:
-        """Says whether the tick has budget left for another run."""
-        db = self._tick.db
-        heartbeat = await db.read(heartbeats.of_user, self._tick.user.id)
+    async def run(self) -> Outcome:
+        heartbeat = await self._tick.db.read(heartbeats.of_user, self._tick.user.id)
         if heartbeat.failures and heartbeat.failed_usd:  # These failures are paid for.
             self._size = self._tries_left = 1
         try:
             while self._tries_left and (rows := await self._waiting()):
                 await self._judge_next(rows)
         except Stopped as stopped:
-            await db.write(self._tick.user.id, self._stop, stopped)
-            return stopped.stop.hook != "turn_budget"
-        await db.write(self._tick.user.id, self._end)
-        return True
+            await self._tick.write(self._stop, stopped)
+            return "budget spent" if stopped.stop.hook == "turn_budget" else "budget left"
+        await self._tick.write(self._end)
+        return "budget left"
 
     async def _waiting(self) -> list[Waiting]:
         """Nothing once only later news is left: the gate batches that, and limits paid calls."""
         tick = self._tick
         ready_by = min(tick.db.clock(), self._began + LATER_NEWS_JOINS_FOR)
-        watches = tick.tasks.by_audience("watch")
+        watches = (await tick.task_file.load()).by_audience("watch")
         set_aside = self._escalations.items | self._failed_alone.keys()
         ranked = await tick.db.read(backlog.likeliest_first, tick.user.id, ready_by)
         rows = [row for row in ranked if row.only_task in watches and row.item_id not in set_aside]
         return rows if any(row.ready_at <= self._began for row in rows) else []
 
     async def _judge_next(self, rows: list[Waiting]) -> None:
-        tick, triage, work = self._tick, self._triage, self._tick.record.work
+        tick, triage, work = self._tick, self._triage, self._tick.work
         budget = whole_budget = await triage.budget()
         if len(rows) >= FLOOD_ITEMS:
             rows, budget = await self._within_floods_share(rows, budget)
@@ -103,12 +116,14 @@ class TriageRun:
             self._tokens_for_each, backlog.tokens_for_each(rows, affordable)
         )
         rows = [min(rows, key=lambda row: row.failures)] if self._size == 1 else rows[: self._size]
-        tasks = tick.tasks = await tick.db.write(self._tick.user.id, self._begin_batch)
+        if self._early:
+            await tick.write(_note_early_call, tick.user.id)
+        tasks = await tick.task_file.load()
         batch = await tick.db.read(
             batches.take, tick.user, tasks, rows, budget, self._tokens_for_each
         )
         if isinstance(batch, Oversize):
-            await tick.db.write(self._tick.user.id, batch.split, tick.record)
+            await tick.write(batch.split, tick)
         if not isinstance(batch, Batch):
             return
         spent_before = work.tally.usd
@@ -128,7 +143,7 @@ class TriageRun:
         self, rows: list[Waiting], budget: int
     ) -> tuple[list[Waiting], int]:
         """The rows to go on with, and the size of their report. Raises `Stopped`."""
-        work, now = self._tick.record.work, self._tick.db.clock()
+        work, now = self._tick.work, self._tick.db.clock()
         spare = await self._triage.affordable_tokens(work, now, share=FLOODS_SHARE)
         if spare > 0:
             return rows, int(min(budget, max(spare, SMALLEST_REPORT_TOKENS)))
@@ -137,14 +152,10 @@ class TriageRun:
         message = "A flood has used up its share of the budget, and the rest is for other news."
         raise Stopped(Stop("floods_share", FLOODS_SHARE, message))
 
-    def _begin_batch(self, tx: Transaction) -> Tasks:
-        if self._early:
-            heartbeats.of_user(tx, self._tick.user.id).early_triage_at = tx.now
-        return self._tick.tasks_now(tx)
-
     async def _accept(self, batch: Batch, verdict: Verdict) -> None:
         self._size = min(MOST_ROWS, self._size * GROWTH)
         self._tries_left, self._failure, self._worked = TRIES_AFTER_A_VERDICT, None, True
+        tasks = await self._tick.task_file.load()
         findings = self._escalations.take(verdict.findings)
         rows = [one.evidence_id for one in batch.rows if one.item_id not in self._escalations.items]
         reason = verdict.reason
@@ -154,34 +165,36 @@ class TriageRun:
             )
 
         def commit(tx: Transaction) -> None:
-            settle(tx, self._tick, findings, rows, reason)
+            record.settle(tx, self._tick, tasks, findings, rows, reason)
             heartbeats.of_user(tx, self._tick.user.id).failures = 0
 
-        await self._tick.db.write(self._tick.user.id, commit)
+        await self._tick.write(commit)
 
     async def _narrow(self, batch: Batch, failure: Failure) -> None:
         self._size, self._failure = 1, failure
         first, *others = batch.reports[0].evidence.values()
         if others:
             return
-        db, rows = self._tick.db, [one.evidence_id for one in batch.rows]
+        rows = [one.evidence_id for one in batch.rows]
         self._tries_left -= 1
         if self._worked and first.failures >= GIVE_UP_AFTER:
-            await db.write(self._tick.user.id, self._tick.record.give_up, first, rows)
+            # The model works, but never on this item. The user is told, so that it is not lost.
+            notice = Finding("notify", GIVEN_UP, "medium", OWN_TASK, [first], by_rule=True)
+            await self._tick.write(record.commit, self._tick, [notice], rows)
             self._failure = None if self._tries_left else failure
         else:
-            await db.write(self._tick.user.id, evidence.count_failure, rows)
+            await self._tick.write(evidence.count_failure, rows)
             self._failed_alone[first.item_id] = failure
 
     def _end(self, tx: Transaction) -> None:
-        record = self._tick.record
+        tick, key = self._tick, conditions.TRIAGE
         if failure := self._failure or next(iter(self._failed_alone.values()), None):
-            record.triage_failed(tx, conditions.TRIAGE, failure.problem, self._began, failure.usd)
+            record.triage_failed(tx, tick, key, failure.problem, self._began, failure.usd)
         else:
-            record.triage_worked(tx)
+            record.triage_worked(tx, tick.user.id)
 
     def _stop(self, tx: Transaction, stopped: Stopped) -> None:
-        record, user_id = self._tick.record, self._tick.user.id
+        tick, user_id = self._tick, self._tick.user.id
         by_this_tick = stopped.stop.hook == "turn_budget"
         if self._failure:
             self._end(tx)
@@ -190,5 +203,9 @@ class TriageRun:
         else:
             if self._worked:
                 conditions.clear(tx, user_id, conditions.TRIAGE)
-            wasted = record.work.tally.usd if by_this_tick else 0
-            record.triage_failed(tx, conditions.BUDGET, str(stopped), self._began, wasted)
+            wasted = tick.work.tally.usd if by_this_tick else 0
+            record.triage_failed(tx, tick, conditions.BUDGET, str(stopped), self._began, wasted)
+
+
+def _note_early_call(tx: Transaction, user_id: int) -> None:
+    heartbeats.of_user(tx, user_id).early_triage_at = tx.now

@@ -27,7 +27,7 @@ from bot.delivery.routing import Router
 from bot.heartbeat.gate import Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.tasks.template import DEFAULT
-from bot.heartbeat.ticks import Judges, Ticks
+from bot.heartbeat.ticks import Ticks
 from bot.memory.documents.store import DocumentStore
 from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
@@ -170,8 +170,8 @@ class App:
 
     @cached_property
     def ticks(self) -> Ticks:
-        judges = Judges(self.triage, Escalation(self.agents.for_escalation))
-        return Ticks(self.db, self.locks, self.documents, self.gate, judges, self._look_for_news)
+        models = self.triage, Escalation(self.agents.for_escalation)
+        return Ticks(self.db, self.locks, self.documents, self.gate, *models, self._look_for_news)
 
     @cached_property
     def vault(self) -> Vault:

@@ -125,8 +125,9 @@ def users_with_due_tasks(tx: Transaction) -> Sequence[int]:
     return tx.exec(select(TaskState.user_id).where(col(TaskState.due_at) <= tx.now)).all()
 
 
-def get_tick(tx: Transaction, user_id: int, tick_id: int) -> Tick | None:
-    return tx.exec(select(Tick).where(Tick.user_id == user_id, Tick.id == tick_id)).first()
+def latest_tick(tx: Transaction, user_id: int) -> Tick | None:
+    mine = select(Tick).where(Tick.user_id == user_id)
+    return tx.exec(mine.order_by(col(Tick.id).desc()).limit(1)).first()
 
 
 def recent_ticks(

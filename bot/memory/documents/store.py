@@ -5,6 +5,7 @@ a file that differs from the latest version was edited by hand, and both sides o
 applied. After a crash between the write and the commit, the file comes back in as an edit.
 """
 
+import asyncio
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,7 @@ from bot.memory.documents.receipts import post_receipt
 from bot.text.decode import NotText, decode
 from bot.text.prompts import prompt
 from bot.text.storable import storable
+from storage.database import Database
 from storage.stores import versions
 from storage.stores.users import User
 from storage.stores.versions import Version
@@ -42,6 +44,22 @@ class DocumentStore:
     def read(self, tx: Transaction, user: User, name: str) -> str:
         """Needs a writing transaction, since an edit on disk becomes a new version."""
         return self._current(tx, user, name).text
+
+    async def sync(self, db: Database, user: User, name: str) -> Version:
+        """As `read`, but the file is read outside any write, and only an edit needs one."""
+        path = self.folder(user) / name
+        while latest := await db.read(versions.latest, user.id, name):
+            try:
+                on_disk = await asyncio.to_thread(_load, path)
+            except (NotText, OSError):
+                break
+            if on_disk == latest.text:
+                return latest
+            lost = await db.read(_overwritten, latest, on_disk)
+            if edited := await db.write(user.id, _add_edit, user, latest, on_disk, lost):
+                return edited
+        # Putting back a missing or unreadable file must not race with a change to it.
+        return await db.write(user.id, self._current, user, name)
 
     def change(
         self, tx: Transaction, user: User, name: str, edit: Callable[[str], str], cause: str
@@ -94,9 +112,7 @@ class DocumentStore:
         if on_disk is None:
             self.write_copy(user, name, latest.text)
         elif on_disk != latest.text:
-            if overwritten := _overwritten(tx, latest, on_disk):
-                post_receipt(tx, user.id, None, name, LineChange([], overwritten), SAVED_OVER)
-            return _add_version(tx, user, name, on_disk, "edit", undoes_to=latest.id)
+            return _add_edit(tx, user, latest, on_disk, _overwritten(tx, latest, on_disk)) or latest
         return latest
 
     def _read_copy(self, tx: Transaction, user: User, name: str) -> str | None:
@@ -113,10 +129,27 @@ class DocumentStore:
         return None
 
 
+def is_latest(tx: Transaction, version: Version) -> bool:
+    """The text is compared too, because /forget rewrites versions in place."""
+    latest = versions.latest(tx, version.user_id, version.name)
+    return latest is not None and (latest.id, latest.text) == (version.id, version.text)
+
+
 def _load(path: Path) -> str:
     if path.stat().st_size > LARGEST_BYTES:
         raise NotText("it is larger than 1 MB")
     return decode(path.read_bytes())
+
+
+def _add_edit(
+    tx: Transaction, user: User, base: Version, on_disk: str, lost: list[str]
+) -> Version | None:
+    """Store an edit made by hand, unless the document has changed since `base` was read."""
+    if not is_latest(tx, base):
+        return None
+    if lost:
+        post_receipt(tx, user.id, None, base.name, LineChange([], lost), SAVED_OVER)
+    return _add_version(tx, user, base.name, on_disk, "edit", undoes_to=base.id)
 
 
 def _overwritten(tx: Transaction, version: Version, on_disk: str) -> list[str]:

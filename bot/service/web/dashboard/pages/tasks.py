@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from bot.chat.commands.tasks import LONGEST_TASK
 from bot.heartbeat import task_list
-from bot.heartbeat.task_list import Tasks
+from bot.heartbeat.task_list import TaskFile, Tasks
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.wording import lacking, understood
 from bot.memory.documents import lines
@@ -25,13 +25,9 @@ CLASH = (
 
 async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     app, user = visit.app, visit.user
-
-    def gather(tx: Transaction) -> tuple[Tasks, set[str], str]:
-        tasks = task_list.current(tx, app.documents, user)
-        return tasks, task_list.source_kinds(tx, user), app.documents.read(tx, user, HEARTBEAT)
-
-    await task_list.read_ahead(app.db, app.documents, user)
-    tasks, kinds, file = await app.db.write(visit.user.id, gather)
+    tasks = await TaskFile(app.db, app.documents, user).load()
+    kinds = await app.db.read(task_list.source_kinds, user)
+    file = (await app.documents.sync(app.db, user, HEARTBEAT)).text
     return visit.page(
         "tasks", refusal, **_listing(visit, tasks, kinds), **_editor(visit, file, refusal)
     )
@@ -42,9 +38,7 @@ async def add(visit: Visit) -> Response:
     if not 0 < len(text) <= LONGEST_TASK:
         return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
     try:
-        task, _ = await visit.app.db.write(
-            visit.user.id, task_list.add, visit.app.documents, visit.user, text
-        )
+        task, _ = await visit.app.db.write(task_list.add, visit.app.documents, visit.user, text)
     except task_list.ListFull as full:
         return await show(visit, Refusal(422, f"Not added. {full}"))
     return await visit.done("/tasks", "Added." if task else "That is on your list already.")
@@ -67,7 +61,7 @@ async def save(visit: Visit) -> Response:
     # This fills the parser's caches, so that the write is short.
     await asyncio.to_thread(parse, typed, visit.app.db.clock(), visit.user.zone)
     try:
-        await visit.app.db.write(visit.user.id, change)
+        await visit.app.db.write(change)
     except Refusal as refusal:
         return await show(visit, refusal)
     return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")
