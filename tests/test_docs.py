@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from typer import Context
 from typer.main import get_command
 
 from bot.chat.commands.menu import COMMANDS
@@ -39,7 +40,8 @@ def test_command_lines_exist(page):
             while words and hasattr(command, "commands") and re.fullmatch("[a-z]+", words[0]):
                 assert words[0] in command.commands, code
                 command = command.commands[words.pop(0)]
-            options = {"--help", *(name for param in command.params for name in param.opts)}
+            params = command.get_params(Context(command))
+            options = {name for param in params for name in param.opts}
             assert set(re.findall(r"(?<!\S)--[a-z-]+", " ".join(words))) <= options, code
 
 

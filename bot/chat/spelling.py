@@ -4,17 +4,15 @@ Replies are not respelt on their way out: by then, our "/tasks" cannot be told f
 characters in a reminder, a mail or a path.
 """
 
-KEEPS_SLASH = "slack"
-HOW = (
-    "Slack keeps messages that start with `/`. Wherever I name a command such as /help, "
-    "type `!help` or `/tidings help`."
-)
+from channels.description import ChatService
+from channels.registry import SERVICES
 
 
 def sign(channel: str) -> str:
-    return "!" if channel == KEEPS_SLASH else "/"
+    return SERVICES.get(channel, ChatService).command_sign
 
 
 def explained(text: str, channel: str) -> str:
     """A message that names commands, and how to type them if that is not as written."""
-    return f"{text}\n\n{HOW}" if channel == KEEPS_SLASH else text
+    hint = SERVICES.get(channel, ChatService).command_hint
+    return f"{text}\n\n{hint}" if hint else text

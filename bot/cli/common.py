@@ -78,11 +78,11 @@ def _uncollected() -> Iterator[None]:
 async def find_user(app: "App", wanted: str, *, create: bool = False) -> "User":
     """With `create`, an account that we have not met gets a user. That does not let it in."""
     from bot.chat import people
-    from bot.settings.values import ACCOUNT
+    from channels.registry import is_account
     from storage.stores import users
 
     def find(tx: "Transaction") -> "User | None":
-        if not ACCOUNT.fullmatch(wanted):
+        if not is_account(wanted):
             return users.named(tx, wanted.lower())
         channel, _, sender_id = wanted.partition(":")
         account = users.account(tx, channel, sender_id)

@@ -43,7 +43,7 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
         _keep_summaries_whole(entry.typer_instance)
 
 
-app.command()(setup.setup)
+app.command(cls=setup.SetupCommand)(setup.setup)
 app.command()(doctor.doctor)
 app.command()(serve.run)
 app.command()(serve.chat)

@@ -3,15 +3,17 @@
 import sys
 from collections.abc import Awaitable, Callable
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperCommand
 
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
 
 if TYPE_CHECKING:
     from bot.service.app import App
+    from bot.sources.contract import SourceKind
+    from bot.sources.kinds.form import Form
     from storage.stores.sources import Source
 
 T = TypeVar("T")
@@ -23,8 +25,18 @@ class Security(StrEnum):
     PLAIN = "plain"
 
 
+class AddCommand(TyperCommand):
+    def format_epilog(self, _: object, formatter: Any) -> None:
+        """Lists the kinds. They are slow to import, so no other command's help waits for them."""
+        from bot.sources.kinds import all_kinds
+        from bot.sources.kinds.form import form_of
+
+        with formatter.section("Kinds"):
+            formatter.write_dl([(name, form_of(kind).label) for name, kind in all_kinds().items()])
+
+
 app = typer.Typer(help="Connect mailboxes, calendars, feeds, pages and folders.")
-Kind = Annotated[str, typer.Argument(help="imap, caldav, ics, feed, page or folder.")]
+Kind = Annotated[str, typer.Argument(help="One of those below, or an extension's.")]
 Address = Annotated[
     str, typer.Argument(help="A host[:port], URL or folder. Leave out a secret one to be asked.")
 ]
@@ -39,7 +51,7 @@ def default(context: typer.Context, user: UserOption = OWNER, as_json: JsonOptio
         raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`.")
 
 
-@app.command()
+@app.command(cls=AddCommand)
 def add(
     kind: Kind,
     address: Address = "",
@@ -50,34 +62,32 @@ def add(
         typer.FileText | None, typer.Option(help="A PEM certificate to trust for a mail server.")
     ] = None,
     extra: Annotated[
-        list[str] | None, typer.Option("--set", help="NAME=VALUE, for an extension's source.")
+        list[str] | None,
+        typer.Option("--set", help="NAME=VALUE, for any other setting of its kind."),
     ] = None,
     user: UserOption = OWNER,
     as_json: JsonOption = False,
 ) -> None:
     """Test a source, and add it if it can be read."""
     from bot.sources import manage
+    from bot.sources.kinds import all_kinds, kind_of
+    from bot.sources.kinds.form import form_of
 
-    settings = _parse_settings(extra or []) | {"security": security.value}
-    if ca:
-        settings["ca"] = ca.read()
-
-    async def check(app: "App") -> None:
-        from bot.sources.kinds import all_kinds, kind_of
-
-        await find_user(app, user)
-        kind_of(kind, all_kinds(app.plugins.sources))
+    async def find(app: "App") -> tuple[int, "SourceKind"]:
+        return (await find_user(app, user)).id, kind_of(kind, all_kinds(app.plugins.sources))
 
     async def connect(app: "App") -> tuple["Source", list[str]]:
-        from bot.sources.kinds import all_kinds
-
-        user_id, reader = (await find_user(app, user)).id, all_kinds(app.plugins.sources)[kind]
-        added = await manage.add(app.db, app.locks, app.vault, user_id, reader, name, settings)
+        settings = form.settings(given)
+        added = await manage.add(app.db, app.locks, app.vault, user_id, chosen, name, settings)
         return added, manage.seen_by(app.settings.models)
 
-    _with_sources(check)  # Before anyone types a password in vain.
-    settings |= _address_and_login(kind, address, username)
-    source, models = _with_sources(connect)
+    user_id, chosen = _while_adding(find)  # Before anyone types a password in vain.
+    form = form_of(chosen)
+    given = _parse_settings(extra or [], form) | {"address": address, "security": security.value}
+    given |= {"ca": ca.read()} if ca else {}
+    given |= {"username": username} if username else {}
+    given |= _ask_missing(form, given, wants_password=bool(username))
+    source, models = _while_adding(connect)
     lines = [
         f"Added {source.name}. Whatever arrives from now on is news.",
         manage.disclosure(models),
@@ -159,7 +169,7 @@ def forget_kept(name: Name, user: UserOption = OWNER, as_json: JsonOption = Fals
     report({"forgotten": name}, [f"The items kept from {name} are gone from memory."], as_json)
 
 
-def _with_sources(command: Callable[["App"], Awaitable[T]]) -> T:
+def _while_adding(command: Callable[["App"], Awaitable[T]]) -> T:
     async def run(app: "App") -> T:
         from bot.sources.contract import SourceError
 
@@ -179,32 +189,33 @@ async def _find(app: "App", user: str, name: str) -> "Source":
     raise Refusal(f"There is no source called {name}. `tidings sources` lists them.")
 
 
-def _parse_settings(pairs: list[str]) -> dict[str, str]:
-    if any("=" not in pair or pair.startswith("password=") for pair in pairs):
+def _parse_settings(pairs: list[str], form: "Form") -> dict[str, str]:
+    secrets = {"password", *(field.name for field in form.fields if field.secret)}
+    if any("=" not in pair or pair.partition("=")[0] in secrets for pair in pairs):
         raise typer.BadParameter("--set takes NAME=VALUE, and never a password.")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _address_and_login(kind: str, address: str, username: str) -> dict[str, str]:
-    from bot.sources.manage import holds_password
-
-    if kind == "imap" and not username:
-        raise typer.BadParameter("a mailbox needs --username.")
-    if kind != "folder" and holds_password(address):
+def _ask_missing(form: "Form", given: dict[str, str], *, wants_password: bool) -> dict[str, str]:
+    """Only secrets are asked for, and the address, which may be one. The rest must be options."""
+    if form.holds_password(given["address"]):
         raise typer.BadParameter("take the password out of the address, and give --username.")
-    address = (address or _ask_secret("Address")).strip()
-    if kind == "folder":
-        address = str(Path(address).expanduser().resolve())
-    login = {"username": username, "password": _ask_secret("Password")} if username else {}
-    return {"address": address, **login}
+    wanted = []
+    for field in form.missing(given):
+        if not field.secret and field.name != "address":
+            flag = "--username" if field.name == "username" else f"--set {field.name}=VALUE"
+            raise typer.BadParameter(f"{form.phrase[0].lower()}{form.phrase[1:]} needs {flag}.")
+        wanted.append(field.name)
+    wanted += ["password"] if wants_password and "password" not in wanted else []
+    return {name: _ask_secret(name) for name in wanted}
 
 
 def _ask_secret(what: str) -> str:
     if sys.stdin.isatty():
-        return str(typer.prompt(what, hide_input=True, err=True))
+        return str(typer.prompt(what.capitalize(), hide_input=True, err=True))
     if line := sys.stdin.readline().rstrip("\r\n"):
         return line
-    raise typer.BadParameter(f"the {what.lower()} must come on a line of standard input.")
+    raise typer.BadParameter(f"the {what} must come on a line of standard input.")
 
 
 def _health(source: "Source") -> str:

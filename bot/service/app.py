@@ -1,4 +1,4 @@
-"""The wiring: the one place that turns settings into objects, and that names a concrete channel.
+"""The wiring: the one place that turns settings into objects.
 
 Each part is built when it is first asked for, so that a command pays only for what it uses.
 """
@@ -6,7 +6,7 @@ Each part is built when it is first asked for, so that a command pays only for w
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bot.agent.hooks import Budgets, IterationCap, repeated_call
@@ -62,18 +62,6 @@ LONGEST_CATCH_UP = timedelta(days=6)
 
 def wall_clock() -> datetime:
     return datetime.now(UTC)
-
-
-async def check_telegram(token: str, url: str | None) -> Health:
-    from channels.telegram.check import check
-
-    return await check(token, url)
-
-
-async def check_slack(bot_token: str | None, app_token: str | None, url: str | None) -> Health:
-    from channels.slack.check import check
-
-    return await check(bot_token, app_token, url)
 
 
 class App:
@@ -195,12 +183,10 @@ class App:
     @cached_property
     def remote_channels(self) -> list[Channel[Any]]:
         """Those that have a token. Their SDKs are slow to import, so the others' are not."""
-        settings, channels = self.settings, list[Channel[Any]]()
-        if settings.telegram_token:
-            channels.append(self._telegram(settings.telegram_token))
-        if settings.slack_bot_token or settings.slack_app_token:
-            channels.append(self._slack(settings.slack_bot_token))
-        return channels
+        return [
+            service.open(described(), partial(self._known_since, service.name))
+            for service in self.settings.configured_services
+        ]
 
     def terminal(
         self, sender: Sender, answered: Callable[[], Awaitable[None]], stdin: TextIO, stdout: TextIO
@@ -209,35 +195,15 @@ class App:
 
         return TerminalChannel(sender.id, sender, answered, stdin, stdout)
 
-    def _telegram(self, token: str) -> Channel[Any]:
-        url, public_url = self.settings.telegram_url, self.settings.public_url
-        if secret := self.settings.telegram_secret:
-            from channels.telegram.webhook import TelegramWebhook
-
-            return TelegramWebhook(token, url, secret, menu=described(), public_url=public_url)
-        from channels.telegram.channel import TelegramChannel
-
-        return TelegramChannel(token, url, menu=described(), public_url=public_url)
-
-    def _slack(self, token: str | None) -> Channel[Any]:
-        url, known = self.settings.slack_url, self._known_on_slack
-        if secret := self.settings.slack_webhook_secret:
-            from channels.slack.webhook import SlackWebhook
-
-            return SlackWebhook(token, secret, url, known=known)
-        from channels.slack.channel import SlackChannel
-
-        return SlackChannel(token, self.settings.slack_app_token, url, known=known)
-
     def _files_of(self, name: str) -> Files | None:
         """Any process may take a turn, also one that listens to no channel."""
         return next((one.files for one in self.remote_channels if one.name == name), None)
 
-    async def _known_on_slack(self) -> dict[str, datetime]:
+    async def _known_since(self, channel: str) -> dict[str, datetime]:
         earliest = self.db.clock() - LONGEST_CATCH_UP
         return {
             account.sender_id: max(account.known_since, earliest)
-            for account in await self.db.read(users.accounts_on, "slack")
+            for account in await self.db.read(users.accounts_on, channel)
             if account.known_since and self.router.admits(account)
         }
 

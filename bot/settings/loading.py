@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
@@ -16,6 +15,7 @@ from bot.settings import values
 from bot.settings.models import ModelSpec, Provider, TranscriptionSpec
 from bot.settings.schema import Models, Settings
 from bot.text.decode import NotText, decode
+from channels.registry import SERVICES
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ USUAL_KEYS = {
 NAMES = frozenset(
     ["TIDINGS_HOME"]
     + [entry.metadata["name"] for entry in fields(Settings) if entry.metadata]
+    + [name for one in SERVICES.values() for name in (*one.secret_settings, *one.url_settings)]
     + [name + end for name in (MAIN, *ROLES.values()) for end in ("", "_URL", "_KEY", "_PRICE")]
     + [TRANSCRIPTION + end for end in ("", "_URL", "_KEY")]
 )
@@ -56,12 +57,12 @@ def load(environment: Mapping[str, str], folder: Path) -> Settings:
         for entry in fields(Settings)
         if entry.metadata.get("name") in given
     }
+    chosen["channel_values"] = _channel_values(given)
     models = _models(given)
     settings = Settings(home, models, _transcription(given, models.main), **chosen)  # type: ignore[arg-type]
-    if settings.telegram_secret and (need := _telegram_webhook_lacks(settings)):
-        raise SettingsError(f"TELEGRAM_WEBHOOK_SECRET needs {need}.")
-    if settings.slack_webhook_secret and (need := _slack_webhook_lacks(settings)):
-        raise SettingsError(f"SLACK_SIGNING_SECRET needs {need}.")
+    for service in settings.chat_services:
+        if problem := service.settings_problem():
+            raise SettingsError(problem)
     return settings
 
 
@@ -112,24 +113,14 @@ def _read(given: Mapping[str, str], name: str, read: Callable[[str], T]) -> T | 
         raise SettingsError(f"{name} {error}.") from None
 
 
-def _telegram_webhook_lacks(settings: Settings) -> str | None:
-    # Telegram would take a single character, but whoever guesses it can write as anyone.
-    if not re.fullmatch(r"[\w-]{16,256}", settings.telegram_secret or ""):
-        return "16 to 256 letters, digits, _ or -, such as from `openssl rand -hex 32`"
-    if not settings.telegram_token:
-        return "TELEGRAM_BOT_TOKEN"
-    if not settings.public_url:
-        return "TIDINGS_PUBLIC_URL, the address at which Telegram reaches Tidings"
-    # A Bot API server of one's own may call plain HTTP.
-    if not (settings.public_url.startswith("https:") or settings.telegram_url):
-        return "TIDINGS_PUBLIC_URL to start with https://"
-    return None if settings.http else "TIDINGS_HTTP, which is off"
-
-
-def _slack_webhook_lacks(settings: Settings) -> str | None:
-    if not settings.slack_bot_token:
-        return "SLACK_BOT_TOKEN"
-    return None if settings.http else "TIDINGS_HTTP, which is off, or else SLACK_APP_TOKEN"
+def _channel_values(given: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for one in SERVICES.values()
+        for names, read in ((one.secret_settings, values.secret), (one.url_settings, values.url))
+        for name in names
+        if (value := _read(given, name, read))
+    }
 
 
 def _models(given: Mapping[str, str]) -> Models:

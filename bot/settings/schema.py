@@ -1,6 +1,6 @@
 """Every setting, with its name, its reader and its default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -8,6 +8,8 @@ from typing import Any
 
 from bot.settings import values
 from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
+from channels.description import ChatService
+from channels.registry import SERVICES
 
 
 def setting(name: str, read: Callable[[str], object], default: object) -> Any:
@@ -57,13 +59,8 @@ class Settings:
     log_level: str = setting("TIDINGS_LOG_LEVEL", values.log_level, "INFO")
     log_json: bool = setting("TIDINGS_LOG_JSON", values.switch, False)
 
-    telegram_token: str | None = setting("TELEGRAM_BOT_TOKEN", values.secret, None)
-    telegram_url: str | None = setting("TELEGRAM_API_URL", values.url, None)
-    telegram_secret: str | None = setting("TELEGRAM_WEBHOOK_SECRET", values.secret, None)
-    slack_bot_token: str | None = setting("SLACK_BOT_TOKEN", values.secret, None)
-    slack_app_token: str | None = setting("SLACK_APP_TOKEN", values.secret, None)
-    slack_secret: str | None = setting("SLACK_SIGNING_SECRET", values.secret, None)
-    slack_url: str | None = setting("SLACK_API_URL", values.url, None)
+    channel_values: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The settings that the chat services declare for themselves, by name."""
 
     def tuned(self, spec: ModelSpec) -> ModelSpec:
         """With the settings that all models share."""
@@ -74,13 +71,18 @@ class Settings:
         return self.home / "users"
 
     @property
-    def slack_webhook_secret(self) -> str | None:
-        """Every Slack app has a signing secret, so an app token decides for Socket Mode."""
-        return None if self.slack_app_token else self.slack_secret
+    def chat_services(self) -> list[ChatService]:
+        """All of them, configured or not."""
+        serves_http = self.http is not None
+        return [one(self.channel_values, self.public_url, serves_http) for one in SERVICES.values()]
+
+    @property
+    def configured_services(self) -> list[ChatService]:
+        return [service for service in self.chat_services if service.is_configured]
 
     @property
     def has_webhooks(self) -> bool:
-        return bool(self.telegram_secret or self.slack_webhook_secret)
+        return any(service.webhook_secret for service in self.chat_services)
 
     @property
     def link_base(self) -> str | None:
@@ -94,6 +96,5 @@ class Settings:
     @property
     def secrets(self) -> list[str]:
         keys = [spec.key for spec in (*vars(self.models).values(), self.transcription) if spec]
-        tokens = [self.telegram_token, self.slack_bot_token, self.slack_app_token]
-        tokens += [self.telegram_secret, self.slack_secret]
-        return [secret for secret in keys + tokens if secret]
+        names = [name for service in SERVICES.values() for name in service.secret_settings]
+        return [secret for secret in (*keys, *map(self.channel_values.get, names)) if secret]

@@ -8,8 +8,8 @@ from typing import cast, get_args
 from urllib.parse import urlsplit
 
 from bot.settings.models import Price, Thinking
+from channels.registry import SERVICES, is_account
 
-ACCOUNT = re.compile(r"telegram:\d+|slack:[UW][A-Z0-9]+")
 REFERENCE = re.compile(r"(sqlite:///|local:)?\$(\{[A-Za-z_][^}]*\}|[A-Za-z_]\w*(/|$))", re.ASCII)
 """The start of a value or a path that a shell would expand. A $ elsewhere may be in a secret."""
 
@@ -131,7 +131,7 @@ def thinking(text: str) -> Thinking:
 def accounts(text: str) -> frozenset[str]:
     listed = words(text)
     for entry in listed:
-        if not ACCOUNT.fullmatch(entry) and entry not in ("telegram:*", "slack:*"):
+        if not is_account(entry) and entry not in (f"{name}:*" for name in SERVICES):
             raise ValueError(f"lists {entry!r}: write telegram:123, slack:U0AB or slack:*")
     return listed
 

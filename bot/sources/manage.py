@@ -141,10 +141,6 @@ def _erase(tx: Transaction, user_id: int, source_id: str, others: Iterable[Key] 
     tx.shred = True
 
 
-def holds_password(address: str) -> bool:
-    return ":" in address.split("://")[-1].split("/")[0].rpartition("@")[0]
-
-
 def seen_by(models: Models) -> list[str]:
     """The models that a source's text may be sent to."""
     specs = filter(None, vars(models).values())

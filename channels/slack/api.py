@@ -97,6 +97,20 @@ class Api:
         self._client.session = self.session
         return self._client
 
+    async def workspace_name(self) -> str:
+        """Asking for it proves the bot token."""
+        if not self.client.token:
+            raise TokenFault("SLACK_BOT_TOKEN", "is not set")
+        return str((await self.client.auth_test())["team"])
+
+    async def socket_url(self, app_token: str) -> str:
+        if not app_token:
+            raise TokenFault("SLACK_APP_TOKEN", "is not set")
+        try:
+            return str((await self.client.apps_connections_open(app_token=app_token))["url"])
+        except Exception as error:
+            raise failure(error, "SLACK_APP_TOKEN") from None
+
     async def dm_with(self, user_id: str) -> str:
         """The id of the app's DM with a person. Most methods take no other.
 
@@ -134,6 +148,8 @@ def silent_logger() -> logging.Logger:
 
 def failure(error: Exception, token_setting: str = "SLACK_BOT_TOKEN") -> SendError:
     """In our own words, because the SDK's quote the request and the response."""
+    if isinstance(error, SendError):
+        return error
     if isinstance(error, SlackApiError) and isinstance(error.response, AsyncSlackResponse):
         return _refusal(error.response, token_setting)
     cause = type(error).__name__

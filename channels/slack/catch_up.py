@@ -8,19 +8,16 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from datetime import datetime
+from collections.abc import Awaitable, Callable
 from typing import Any
 
+from channels.description import KnownSince
 from channels.protocol import MaybeSent, RateLimited, SendError
 from channels.slack.api import Api, failure
 from channels.slack.draft import is_draft
 from channels.slack.socket import Json
 
 log = logging.getLogger(__name__)
-
-Known = Callable[[], Awaitable[Mapping[str, datetime]]]
-"""Gives, by user id, the moment after which that person's messages are wanted."""
 
 Take = Callable[[Json], Awaitable[object]]
 
@@ -37,7 +34,7 @@ _TRIES = 5
 
 
 class CatchUp:
-    def __init__(self, api: Api, known: Known | None, drafts_in_use: set[str]) -> None:
+    def __init__(self, api: Api, known: KnownSince | None, drafts_in_use: set[str]) -> None:
         self._api = api
         self._known = known
         self._drafts_in_use = drafts_in_use

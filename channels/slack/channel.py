@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from channels.background import BackgroundTasks, best_effort
+from channels.description import KnownSince
 from channels.drafts import Drafts
 from channels.markup.spans import Spans, marked_resent, plain
 from channels.markup.split import split
@@ -18,7 +19,7 @@ from channels.protocol import Health, MaybeSent, Receiver, Refused, SendError, S
 from channels.reception import Reception
 from channels.slack import draft
 from channels.slack.api import Api, ThreadGone, TokenFault, failure
-from channels.slack.catch_up import CatchUp, Known
+from channels.slack.catch_up import CatchUp
 from channels.slack.files import SlackFiles
 from channels.slack.formatting import Block, actions, escape, fits, rich_text, spelt_out, unescape
 from channels.slack.inbound import Heard, read_command, read_message, read_tap
@@ -40,7 +41,7 @@ class SlackChannel:
         app_token: str | None,
         api_url: str | None = None,
         *,
-        known: Known | None = None,
+        known: KnownSince | None = None,
         timeout: float = 20,
         ping_seconds: float = 15,
     ) -> None:

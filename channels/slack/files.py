@@ -32,7 +32,7 @@ class SlackFiles:
     async def fetch(self, file: File) -> bytes:
         try:
             return await self._download(file)
-        except (FileUnavailable, SendError):
+        except FileUnavailable:
             raise
         except Exception as error:
             raise failure(error) from None

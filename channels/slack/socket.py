@@ -14,7 +14,7 @@ import aiohttp
 
 from channels.protocol import RateLimited, SendError
 from channels.reception import Backoff, Reception
-from channels.slack.api import Api, TokenFault, failure
+from channels.slack.api import Api, failure
 
 Json = dict[str, Any]
 Handler = Callable[[Json], Awaitable[Json | None]]
@@ -49,25 +49,14 @@ class Socket:
     async def _stay_connected(self) -> None:
         while True:
             try:
-                await self._connect(await self._address())
+                await self._api.workspace_name()
+                await self._connect(await self._api.socket_url(self._app_token))
             except Exception as error:
-                fault = error if isinstance(error, SendError) else failure(error)
+                fault = failure(error)
                 self._reception.down(str(fault))
                 await self._backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
             else:
                 await self._backoff.wait()
-
-    async def _address(self) -> str:
-        if not self._api.client.token:
-            raise TokenFault("SLACK_BOT_TOKEN", "is not set")
-        if not self._app_token:
-            raise TokenFault("SLACK_APP_TOKEN", "is not set")
-        await self._api.client.auth_test()
-        try:
-            answer = await self._api.client.apps_connections_open(app_token=self._app_token)
-        except Exception as error:
-            raise failure(error, "SLACK_APP_TOKEN") from None
-        return str(answer["url"])
 
     async def _connect(self, url: str) -> None:
         """Returns when Slack asks for a fresh connection, and raises when this one is lost."""

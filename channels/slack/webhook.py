@@ -7,10 +7,10 @@ from functools import partial
 from slack_bolt.async_app import AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
+from channels.description import KnownSince
 from channels.protocol import RateLimited, Receiver
 from channels.reception import Backoff
 from channels.slack.api import failure
-from channels.slack.catch_up import Known
 from channels.slack.channel import SlackChannel
 from channels.slack.router import Router
 from channels.slack.socket import Json
@@ -22,7 +22,12 @@ class SlackWebhook(SlackChannel):
     path = "/webhooks/slack"
 
     def __init__(
-        self, bot_token: str | None, secret: str, api_url: str | None, *, known: Known | None = None
+        self,
+        bot_token: str | None,
+        secret: str,
+        api_url: str | None,
+        *,
+        known: KnownSince | None = None,
     ) -> None:
         super().__init__(bot_token, None, api_url, known=known)
         self._verifier = SignatureVerifier(secret)

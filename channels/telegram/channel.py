@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
 from telegram import (
-    Bot,
     CallbackQuery,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
@@ -59,16 +58,8 @@ class TelegramChannel:
     ) -> None:
         """`menu` has a description for each command that the app should offer."""
         # An empty token is a fault to show in `health`, but the library would raise at once.
-        token = token.strip() or "missing"
-        url = (api_url or "https://api.telegram.org").rstrip("/")
-        self._wire = Wire(token, timeout)
-        self._bot = Bot(
-            token,
-            f"{url}/bot",
-            f"{url}/file/bot",
-            request=self._wire,
-            get_updates_request=self._wire,
-        )
+        self._wire = Wire(token.strip() or "missing", timeout)
+        self._bot = self._wire.bot(api_url)
         self._reception = Reception(self.name)
         self._background = BackgroundTasks()
         self._typing_queue, self._typed_at = asyncio.Lock(), 0.0

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 import httpx
-from telegram import Update
+from telegram import Bot, Update
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
 from telegram.request import BaseRequest, HTTPXRequest
 
@@ -58,6 +58,12 @@ class Wire(BaseRequest):
         # The library logs the token and whole messages, and httpx logs URLs, token included.
         logging.getLogger("telegram").setLevel(logging.CRITICAL + 1)
         logging.getLogger("httpx").addFilter(self._holds_no_token)
+
+    def bot(self, api_url: str | None) -> Bot:
+        url = (api_url or "https://api.telegram.org").rstrip("/")
+        return Bot(
+            self._token, f"{url}/bot", f"{url}/file/bot", request=self, get_updates_request=self
+        )
 
     @property
     def read_timeout(self) -> float:

@@ -185,16 +185,16 @@ def test_a_reference_to_a_variable_is_refused(tmp_path, line):
 
 def test_a_reference_that_is_not_used_is_let_be(read, tmp_path):
     (tmp_path / ".env").write_text("OTHER=$A\nOPENAI_API_KEY=$B\nTELEGRAM_BOT_TOKEN=${TG}")
-    assert read(TELEGRAM_BOT_TOKEN="$x").telegram_token == "$x"
+    assert read(TELEGRAM_BOT_TOKEN="$x").channel_values["TELEGRAM_BOT_TOKEN"] == "$x"
 
 
 @pytest.mark.parametrize("key", ["ab$cd", "ab${cd}", "$2b$12$abc", "$ab-cd", "$"])
 def test_a_secret_may_hold_a_dollar(read, tmp_path, key):
     (tmp_path / ".env").write_text(f"TELEGRAM_BOT_TOKEN={key}")
-    assert read().telegram_token == key
+    assert read().channel_values["TELEGRAM_BOT_TOKEN"] == key
 
 
 @pytest.mark.parametrize("key", ["$abcd", "${ab}", "$ab/c'd\\"])
 def test_what_the_wizard_saves_reads_back(read, tmp_path, key):
     EnvFile(tmp_path / "home/.env").update({"TELEGRAM_BOT_TOKEN": key})
-    assert read().telegram_token == key
+    assert read().channel_values["TELEGRAM_BOT_TOKEN"] == key

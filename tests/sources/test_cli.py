@@ -54,3 +54,20 @@ def test_the_life_of_a_mailbox(tidings, dovecot):
 def test_a_password_is_never_taken_from_an_argument(tidings):
     refused = tidings("sources", "add", "feed", "https://ada:secret@127.0.0.1:1/feed")
     assert "take the password out" in refused.stderr
+
+
+def test_the_help_lists_each_kind_by_its_label(tidings):
+    assert "imap Mailbox (IMAP)" in " ".join(tidings("sources", "add", "--help").stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (["imap", "127.0.0.1:1"], 2, "a mailbox needs --username"),
+        (["folder", "~no-such-user/notes"], 1, "not a path"),
+        (["folder", " "], 1, "Give its address"),
+    ],
+)
+def test_what_a_kind_needs_is_checked_first(tidings, words, status, cause):
+    refused = tidings("sources", "add", *words)
+    assert refused.returncode == status and cause in refused.stderr

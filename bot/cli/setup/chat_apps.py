@@ -1,71 +1,38 @@
-"""Connecting Telegram and Slack, and making someone there the owner."""
+"""Connecting a chat service, and making someone there the owner."""
 
 import asyncio
-import json
 import sys
 from contextlib import AsyncExitStack, aclosing
-from pathlib import Path
-from urllib.parse import quote
-
-import yaml
+from dataclasses import replace
 
 from bot.chat import codes
 from bot.cli.setup.asking import Rejected
 from bot.cli.setup.session import Session
-from bot.service.app import TERMINAL, App, check_slack, check_telegram
+from bot.service.app import TERMINAL, App
 from bot.service.process import SERVING
-from channels.protocol import Health
+from channels.description import ChatService
 from storage.stores import outbox, users
 from storage.transaction import Transaction
 
-MANIFEST = Path(__file__).with_name("slack-manifest.yaml")
 
-
-def connect_telegram(session: Session) -> None:
-    ask, settings = session.ask, session.settings
+def connect(session: Session, service: ChatService) -> None:
+    ask = session.ask
     if not ask.scripted:
-        token, url = settings.telegram_token, settings.telegram_url
-        if not _wanted(
-            session, "Telegram", asyncio.run(check_telegram(token, url)) if token else None
-        ):
+        if not _wanted(session, service):
             return
-        ask.say("Open https://t.me/BotFather, send /newbot, and copy the token that it gives you.")
+        ask.say(*service.instructions())
 
     def attempt() -> None:
-        if token := session.secret("Bot token", "TELEGRAM_BOT_TOKEN"):
-            name = _accepted(asyncio.run(check_telegram(token, settings.telegram_url)))
-            session.save({"TELEGRAM_BOT_TOKEN": token})
-            ask.say(f"Telegram is connected: {name}.")
-
-    ask.while_wanted(attempt)
-
-
-def connect_slack(session: Session) -> None:
-    ask, settings = session.ask, session.settings
-    if not ask.scripted:
-        tokens = settings.slack_bot_token, settings.slack_app_token
-        complete = all(tokens) or settings.slack_webhook_secret
-        health = asyncio.run(check_slack(*tokens, settings.slack_url)) if complete else None
-        if not _wanted(session, "Slack", health):
-            return
-        manifest = json.dumps(yaml.safe_load(MANIFEST.read_text()), separators=(",", ":"))
-        ask.say(
-            f"1. Create the app with this link, or from the manifest in {MANIFEST.resolve()}:",
-            f"https://api.slack.com/apps?new_app=1&manifest_json={quote(manifest, safe='')}",
-            "2. Under Install App, install it and copy the bot token.",
-            "3. Under Basic Information, make an app-level token with the scope connections:write.",
-        )
-
-    def attempt() -> None:
-        bot = session.secret("Bot token, xoxb-…", "SLACK_BOT_TOKEN")
-        if bot and settings.slack_webhook_secret:  # An app token would turn the webhook off.
-            name = _accepted(asyncio.run(check_slack(bot, None, settings.slack_url)))
-            session.save({"SLACK_BOT_TOKEN": bot})
-            ask.say(f"Slack is connected: {name}.")
-        elif bot and (app := session.secret("App-level token, xapp-…", "SLACK_APP_TOKEN")):
-            name = _accepted(asyncio.run(check_slack(bot, app, settings.slack_url)))
-            session.save({"SLACK_BOT_TOKEN": bot, "SLACK_APP_TOKEN": app})
-            ask.say(f"Slack is connected: {name}.")
+        answers = {}
+        for setting, question in service.tokens.items():
+            answers[setting] = session.secret(question, setting)
+            if not answers[setting]:
+                return
+        health = asyncio.run(replace(service, values={**service.values, **answers}).check())
+        if not health.ok:
+            raise Rejected(f"{health.detail}.")
+        session.save(answers)
+        ask.say(f"{service.title} is connected: {health.detail}.")
 
     ask.while_wanted(attempt)
 
@@ -73,12 +40,8 @@ def connect_slack(session: Session) -> None:
 async def pair(session: Session, app: App) -> None:
     settings, ask = app.settings, session.ask
     paired = await app.db.read(_owners_channels)
-    ways = []
-    if settings.telegram_token and "telegram" not in paired:
-        bot = await check_telegram(settings.telegram_token, settings.telegram_url)
-        ways += [f"open https://t.me/{bot.detail[1:]}?start={{}} and press Start"] if bot.ok else []
-    if settings.slack_bot_token and "slack" not in paired:
-        ways.append("send {} to the app in Slack")
+    unpaired = (s for s in settings.chat_services if not s.missing_tokens and s.name not in paired)
+    ways = [way for service in unpaired if (way := await service.how_to_pair())]
     if not ways:
         return
     code = await app.db.write_global(lambda tx: codes.issue(tx, users.owner(tx)))
@@ -123,16 +86,12 @@ def _owners_channels(tx: Transaction) -> set[str]:
     return {account.channel for account in users.accounts_of(tx, users.owner(tx).id)} - {TERMINAL}
 
 
-def _wanted(session: Session, service: str, health: Health | None) -> bool:
-    if health is None:
-        return session.ask.confirm(f"Connect {service}?", default=service == "Telegram")
+def _wanted(session: Session, service: ChatService) -> bool:
+    ask, title = session.ask, service.title
+    if service.missing_tokens:
+        return ask.confirm(f"Connect {title}?", default=service.suggested)
+    health = asyncio.run(service.check())
     if health.ok:
-        return not session.ask.confirm(f"Keep {service} as it is ({health.detail})?", default=True)
-    session.ask.say(f"{service} does not work: {health.detail}.")
-    return session.ask.confirm("Set it up again?", default=True)
-
-
-def _accepted(health: Health) -> str:
-    if not health.ok:
-        raise Rejected(f"{health.detail}.")
-    return health.detail
+        return not ask.confirm(f"Keep {title} as it is ({health.detail})?", default=True)
+    ask.say(f"{title} does not work: {health.detail}.")
+    return ask.confirm("Set it up again?", default=True)

@@ -2,17 +2,51 @@
 
 import os
 import sys
+from functools import cache
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
+from typer.main import get_command
 
 from bot.text.markdown import reveal
 
 INTERRUPTED = 130
 
 
+class SetupCommand(TyperCommand):
+    """Has a flag for each chat service, made late so that `tidings --help` imports no channel."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        from channels.registry import SERVICES
+
+        flags = (_service_flag(service.name, service.title) for service in SERVICES.values())
+        return [*flags, *super().get_params(ctx)]
+
+
+@cache
+def _service_flag(name: str, title: str) -> Any:
+    """Typer makes options only from a function's signature, so this one comes from a dummy."""
+
+    def record(context: typer.Context, given: bool) -> None:
+        context.meta[name] = given
+
+    option = typer.Option(
+        f"--{name}", help=f"Connect {title}.", callback=record, expose_value=False
+    )
+
+    def dummy(_: Annotated[bool, option] = False) -> None: ...
+
+    holder = typer.Typer(add_completion=False)
+    holder.command()(dummy)
+    [flag] = get_command(holder).params
+    flag.name = name
+    return flag
+
+
 def setup(
+    context: typer.Context,
     model: Annotated[
         str | None, typer.Option(help="provider:name, or none. A missing Ollama model is pulled.")
     ] = None,
@@ -20,11 +54,9 @@ def setup(
     total_budget: Annotated[
         str | None, typer.Option(help="USD a month for all users together, or none.")
     ] = None,
-    telegram: Annotated[bool, typer.Option("--telegram", help="Connect Telegram.")] = False,
-    slack: Annotated[bool, typer.Option("--slack", help="Connect Slack.")] = False,
     timezone: Annotated[str | None, typer.Option(help="The owner's, or a city.")] = None,
 ) -> None:
-    """Choose a model and connect Telegram, Slack and a first source.
+    """Choose a model and connect a chat service and a first source.
 
     With any option, nothing is asked and only those steps are taken. Keys and tokens then come
     from their usual environment variables, or else one a line from standard input.
@@ -35,20 +67,22 @@ def setup(
     from bot.cli.setup.session import Session
     from bot.service import logs
     from bot.settings import SettingsError
+    from channels.registry import SERVICES
     from storage.errors import DatabaseError, cause_of
     from storage.migrations import NewerDatabase
 
     if model_url is not None and model is None:
         raise typer.BadParameter("--model-url goes with --model.")
-    flags = wizard.Flags(model, model_url, total_budget, telegram, slack, timezone)
+    services = tuple(name for name in SERVICES if context.meta.get(name))
+    flags = wizard.Flags(model, model_url, total_budget, services, timezone)
     logs.configure("ERROR", [])  # Each failure is explained where it happens.
     try:
         session = Session(Asker(scripted=flags != wizard.Flags()), Places(os.environ, Path.cwd()))
         _check_home(session.places.overrides())
         if session.ask.scripted:
-            wizard.follow(session, flags)
+            wizard.run_scripted(session, flags)
         else:
-            wizard.converse(session)
+            wizard.run_interactive(session)
     except (KeyboardInterrupt, EOFError) as stop:
         status = INTERRUPTED if isinstance(stop, KeyboardInterrupt) else 1
         _end("\nStopped. What was checked is saved: run `tidings setup` to go on.", status)

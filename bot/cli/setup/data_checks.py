@@ -77,7 +77,7 @@ async def owner(app: App) -> list[Finding]:
     user = await app.db.read(users.owner)
     accounts = [a for a in await app.db.read(users.accounts_of, user.id) if a.channel != TERMINAL]
     findings = []
-    if not accounts and (app.settings.telegram_token or app.settings.slack_bot_token):
+    if not accounts and app.settings.configured_services:
         fix = "Send the bot the code that `tidings users code` prints."
         findings.append(warning("owner", "no chat account is the owner's", fix))
     if not user.timezone:

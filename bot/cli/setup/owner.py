@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 from bot.chat import people
 from bot.cli.setup.asking import Rejected
@@ -15,19 +14,11 @@ from bot.service.app import App
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
+from bot.sources.kinds.form import form_of
 from storage.stores import sources, users
 from storage.transaction import Transaction
 
 T = TypeVar("T")
-
-KINDS = {
-    "imap": ("A mailbox", "Its IMAP server, such as imap.gmail.com"),
-    "ics": ("A calendar, by its private iCal link", "The link (hidden)"),
-    "caldav": ("A CalDAV calendar", "Its address"),
-    "feed": ("An RSS or Atom feed", "Its address"),
-    "page": ("A web page", "Its address"),
-    "folder": ("A folder of notes", "Its path"),
-}
 
 
 def in_app(session: Session, step: Callable[[App], Awaitable[T]]) -> T:
@@ -67,43 +58,32 @@ def ask_source(session: Session) -> None:
         ask.say(f"Watching {', '.join(one.name for one in have)}. `tidings sources add` adds more.")
         return
 
-    def attempt() -> None:
-        labels = [*(label for label, _ in KINDS.values()), "Nothing for now"]
-        chosen = ask.choose("What should it watch first", labels, default=len(KINDS))
-        if chosen < len(KINDS):
-            kind = list(KINDS)[chosen]
-            details = _ask_details(session, kind)
-            name = in_app(session, lambda app: _add(app, kind, details))
-            ask.say(f"Added {name}. Whatever arrives from now on is news.")
-
     if models := sorted({str(spec) for spec in vars(session.settings.models).values() if spec}):
         ask.say(f"A source's text may be sent to: {', '.join(models)}.")
-    ask.while_wanted(attempt)
+    ask.while_wanted(lambda: _add_source(session))
 
 
-def _ask_details(session: Session, kind: str) -> dict[str, str]:
-    ask = session.ask
-    address = (ask.secret if kind == "ics" else ask.text)(KINDS[kind][1])
-    if not address:
-        raise Rejected("It needs an address.")
-    try:
-        if kind == "folder":
-            address = str(Path(address).expanduser().resolve())
-        elif urlsplit(address).password:
+def _add_source(session: Session) -> None:
+    ask, kinds = session.ask, list(all_kinds().values())
+    labels = [*(form_of(kind).phrase for kind in kinds), "Nothing for now"]
+    chosen = ask.choose("What should it watch first", labels, default=len(kinds))
+    if chosen == len(kinds):
+        return
+    kind, form, answers = kinds[chosen], form_of(kinds[chosen]), {"security": "tls"}
+    for field in form.fields:
+        question = f"{field.question} (hidden)" if field.secret else field.question
+        answers[field.name] = ask.secret(question) if field.secret else ask.text(question)
+        if field in form.missing(answers):
+            raise Rejected(f"Give its {field.name}.")
+        if form.holds_password(answers.get("address", "")):
             raise Rejected("Leave the password out of the address.")
-    except (ValueError, RuntimeError):
-        raise Rejected("That is not an address.") from None
-    details = {"address": address, "security": "tls"}
-    if kind in ("imap", "caldav"):
-        details["username"] = ask.text("User name")
-        details["password"] = ask.secret("Password, often an app password (hidden)")
-    return details
 
+    async def add(app: App) -> str:
+        owner, settings = await app.db.read(users.owner), form.settings(answers)
+        return (await manage.add(app.db, app.locks, app.vault, owner.id, kind, "", settings)).name
 
-async def _add(app: App, kind: str, details: dict[str, str]) -> str:
-    owner, reader = await app.db.read(users.owner), all_kinds()[kind]
     try:
-        return (await manage.add(app.db, app.locks, app.vault, owner.id, reader, "", details)).name
+        ask.say(f"Added {in_app(session, add)}. Whatever arrives from now on is news.")
     except SourceError as error:
         raise Rejected(error) from None
 

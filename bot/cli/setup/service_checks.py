@@ -6,7 +6,7 @@ import httpx
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.cli.setup.models import problem_of
 from bot.memory.embeddings import Embedder
-from bot.service.app import App, check_slack, check_telegram
+from bot.service.app import App
 from bot.service.process import SERVING
 from bot.service.web.server import listen_on
 from bot.settings import SettingsError
@@ -41,16 +41,14 @@ async def models(app: App) -> list[Finding]:
 
 
 async def channels(app: App) -> list[Finding]:
-    settings, found = app.settings, dict[str, Health]()
-    if settings.telegram_token:
-        found["Telegram"] = await check_telegram(settings.telegram_token, settings.telegram_url)
-    if settings.slack_bot_token or settings.slack_app_token:
-        tokens = settings.slack_bot_token, settings.slack_app_token
-        found["Slack"] = await check_slack(*tokens, settings.slack_url)
-        if found["Slack"].ok and not (settings.slack_app_token or settings.slack_secret):
-            found["Slack"] = Health(False, "SLACK_APP_TOKEN is not set: run `tidings setup`")
+    findings = []
+    for one in app.settings.configured_services:
+        health = await one.check()
+        if health.ok and one.missing_tokens:
+            health = Health(False, f"{one.missing_tokens[0]} is not set: run `tidings setup`")
+        findings.append(_from_health(one.title, health))
     none = warning("channels", "there is only the terminal chat", "Run `tidings setup`.")
-    return [_from_health(name, health) for name, health in found.items()] or [none]
+    return findings or [none]
 
 
 async def service(app: App) -> list[Finding]:

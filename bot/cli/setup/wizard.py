@@ -20,43 +20,39 @@ class Flags:
     model: str | None = None
     model_url: str | None = None
     total_budget: str | None = None
-    telegram: bool = False
-    slack: bool = False
+    services: tuple[str, ...] = ()
     timezone: str | None = None
 
 
-def converse(session: Session) -> None:
+def run_interactive(session: Session) -> None:
     ask = session.ask
     ask.say(
         f"Each answer is checked, then saved in {session.places.home}.",
         "Enter takes what is in brackets. Stop with Ctrl-C, and run this again at any time.",
     )
     _repair(session)
-    for title, step in (
-        ("Model", models.ask_model),
-        ("Telegram", chat_apps.connect_telegram),
-        ("Slack", chat_apps.connect_slack),
-    ):
-        ask.say("", f"== {title}")
-        step(session)
+    ask.say("", "== Model")
+    models.ask_model(session)
+    for service in session.settings.chat_services:
+        ask.say("", f"== {service.title}")
+        chat_apps.connect(session, service)
     _repair(session)
-    _need_sound_settings(session)
+    _require_valid_settings(session)
     for title, step in (("Time zone", owner.ask_timezone), ("First source", owner.ask_source)):
         ask.say("", f"== {title}")
         step(session)
     _finish(session)
 
 
-def follow(session: Session, flags: Flags) -> None:
+def run_scripted(session: Session, flags: Flags) -> None:
     if flags.total_budget is not None:
         models.set_budget(session, flags.total_budget)
     if flags.model is not None:
         models.set_model(session, flags.model, flags.model_url)
-    if flags.telegram:
-        chat_apps.connect_telegram(session)
-    if flags.slack:
-        chat_apps.connect_slack(session)
-    _need_sound_settings(session)
+    for service in session.settings.chat_services:
+        if service.name in flags.services:
+            chat_apps.connect(session, service)
+    _require_valid_settings(session)
     if flags.timezone is not None:
         owner.set_timezone(session, flags.timezone)
     _finish(session)
@@ -77,7 +73,7 @@ def _repair(session: Session) -> None:
                 break
 
 
-def _need_sound_settings(session: Session) -> None:
+def _require_valid_settings(session: Session) -> None:
     if faults := session.places.settings()[1]:
         raise SettingsError(f"{faults[0]} Mend that and run this again: your answers are saved.")
 

@@ -175,10 +175,10 @@ async def _read_for(app: "App", path: Path, wanted: str) -> tuple["Bundle", "Use
     from zoneinfo import ZoneInfo
 
     from bot.cli.transfer import importing
-    from bot.settings.values import ACCOUNT
+    from channels.registry import is_account
     from storage import snapshot
 
-    user, may_be_new = None, wanted == OWNER or ACCOUNT.fullmatch(wanted)
+    user, may_be_new = None, wanted == OWNER or is_account(wanted)
     if await app.db.read(snapshot.revision):
         with suppress(Refusal):
             user = await find_user(app, wanted)

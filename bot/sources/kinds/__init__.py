@@ -1,4 +1,4 @@
-"""The kinds of source that come built in."""
+"""The kinds of source that come built in. A new one needs only its place in `BUILT_IN`."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,11 +8,12 @@ from bot.sources.kinds.folder import Folder
 from bot.sources.kinds.imap import Imap
 from bot.sources.kinds.web import Feed, Page
 
+BUILT_IN: list[SourceKind] = [Imap(), Ics(), CalDav(), Feed(), Page(), Folder()]
+
 
 def all_kinds(extra: Iterable[SourceKind] = ()) -> dict[str, SourceKind]:
-    """By name. An extension cannot take a built-in kind's, and with it that kind's passwords."""
-    built_in: list[SourceKind] = [Imap(), Ics(), CalDav(), Feed(), Page(), Folder()]
-    return {kind.name: kind for kind in [*extra, *built_in]}
+    """By name. A built-in kind wins, so that no extension is handed its sources' passwords."""
+    return {kind.name: kind for kind in [*extra, *BUILT_IN]}
 
 
 def kind_of(name: str, kinds: Mapping[str, SourceKind]) -> SourceKind:

@@ -12,6 +12,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.kinds.dav import caldav_objects
 from bot.sources.kinds.download import BODY, Download, read_if_changed
+from bot.sources.kinds.form import ADDRESS, PASSWORD, Field, Form
 from bot.sources.kinds.trouble import unreadable
 from bot.sources.readers.base import Failure, Origin
 from bot.sources.readers.calendar import read_calendar
@@ -30,6 +31,12 @@ class Ics:
     name = "ics"
     source_kind = "calendar"
     every = timedelta(minutes=15)
+    form = Form(
+        "Calendar address (ICS)",
+        "A calendar, by its private iCal link",
+        (Field("address", "The link", secret=True),),
+        obeys_guard=True,
+    )
 
     def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         async def read(got: Download) -> Batch:
@@ -44,6 +51,12 @@ class CalDav:
     name = "caldav"
     source_kind = "calendar"
     every = timedelta(minutes=5)
+    form = Form(
+        "Calendar account (CalDAV)",
+        "A CalDAV calendar",
+        (ADDRESS, Field("username", "User name", required=False), PASSWORD),
+        obeys_guard=True,
+    )
 
     async def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         try:

@@ -13,6 +13,7 @@ from bot.sources import readers
 from bot.sources.contract import Batch, ItemKey, Poll, SourceError
 from bot.sources.digest import digest
 from bot.sources.disk import File, cause_of_refusal, walk
+from bot.sources.kinds.form import Field, Form
 from bot.sources.readers.base import MB, NO_TEXT, Failure
 from bot.sources.reading import collect, read_file
 from bot.sources.threads import in_thread
@@ -50,6 +51,7 @@ class Folder:
     name = "folder"
     source_kind = "document"
     every = timedelta(seconds=20)
+    form = Form("Folder", "A folder of notes", (Field("address", "Its path", is_path=True),))
 
     async def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         known, batch, pending, gone, closed = await in_thread(_survey, poll)

@@ -13,6 +13,7 @@ from imaplib import IMAP4
 from bot.memory.item import Item
 from bot.net.guard import NOT_PUBLIC, Refused
 from bot.sources.contract import Batch, Poll, SourceError
+from bot.sources.kinds.form import PASSWORD, USERNAME, Field, Form
 from bot.sources.kinds.mailbox import Envelope, Mailbox
 from bot.sources.kinds.trouble import connection_trouble
 from bot.sources.readers.base import MB, Failure
@@ -61,6 +62,12 @@ class Imap:
     name = "imap"
     source_kind = "email"
     every = timedelta(minutes=5)
+    form = Form(
+        "Mailbox (IMAP)",
+        "A mailbox",
+        (Field("address", "Its IMAP server, such as imap.gmail.com"), USERNAME, PASSWORD),
+        obeys_guard=True,
+    )
 
     async def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         async with _logged_in(poll) as mailbox:

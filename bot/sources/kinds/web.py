@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from bot.sources.contract import Batch, Poll
 from bot.sources.kinds.download import Download, read_if_changed
+from bot.sources.kinds.form import Form
 from bot.sources.readers.base import Origin
 from bot.sources.readers.feeds import read_feed
 from bot.sources.readers.pages import page_item
@@ -15,6 +16,7 @@ class Feed:
     name = "feed"
     source_kind = "feed"
     every = timedelta(minutes=15)
+    form = Form("Feed (RSS, Atom or JSON)", "An RSS or Atom feed", obeys_guard=True)
 
     def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         async def read(got: Download) -> Batch:
@@ -31,6 +33,7 @@ class Page:
     name = "page"
     source_kind = "page"
     every = timedelta(minutes=30)
+    form = Form("Web page", "A web page", obeys_guard=True)
 
     def poll(self, poll: Poll) -> AsyncGenerator[Batch, None]:
         async def read(got: Download) -> Batch:

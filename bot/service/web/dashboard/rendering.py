@@ -13,6 +13,7 @@ from bot.agent.hooks import dollars
 from bot.conversation.indexing import source_name
 from bot.memory.documents.lines import unbulleted
 from bot.text.markdown import plural, shorten
+from channels.registry import SERVICES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -48,6 +49,7 @@ class Templates:
             lstrip_blocks=True,
         )
         jinja.globals |= {"root": ROOT, "edition": crc32((FOLDER / "style.css").read_bytes())}
+        jinja.globals["chat_services"] = SERVICES.values()
         jinja.filters |= {
             "dollars": dollars,
             "plural": plural,

@@ -7,38 +7,31 @@ from bot.service.web.dashboard.visit import Visit, no_such
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds
+from bot.sources.kinds.form import Form, form_of
 from storage.stores import sources
 from storage.stores.sources import Source
 from storage.transaction import Transaction
-
-KINDS = {
-    "feed": "Feed (RSS, Atom or JSON)",
-    "page": "Web page",
-    "ics": "Calendar address (ICS)",
-    "caldav": "Calendar account (CalDAV)",
-    "imap": "Mailbox (IMAP)",
-}
-"""Those that obey the guard. A folder would open this machine's disk to any user."""
 
 SECURITIES = {"tls": "TLS", "starttls": "STARTTLS (mail only)", "plain": "None"}
 
 
 async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
+    forms = _forms()
     return visit.page(
         "sources",
         refusal,
         sources=await visit.app.db.read(sources.of_user, visit.user.id),
-        kinds=KINDS,
+        forms=forms,
+        kinds={name: form.label for name, form in forms.items()},
         securities=SECURITIES,
         seen_by=_seen_by(visit),
     )
 
 
 async def add(visit: Visit) -> Response:
-    app, name = visit.app, visit.text("name")
+    app, name, chosen = visit.app, visit.text("name"), visit.text("kind")
     try:
-        settings = _settings(visit)
-        kind = all_kinds()[visit.text("kind")]
+        settings, kind = _settings(visit, chosen), all_kinds()[chosen]
         source = await manage.add(
             app.db, app.locks, app.vault, visit.user.id, kind, name, settings, guard=app.guard
         )
@@ -58,28 +51,33 @@ async def try_out(visit: Visit) -> Response:
 
 async def remove(visit: Visit) -> Response:
     forget = bool(visit.text("forget"))
-
-    said = await visit.app.db.write(
-        visit.user.id, lambda tx: manage.remove(tx, _chosen(tx, visit), forget=forget)
-    )
+    said = await visit.app.db.write(visit.user.id, lambda tx: manage.remove(tx, _chosen(tx, visit), forget=forget))
     return await visit.done("/sources", said)
 
 
-def _settings(visit: Visit) -> dict[str, str]:
-    kind, address, security = visit.text("kind"), visit.text("address"), visit.text("security")
-    username, password = visit.text("username"), visit.fields.get("password", "")
-    if kind not in KINDS:
+def _forms() -> dict[str, Form]:
+    """The kinds that any user may add, with those that ask the least first."""
+    forms = {name: form_of(kind) for name, kind in all_kinds().items()}
+    names = sorted(forms, key=lambda n: sum(1 + f.required + f.secret for f in forms[n].fields))
+    return {name: forms[name] for name in names if forms[name].obeys_guard}
+
+
+def _settings(visit: Visit, kind: str) -> dict[str, str]:
+    if (form := _forms().get(kind)) is None:
         raise SourceError("That kind of source can be added only on the command line.")
-    if not address or security not in SECURITIES:
-        raise SourceError("Give an address, and choose its encryption.")
-    if not (address + username + password).isprintable():
-        raise SourceError("The address or the login holds a control character: type it again.")
-    if manage.holds_password(address):
-        raise SourceError("Take the password out of the address, and give it in its own field.")
-    if not username and (password or kind == "imap"):
+    given = {name: visit.text(name) for name in ("address", "security")}
+    given |= {field.name: visit.text(f"{kind}.{field.name}") for field in form.own_fields}
+    if username := visit.text("username"):
+        given |= {"username": username, "password": visit.fields.get("password", "")}
+    elif visit.fields.get("password"):
         raise SourceError("Give a user name as well.")
-    login = {"username": username, "password": password} if username else {}
-    return {"address": address, "security": security, **login}
+    if given["security"] not in SECURITIES:
+        raise SourceError("Choose its encryption.")
+    if not "".join(given.values()).isprintable():
+        raise SourceError("The address or the login holds a control character: type it again.")
+    if form.holds_password(given["address"]):
+        raise SourceError("Take the password out of the address, and give it in its own field.")
+    return form.settings(given)
 
 
 def _seen_by(visit: Visit) -> str:

@@ -1,1 +1,0 @@
-../../../deploy/slack-manifest.yaml
