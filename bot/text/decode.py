@@ -1,49 +1,40 @@
-"""Text files as people really save them."""
+"""Bytes as text. The libraries are imported late, since most commands decode nothing."""
 
-import codecs
-import io
-from collections.abc import Callable, Iterable, Iterator
-from typing import TextIO
+import re
 
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 class NotText(ValueError):
     """The message names the cause, and reads well after a file's name."""
 
 
-def decode(data: bytes) -> str:
-    """Decode a file, with every kind of line ending turned into a newline."""
-    return "".join(_pieces(data, lambda file: [file.read()]))
+def decode_content(data: bytes, content_type: str | None = None) -> str:
+    """A page or a part of a mail, read as a browser would, with the charset that it declares."""
+    from w3lib.encoding import html_to_unicode
+
+    return html_to_unicode(content_type, data)[1]
 
 
-def decode_lines(data: bytes) -> Iterator[str]:
-    """The same, a line at a time."""
-    return _pieces(data, iter)
+def decode(data: bytes, *, legacy: bool = False) -> str:
+    """A text file, with every kind of line ending turned into a newline.
 
+    `legacy` also allows Windows' code pages. Those are a guess, which is too risky for a file that
+    we write back.
+    """
+    import chardet
 
-def _pieces(data: bytes, split: Callable[[TextIO], Iterable[str]]) -> Iterator[str]:
-    encoding = _encoding_of(data)
+    encoding = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        include_encodings=None if legacy else UNICODE,
+        no_match_encoding="utf-8",
+    )["encoding"]
     try:
-        for piece in split(io.TextIOWrapper(io.BytesIO(data), encoding)):
-            if "\0" in piece:
-                raise NotText("it holds NUL bytes, so it is not text")
-            yield piece
-    except UnicodeDecodeError:
-        raise NotText(f"it is not valid {encoding.upper()} text: save it as UTF-8") from None
-
-
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if len(data) % 2 == 0 and abs(even - odd) > len(data) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        raise NotText(f"it is not valid {error.encoding.upper()} text: save it as UTF-8") from None
+    if "\0" in text:
+        raise NotText("it holds NUL bytes, so it is not text")
+    return re.sub(r"\r\n?", "\n", text)

@@ -1,35 +1,13 @@
 """Web pages and HTML mail as text. A page can take any time, so call this in a child process."""
 
-import codecs
 import re
 import warnings
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
 
-from bot.text.decode import BYTE_ORDER_MARKS
 from bot.text.storable import storable
 
-DECLARED = re.compile(
-    rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE
-)
-DECLARED_WITHIN = 4096
-WEB_ENCODING = re.compile(r"utf-(8|16)|iso8859|iso2022_jp|cp\d|koi8|mac-|gb18030|big5|euc_jp")
-"""Python has other codecs, such as UTF-7 and base64, that no browser would use."""
-
-READ_AS = {  # Pages that name the first are written in the second, as browsers know.
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "iso8859-9": "cp1254",
-    "iso8859-11": "cp874",
-    "tis-620": "cp874",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "big5": "big5hkscs",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "utf-16": "utf-16-le",
-}
 MEANINGFUL_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|white-space\s*:\s*[\w-]+)", re.I)
 BLOCKS = ("table", "caption", "tr", "dt", "dd", "section", "center", "summary", "form", "hr")
 DEEPEST = 200
@@ -37,18 +15,6 @@ DEEPEST = 200
 
 SHORT_PAGE = 4000
 """Characters. Showing all of such a page costs little, and it is seldom an article."""
-
-
-def decode_html(data: bytes, charset: str | None = None) -> str:
-    """By the byte order mark, the header's charset, the page's own, UTF-8, then Windows-1252."""
-    marked = next((name for mark, name in BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding := marked or _encoding(charset) or _declared(data):
-        return data.decode(encoding, errors="replace")
-    try:
-        # Incremental, so that a page cut inside its last character is still UTF-8.
-        return codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def article_text(html: str, url: str = "") -> str:
@@ -68,21 +34,6 @@ def article_text(html: str, url: str = "") -> str:
 def plain_text(html: str) -> str:
     """Everything that a reader would see, without the targets of links."""
     return _render(_parse(html), links=False)
-
-
-def _encoding(label: str | None) -> str | None:
-    try:
-        name = codecs.lookup(label or "").name
-    except (LookupError, ValueError):
-        return None
-    return READ_AS.get(name) or (name if WEB_ENCODING.match(name) else None)
-
-
-def _declared(data: bytes) -> str | None:
-    found = DECLARED.search(data, 0, DECLARED_WITHIN)
-    encoding = _encoding(found[1].decode()) if found else None
-    # A declaration that could be read as ASCII was not written in UTF-16.
-    return "utf-8" if encoding and encoding.startswith("utf-16") else encoding
 
 
 def _parse(html: str) -> Any:

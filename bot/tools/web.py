@@ -10,7 +10,8 @@ from bot.net.guard import Guard
 from bot.net.sites import OtherSite, SiteGuard, with_scheme
 from bot.sources.isolation.parser import Parser
 from bot.sources.unreadable import Unreadable
-from bot.text.html import article_text, decode_html
+from bot.text.decode import decode_content
+from bot.text.html import article_text
 from bot.text.storable import storable
 
 CAP = 50_000
@@ -73,7 +74,7 @@ def _approval(page: Page, context: ToolContext) -> Approval:
 
 async def _readable(fetched: Fetched, parser: Parser) -> str:
     kind = fetched.media_type
-    text = decode_html(fetched.body, fetched.charset)
+    text = decode_content(fetched.body, fetched.headers.get("content-type"))
     may_be_text = kind in UNKNOWN_TYPES or TEXT_TYPE.fullmatch(kind)
     if not may_be_text or BINARY_START.search(text, 0, 1024):
         raise ToolError("The URL leads to a binary file, such as a PDF or an image, not to text.")

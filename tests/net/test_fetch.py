@@ -46,7 +46,7 @@ async def test_follows_redirects_and_describes_the_answer(site):
     end = site.serve("/a/end", "hello", content_type='Text/HTML; charset="KOI8-R"', etag="1")
     fetched = await get(site.redirect("/a/start", "end"))
     assert (fetched.url, fetched.status, fetched.body) == (end, 200, b"hello")
-    assert (fetched.media_type, fetched.charset) == ("text/html", "koi8-r")
+    assert fetched.media_type == "text/html"
     assert fetched.headers["ETag"] == "1"
 
 

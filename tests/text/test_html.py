@@ -2,7 +2,8 @@ import codecs
 
 import pytest
 
-from bot.text.html import article_text, decode_html, plain_text
+from bot.text.decode import decode_content
+from bot.text.html import article_text, plain_text
 
 
 @pytest.mark.parametrize(
@@ -16,13 +17,13 @@ from bot.text.html import article_text, decode_html, plain_text
         ('<meta charset="utf-16">café'.encode(), None, "café"),
         ("“€5”".encode("cp1252"), "iso-8859-1", "“€5”"),
         ("café au lait".encode("cp1252"), None, "café au lait"),
-        ("café é".encode()[:-1], None, "café "),
+        ("café é".encode()[:-1], None, "café \ufffd"),
         (b"+ADw-", "utf-7", "+ADw-"),
         (b"text", "base64", "text"),
     ],
 )
 def test_decodes_as_a_browser_would(data, charset, ending):
-    assert decode_html(data, charset).endswith(ending)
+    assert decode_content(data, charset and f"text/html; charset={charset}").endswith(ending)
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,11 @@ icalendar passes over a component that is misnamed or left open, and says nothin
 calendar, an event that is passed over has been cancelled.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 
-from bot.sources.readers.mime import decode_as
 from bot.sources.unreadable import Unreadable
-from bot.text.decode import NotText, decode
+from bot.text.decode import decode
 
 ENTRIES = ("VEVENT", "VTODO", "VJOURNAL")
 CALENDAR = "VCALENDAR"
@@ -32,20 +30,16 @@ def mended(data: bytes) -> str:
 
 
 def _unfolded(data: bytes) -> str:
-    data = decode(data).encode() if b"\0" in data[:4] else data.removeprefix(codecs.BOM_UTF8)
-    lines = _without_margins(re.split(rb"\r[ \t]*\n|\r|\n", data))
-    # A line may be folded in the middle of a character, so unfold before decoding.
-    data = re.sub(rb"\n[ \t]", b"", b"\n".join(filter(None, lines)))
-    try:
-        return decode(data)
-    except NotText:
-        return decode_as(data, None)
+    # A line may be folded in the middle of a UTF-8 character.
+    text = decode(re.sub(rb"\r?\n[ \t]([\x80-\xbf])", rb"\1", data), legacy=True)
+    lines = _without_margins(text.split("\n"))
+    return re.sub(r"\n[ \t]", "", "\n".join(filter(None, lines)))
 
 
-def _without_margins(lines: list[bytes]) -> list[bytes]:
+def _without_margins(lines: list[str]) -> list[str]:
     """Only the space that every line has: at a fold, any other is part of the text."""
     filled = [line for line in lines if line.strip()]
-    first = filled[0] if filled else b""
+    first = filled[0] if filled else ""
     left, right = first.removesuffix(first.lstrip()), first.removeprefix(first.rstrip())
     if left and all(line.startswith(left) for line in filled):
         lines = [line.removeprefix(left) for line in lines]

@@ -4,6 +4,7 @@ import html
 import io
 import re
 import zipfile
+from functools import partial
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -20,8 +21,8 @@ from bot.sources.readers.base import (
     tidy,
 )
 from bot.sources.unreadable import Unreadable
-from bot.text.decode import decode
-from bot.text.html import decode_html, plain_text
+from bot.text.decode import decode, decode_content
+from bot.text.html import plain_text
 
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 WORD_MARKS = {f"{WORD}tab": "\t", f"{WORD}br": "\n", f"{WORD}noBreakHyphen": "-"}
@@ -49,7 +50,7 @@ def html_title(page: str) -> str:
 
 
 def _html_text(data: bytes) -> str:
-    page = decode_html(data)
+    page = decode_content(data)
     title, text = html_title(page), plain_text(page)
     return text if title in text else f"{title}\n\n{text}"
 
@@ -102,7 +103,10 @@ def _word_pieces(element: Any) -> Iterator[str]:
 
 
 EXTRACTORS: dict[str, Callable[[bytes], str]] = {
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".org", ".csv", ".tsv"), decode),
+    **dict.fromkeys(
+        (".md", ".markdown", ".txt", ".text", ".rst", ".org", ".csv", ".tsv"),
+        partial(decode, legacy=True),
+    ),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _html_text),
     ".pdf": _pdf_text,
     ".docx": _docx_text,

@@ -1,6 +1,8 @@
 """Items written as JSON, in a file or a request."""
 
 import json
+import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +11,7 @@ from bot.sources.digest import digest
 from bot.sources.readers.base import MAX_ITEM_CHARACTERS, Origin, Reading, cleaned
 from bot.sources.readers.feeds import is_json_feed, read_feed
 from bot.sources.unreadable import Unreadable
-from bot.text.decode import decode, decode_lines
+from bot.text.decode import decode
 
 FIELDS = ("id", "source_kind", "source_id", "timestamp", "author", "title", "text")
 MAX_FIELD_CHARACTERS = 1_000
@@ -53,16 +55,15 @@ def items_from_request(body: bytes, most: int) -> list[Item | str] | None:
 
 
 def read_json_lines(data: bytes, origin: Origin) -> Reading:
-    filled = (line for line in decode_lines(data) if line.strip())
-    first, has_more = next(filled, ""), sum(1 for _ in filled) > 0  # This finds bad bytes early.
-    if not first:
+    text = decode(data)
+    filled = (line for line in _lines(text) if line.strip())
+    if not (first := next(filled, "")):
         raise Unreadable("it is empty")
-    # Decoding a large file whole may take four times its size, so plain lines are spared that.
-    is_lines = has_more and _is_json(first)
-    if not is_lines and isinstance(whole := _parse_whole(decode(data)), list | dict):
+    is_lines = _is_json(first) and any(filled)
+    if not is_lines and isinstance(whole := _parse_whole(text), list | dict):
         yield from _read_whole(whole, origin)
         return
-    for number, line in enumerate(decode_lines(data), 1):
+    for number, line in enumerate(_lines(text), 1):
         if line := line.strip().lstrip("\ufeff"):
             try:
                 yield item_from_json(_parse(line), origin.source_id)
@@ -80,6 +81,11 @@ def _read_whole(whole: list[Any] | dict[str, Any], origin: Origin) -> Reading:
             yield item_from_json(obj, origin.source_id)
         except Unreadable as error:
             yield origin.failure(f"item {number}", error)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since a list of them would double a large file's memory."""
+    return (line[0] for line in re.finditer(r"(?m)^.*", text))
 
 
 def _is_json(line: str) -> bool:

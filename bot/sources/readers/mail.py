@@ -1,5 +1,6 @@
 """Mail as clean text: what its sender wrote, then what they attached."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,7 +14,7 @@ from bot.sources.isolation import parts
 from bot.sources.readers.base import MAX_FILE_BYTES, MAX_ITEM_CHARACTERS, MB, Origin, Reading, tidy
 from bot.sources.readers.calendar import read_calendar
 from bot.sources.readers.documents import EXTRACTORS
-from bot.sources.readers.mime import addresses, content, decode_as, file_name, header, sent_at
+from bot.sources.readers.mime import addresses, content, file_name, header, part_text, sent_at
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
 from bot.sources.unreadable import TooHeavy, Unreadable, cause_of
 from bot.text.decode import decode
@@ -77,7 +78,8 @@ def mail_item(
 
 def _as_ascii_compatible(data: bytes) -> tuple[bytes, bool]:
     """Windows tools save mail as UTF-16, in which no header is found. True if it was recoded."""
-    return (decode(data).encode(), True) if b"\0" in data[:4] else (data, False)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (decode(data).encode(), True) if is_utf16 else (data, False)
 
 
 def _relabel(message: Message) -> None:
@@ -177,7 +179,7 @@ def _body(part: Message, is_reply: bool) -> str:
 
 
 def _body_text(part: Message, is_reply: bool) -> str:
-    text = decode_as(content(part), part.get_content_charset()).replace("\r\n", "\n")
+    text = part_text(part).replace("\r\n", "\n")
     if part.get_content_subtype() == "html" or re.match(r"(?i)\s*<(html|!doctype html)", text):
         text = plain_text(html_without_quotes(text) if is_reply else text)
     elif str(part.get_param("format")).lower() == "flowed":
@@ -194,7 +196,7 @@ def _attached_mail(message: Message) -> str:
 def _delivery_status(block: Message) -> str:
     names = ("final-recipient", "action", "diagnostic-code")
     fields = [f"{name.title()}: {header(block, name)}" for name in names if name in block]
-    return "\n".join([*fields, decode_as(content(block), None)])
+    return "\n".join([*fields, part_text(block)])
 
 
 def _invitation(part: Message) -> str:
@@ -213,7 +215,7 @@ def _attachment_text(part: Message, name: str) -> str:
     try:
         with parts.limited(len(content(part))):
             if part.get_content_type() == "text/plain" and not name.lower().endswith(".pdf"):
-                text = decode_as(content(part), part.get_content_charset())
+                text = part_text(part)
             else:
                 text = extract(content(part)) if extract else ""
     except Exception as error:

@@ -1,50 +1,20 @@
 """The words in a mail's headers and parts, however carelessly they were encoded."""
 
-import binascii
-import codecs
-import quopri
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
+from email import policy
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
+from typing import Any
 
 from bot.sources.readers.base import one_line
+from bot.text.decode import decode_content
 
-ENCODED_WORD = re.compile(r"=\?([^?\s]+)\?([bq])\?([^?]*)\?=", re.IGNORECASE)
-ENCODED_RUN = re.compile(rf"{ENCODED_WORD.pattern}(?:\s*{ENCODED_WORD.pattern})*", re.IGNORECASE)
 # Surname first, and without the quotes that keep its comma from starting another address.
 NAME_WITH_COMMA = re.compile(
     r'(^|> ?,|@[^\s,@<>]+,)([^"<>@,;:()\\]+(?:,[^"<>@,;:()\\]+)+)(?=<[^"<>]+>)'
 )
 TWELVE_HOURS = re.compile(r"\b(\d\d?)(:\d\d(?::\d\d)?) ?([AP])\.?M\b\.?")
-# Mailers name a standard, and then write in Windows' superset of it.
-SUPERSETS = {
-    "ascii": "utf-8",
-    "iso8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-}
-
-
-def decode_as(data: bytes, charset: str | None) -> str:
-    """Believe the label if the bytes fit it, and otherwise work out what they are."""
-    for name in (charset or "utf-8", "utf-8"):
-        with suppress(LookupError, ValueError):
-            name = codecs.lookup(name).name
-            return data.decode(SUPERSETS.get(name, name))
-    nearly = data.decode(errors="replace")
-    if nearly.count("\ufffd") * 4 < sum(not letter.isascii() for letter in nearly):
-        return nearly
-    # Western text has its accents one or two at a time, and is too alike for a detector.
-    if re.search(rb"[\x80-\xff]{4}", data):
-        from charset_normalizer import from_bytes
-
-        if guess := from_bytes(data).best():
-            return str(guess)
-    return data.decode("cp1252", errors="replace")
 
 
 def header(message: Message, name: str) -> str:
@@ -80,15 +50,14 @@ def sent_at(message: Message) -> datetime | None:
 
 def file_name(part: Message) -> str:
     for name, key in (("content-disposition", "filename"), ("content-type", "name")):
-        # Parsed afresh, since the message's own accessors mangle unencoded UTF-8.
-        decoded = Message()
-        decoded[name] = next(iter(_raw_headers(part, name)), "")
-        value = decoded.get_param(key, header=name)
-        if isinstance(value, tuple):
-            value = decode_as(value[2].encode("raw-unicode-escape"), value[0])
-        if value:
-            return _decode_words(value)
+        for raw in _raw_headers(part, name):
+            if key in raw.lower() and (found := _parsed(name, raw).params.get(key)):
+                return _decode_words(found)
     return ""
+
+
+def part_text(part: Message) -> str:
+    return decode_content(content(part), header(part, "content-type"))
 
 
 def content(part: Message) -> bytes:
@@ -109,35 +78,15 @@ def _in_24_hours(time: re.Match[str]) -> str:
 
 
 def _raw_headers(message: Message, name: str) -> list[str]:
+    """A header declares no charset for bytes that its mailer failed to encode."""
     values = (str(value) for key, value in message.raw_items() if key.lower() == name)
-    return [one_line(_decode_raw(value, message)) for value in values]
-
-
-def _decode_raw(value: str, message: Message) -> str:
-    """Unencoded bytes in a header are UTF-8, or else most likely in the body's charset."""
-    data = value.encode(errors="surrogateescape")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return decode_as(data, message.get_content_charset())
+    return [one_line(decode_content(value.encode(errors="surrogateescape"))) for value in values]
 
 
 def _decode_words(text: str) -> str:
-    return one_line(ENCODED_RUN.sub(_decode_run, text))
+    return one_line(_parsed("subject", text) if "=?" in text else text)
 
 
-def _decode_run(run: re.Match[str]) -> str:
-    """Neighbouring words are joined before decoding, since mailers split characters over them."""
-    pieces: list[tuple[str, bytes]] = []
-    for charset, scheme, encoded in ENCODED_WORD.findall(run[0]):
-        try:
-            if scheme in "bB":
-                data = binascii.a2b_base64(encoded.encode() + b"==")
-            else:
-                data = quopri.decodestring(encoded.encode(), header=True)
-        except binascii.Error:
-            data = encoded.encode()
-        if pieces and pieces[-1][0] == charset:
-            data = pieces.pop()[1] + data
-        pieces.append((charset, data))
-    return "".join(decode_as(data, charset.partition("*")[0]) for charset, data in pieces)
+def _parsed(name: str, raw: str) -> Any:
+    """The standard policy, for one header. A whole mail parsed with it takes far longer."""
+    return policy.default.header_factory(name, raw)

@@ -1,28 +1,24 @@
 """A page that is watched for changes, as one item."""
 
-import re
-
 from bot.memory.item import Item
 from bot.sources.readers.base import check_length, tidy
 from bot.sources.readers.documents import EXTRACTORS, html_title
-from bot.sources.readers.mime import decode_as
 from bot.sources.unreadable import Unreadable
-from bot.text.html import decode_html, plain_text
+from bot.text.decode import decode_content
+from bot.text.html import plain_text
 
 AROUND_THE_CONTENT = "//nav | //aside | //body/footer | //*[@role='navigation']"
 
 
 def page_item(data: bytes, content_type: str, source_id: str) -> Item:
-    label = re.search(r"charset=\"?([\w-]+)", content_type, re.IGNORECASE)
-    charset = label[1] if label else None
     if data.startswith(b"%PDF"):
         text = EXTRACTORS[".pdf"](data)
     elif "html" in content_type.lower() or data.lstrip().startswith(b"<"):
-        text = _content_of(decode_html(data, charset))
+        text = _content_of(decode_content(data, content_type))
     elif b"\0" in data:
         raise Unreadable("it is not a page, a PDF or text")
     else:
-        text = decode_as(data, charset)
+        text = decode_content(data, content_type)
     if not (text := check_length(tidy(text))):
         raise Unreadable("it holds no text, perhaps because a script draws it")
     name = source_id.partition(":")[2].partition("#")[0]
