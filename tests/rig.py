@@ -6,25 +6,19 @@ channels at their fakes. Nothing runs by itself: `settle` does whatever is due.
 
 import itertools
 from contextlib import AsyncExitStack
-from datetime import timedelta
-from functools import partial
 from uuid import uuid4
 
-from bot.conversation.indexing import index_conversations
-from bot.conversation.turns import Turns
-from bot.delivery.pacing import Pacer
-from bot.delivery.presence import present
-from bot.delivery.sender import Line, OutboxSender
-from bot.heartbeat import alerting, conditions, reminding, task_list
 from bot.memory.item import Item
 from bot.service.app import App
-from bot.service.clock_steps import ClockSteps
+from bot.service.periodic_jobs import chat_jobs, service_jobs
 from bot.settings import load
 from bot.sources.news import take_in
 from channels.messages import Chat, Inbound, Sender, Tap, Text
 from storage.stores import users
 
 ADA, BEN = "telegram:1", "telegram:2"
+BY_HAND = ("drops", "sources", "pruning")
+"""The service's periodic jobs that `wait` leaves for a test to run when it chooses."""
 
 
 class Rig:
@@ -54,16 +48,14 @@ class Rig:
         app = App(load(self.env, self._folder), self.clock)
         self.app = await self._open.enter_async_context(app)
         self.db = app.db
-        lines = {}
-        for channel in app.remote_channels:
-            await self._open.enter_async_context(app.router.serving(channel.name))
-            lines[channel.name] = Line(channel, Pacer(channel.limits, app.settings.send_rate))
+        for name in app.remote_lines:
+            await self._open.enter_async_context(app.router.serving(name))
         self.intake = app.intake(dict)
-        self.outbox_sender = OutboxSender(app.db, app.router, lines)
-        presence = partial(present, {})  # Typing signs and drafts run on the real clock.
-        self.turns = Turns(
-            app.db, app.locks, app.documents, app.meter, app.agents.for_turn, app.media, presence
-        )
+        self.outbox_sender = app.outbox_sender(app.remote_lines)
+        self.turns = app.turns({})  # Typing signs and drafts run on the real clock.
+        self.jobs = [
+            job for job in (*chat_jobs(app), *service_jobs(app)) if job.name not in BY_HAND
+        ]
         queues = [self.turns.queue, self.outbox_sender.queue, app.ticks.queue]
         for queue in queues + ([app.compactor.queue] if app.compactor else []):
             self._open.push_async_callback(queue.drain, 0)
@@ -132,14 +124,9 @@ class Rig:
         """Move the clock, do what the service's timers would, and give what `who` got."""
         app, before = self.app, len(self.sent(who))
         self.clock.advance(**delta)
-        if timedelta(**delta) < timedelta():
-            await ClockSteps(app.db).follow()
-        await reminding.fire_due(app.db, app.router)
-        await index_conversations(app.db)
-        await task_list.notice_edits(app.db, app.documents, app.settings.users_folder)
-        await conditions.watch_health(app.db, None)
-        await app.ticks.beat()
-        await app.ticks.queue.run_until_idle()
-        await alerting.release_due(app.db)
+        for job in self.jobs:
+            await job.run()
+            if job.name == "heartbeat":
+                await app.ticks.queue.run_until_idle()
         await self.settle()
         return self.sent(who)[before:]

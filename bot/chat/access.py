@@ -6,8 +6,9 @@ from bot.chat import people
 from bot.chat.codes import random_code
 from bot.chat.spelling import explained
 from bot.conversation.closing import drop_messages
-from bot.delivery.post import approve_or_deny, post
-from bot.delivery.routing import Router
+from bot.delivery.admission import Admission
+from bot.delivery.post import post
+from bot.delivery.questions import approve_or_deny
 from bot.memory.documents.store import NAMES, DocumentStore
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
@@ -82,31 +83,31 @@ def let_in(tx: Transaction, documents: DocumentStore, stranger: Stranger) -> Use
     return users.get(tx, account.user_id)
 
 
-def turn_down(tx: Transaction, router: Router, stranger: Stranger) -> str:
+def turn_down(tx: Transaction, admission: Admission, stranger: Stranger) -> str:
     """The row stays until it expires, so that they cannot ask again at once."""
     _withdraw_request(tx, stranger)
     stranger.code = None
-    return standing(tx, router, stranger.channel, stranger.sender_id)
+    return standing(tx, admission, stranger.channel, stranger.sender_id)
 
 
-def standing(tx: Transaction, router: Router, channel: str, sender_id: str) -> str:
+def standing(tx: Transaction, admission: Admission, channel: str, sender_id: str) -> str:
     """For someone who turns a request down, since it may have been overtaken."""
     account, name = users.account(tx, channel, sender_id), f"{channel}:{sender_id}"
-    if router.allows(channel, sender_id):
+    if admission.allows(channel, sender_id):
         return f"They are in, because TIDINGS_ALLOW lists them. Take {name} out of it."
     if account and account.approved:
         return f"They were let in meanwhile. To shut them out, run: tidings users revoke {name}"
     return "They stay out."
 
 
-def shut_out(tx: Transaction, router: Router, account: Account) -> None:
+def shut_out(tx: Transaction, admission: Admission, account: Account) -> None:
     """Whoever holds the account may have signed in with it, and made codes and API tokens."""
     account.approved = False
     drop_messages(tx, account)
     codes.revoke_link_codes(tx, account.user_id)
     outbox.unroute(tx, account.channel, account.sender_id)
     signins.end_all(tx, account.user_id)
-    if not router.admits_user(tx, users.get(tx, account.user_id)):
+    if not admission.admits_user(tx, users.get(tx, account.user_id)):
         for token in tokens.of_user(tx, account.user_id):
             tx.delete(token)
 

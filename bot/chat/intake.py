@@ -11,8 +11,8 @@ from bot.chat import access, codes, people
 from bot.chat.commands.invocation import CommandServices, Invocation
 from bot.chat.commands.menu import COMMANDS, split_command
 from bot.conversation.attachments import attached_to
+from bot.delivery.admission import Admission
 from bot.delivery.post import post
-from bot.delivery.routing import Router
 from bot.schedule.zones import find_zone
 from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
@@ -41,9 +41,9 @@ class AccountMoved(Exception):
 
 
 class Intake:
-    def __init__(self, db: Database, router: Router, services: CommandServices) -> None:
+    def __init__(self, db: Database, admission: Admission, services: CommandServices) -> None:
         self._db = db
-        self._router = router
+        self._admission = admission
         self._services = services
         self._refusing_since: dict[tuple[str, str], datetime] = {}
         self._senders = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
@@ -69,7 +69,7 @@ class Intake:
         # The lock keeps a sender's messages in order while their user is looked up.
         async with self._senders.setdefault(sender, asyncio.Lock()):
             account = await self._db.read(users.account, *sender)
-            if account and self._router.admits(account) and not _is_global(inbound):
+            if account and self._admission.admits(account) and not _is_global(inbound):
                 with suppress(AccountMoved):
                     return await self._db.write(account.user_id, self._take, inbound)
             return await self._db.write_global(self._take, inbound)
@@ -104,8 +104,8 @@ class Intake:
         if tx.user_id not in (None, account and account.user_id):
             raise AccountMoved
         if account:
-            return account if self._router.admits(account) else None
-        if self._router.allows(channel, sender.id):
+            return account if self._admission.admits(account) else None
+        if self._admission.allows(channel, sender.id):
             return people.ensure_account(
                 tx, self._services.documents, channel, sender.id, sender.name
             )
@@ -148,7 +148,7 @@ class Intake:
             name, argument = command
             if name != "stop" and self._is_one_too_many(tx, chat, row):
                 return Stored()
-            call = Invocation(tx, self._services, self._router, user, chat, row, argument)
+            call = Invocation(tx, self._services, self._admission, user, chat, row, argument)
             unknown = f"I do not know the command `/{name}`. See /help."
             if reply := COMMANDS[name].run(call) if name in COMMANDS else unknown:
                 call.say(reply)

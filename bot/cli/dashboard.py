@@ -17,7 +17,7 @@ def dashboard(user: UserOption = OWNER) -> None:
         found, base = await find_user(app, user), app.settings.link_base
         if base is None:
             raise Refusal(sign_in.OFF)
-        if not await app.db.read(app.router.admits_user, found):
+        if not await app.db.read(app.admission.admits_user, found):
             raise Refusal(f"{user} has no account that is let in. `tidings users` lists them.")
         return await app.db.write(found.id, sign_in.link, base, found)
 

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
@@ -12,6 +14,7 @@ from bot.cli.common import OWNER, Refusal, UserOption, find_user, with_app
 
 if TYPE_CHECKING:
     from bot.service.app import App
+    from bot.service.channel_runner import Forever
 
 
 def everything(context: typer.Context) -> None:
@@ -44,10 +47,9 @@ async def _work(app: "App") -> None:
             "the work."
         )
     _require_shared_folder(app)
-    async with Process(app) as process:
-        _stop_on_signals(process.stopping.set)
-        process.become_worker()
-        await process.run()
+    process = Process(app, "worker")
+    _stop_on_signals(process.runner.stopping.set)
+    await process.run()
 
 
 def _require_shared_folder(app: "App") -> None:
@@ -60,30 +62,37 @@ def _require_shared_folder(app: "App") -> None:
 
 
 async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
-    from bot.service.process import AlreadyRunning, Process
-    from bot.service.web.server import listen_on
+    from bot.service.leadership import AlreadyRunning, has_leader
+    from bot.service.process import Process
+    from bot.service.terminal_chat import terminal_chat
+    from bot.service.web import server
     from bot.service.welcome import welcome
 
-    async with Process(app) as process:
-        _stop_on_signals(process.stopping.set)
+    process = Process(app, "service" if service else "chat")
+    stop = process.runner.stopping.set
+    _stop_on_signals(stop)
+    loops: list[Callable[[], Forever]] = []
+    async with AsyncExitStack() as held:
         if service:
             try:
-                await process.become_service()
+                await held.enter_async_context(process.leadership.candidacy())
             except AlreadyRunning:
                 advice = "Use `tidings chat` to talk to it."
                 raise Refusal(f"Tidings is already running on this data. {advice}") from None
-            if process.beside_leader():
+            if await has_leader(app):
                 _require_shared_folder(app)
             if app.settings.http:
-                process.serve_http(listen_on(*app.settings.http))
-            print(await welcome(app, process), flush=True)
+                listener = held.enter_context(server.listen_on(*app.settings.http))
+                loops.append(partial(server.serve, listener, app, process.health))
+            print(await welcome(app), flush=True)
         if chat_as:
+            chat = terminal_chat(process.runner, await find_user(app, chat_as))
+            process.terminal = await held.enter_async_context(chat)
             # A supervisor gives no input at all, and that must not end the service.
             no_input = os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(os.devnull))  # noqa: PTH116
-            ends_process = not (service and no_input)
-            user = await find_user(app, chat_as)
-            await process.open_terminal(user, sys.stdin, sys.stdout, ends_process=ends_process)
-        await process.run()
+            if not (service and no_input):
+                loops.append(partial(process.terminal.on_end, stop))
+        await process.run(loops)
 
 
 def _stop_on_signals(stop: Callable[[], None]) -> None:

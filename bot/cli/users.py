@@ -50,7 +50,7 @@ def deny(code: Code) -> None:
     from bot.chat import access
 
     def turn_down(tx: "Transaction", app: "App") -> str:
-        return access.turn_down(tx, app.router, _waiting(tx, code))
+        return access.turn_down(tx, app.admission, _waiting(tx, code))
 
     print(with_app(lambda app: app.db.write_global(turn_down, app)))
 
@@ -66,9 +66,9 @@ def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
         found = users.account(tx, channel, sender_id)
         if found is None:
             raise Refusal(f"There is no account {account}. `tidings users` lists them.")
-        if app.router.allows(channel, sender_id):
+        if app.admission.allows(channel, sender_id):
             raise Refusal(f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
-        access.shut_out(tx, app.router, found)
+        access.shut_out(tx, app.admission, found)
 
     with_app(lambda app: app.db.write_global(shut_out, app))
     print(f"{account} is shut out.")
@@ -136,7 +136,7 @@ def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
             "name": user.name,
             "timezone": user.timezone,
             "accounts": [
-                str(account) if app.router.admits(account) else f"{account} (not let in)"
+                str(account) if app.admission.admits(account) else f"{account} (not let in)"
                 for account in users.accounts_of(tx, user.id)
                 if account.channel != TERMINAL
             ],

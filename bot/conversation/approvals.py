@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from bot.agent.links import FETCH_TOOL
 from bot.agent.models.messages import ToolCall
 from bot.agent.rounds import Step
-from bot.delivery.post import approve_or_deny, post
+from bot.delivery.post import post
+from bot.delivery.questions import approve_or_deny
 from bot.net.sites import site_of
 from bot.text.markdown import code_block, escape, reveal
 from channels.messages import Button, Chat

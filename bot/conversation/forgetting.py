@@ -10,7 +10,8 @@ from typing import Any
 from bot.conversation.attachments import Attachment, stored_in
 from bot.conversation.opening import Batch
 from bot.conversation.summaries import QUOTES
-from bot.delivery.post import approve_or_deny, post
+from bot.delivery.post import post
+from bot.delivery.questions import approve_or_deny
 from bot.memory import forgetting as memory
 from bot.memory.documents import marks
 from bot.memory.documents.store import NAMES, DocumentStore

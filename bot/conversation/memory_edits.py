@@ -13,7 +13,8 @@ from bot.conversation.restating import (
     restates,
     telling_words,
 )
-from bot.delivery.post import approve_or_deny, post
+from bot.delivery.post import post
+from bot.delivery.questions import approve_or_deny
 from bot.memory.documents import lines
 from bot.memory.documents.marks import mark
 from bot.memory.documents.store import MEMORY, DocumentStore

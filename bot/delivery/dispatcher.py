@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import nullcontext, suppress
 from datetime import timedelta
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from storage.database import POLL_SECONDS, Database
 from storage.errors import DatabaseOutage, cause_of
@@ -55,12 +55,12 @@ class Dispatcher(Generic[K, J]):
         self._running: dict[K, tuple[J, asyncio.Task[None]]] = {}
         self._failures = Counter[K]()
 
-    async def run(self, unless: Callable[[], bool] = lambda: False) -> None:
+    async def run(self, unless: Callable[[], Awaitable[bool]] | None = None) -> None:
         """Start jobs until cancelled. Those that are running then go on, until `drain`."""
         async for _ in self._db.changes(self.topic):
             try:
                 began = time.monotonic()
-                if not unless():
+                if not (unless and await unless()):
                     await self.start_ready()
                 # Under load every write announces, and looking would take more time than working.
                 await asyncio.sleep(min(REST * (time.monotonic() - began), LONGEST_REST_SECONDS))
@@ -140,6 +140,10 @@ class Dispatcher(Generic[K, J]):
         except Exception as error:
             self._failures[key] = failures
             await recover(self._db, error, f"job.failed queue={self.topic}", failures)
+
+
+Queue = Dispatcher[int, Any]
+"""One whose key is a user's id."""
 
 
 async def recover(db: Database, error: Exception, what: str, failures: int = 1) -> None:

@@ -1,39 +1,20 @@
-"""Who is let in, which chats are being served, and so where a user can be reached."""
+"""Which chats are being served, and so where a user can be reached."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.delivery.admission import Admission
 from channels.messages import Chat
 from storage.locks import Locks
 from storage.stores import users
-from storage.stores.users import Account, User
+from storage.stores.users import Account
 from storage.transaction import Transaction
-
-TERMINAL = "terminal"
 
 
 class Router:
-    def __init__(self, locks: Locks, allow: frozenset[str]) -> None:
+    def __init__(self, locks: Locks, admission: Admission) -> None:
         self._locks = locks
-        self._allow = allow
-
-    def allows(self, channel: str, sender_id: str) -> bool:
-        return f"{channel}:{sender_id}" in self._allow or f"{channel}:*" in self._allow
-
-    def admits(self, account: Account) -> bool:
-        return account.approved or self.allows(account.channel, account.sender_id)
-
-    def admits_user(self, tx: Transaction, user: User) -> bool:
-        """A terminal's account does not count: it shows only that the owner once stood in."""
-        remote = (one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL)
-        return user.is_owner or any(map(self.admits, remote))
-
-    def has_left(self, tx: Transaction, user_id: int) -> bool:
-        """Every account is shut out or was linked away. One that never wrote is still to come."""
-        accounts = (one for one in users.accounts_of(tx, user_id) if one.channel != TERMINAL)
-        if any(one.last_used_at is None or self.admits(one) for one in accounts):
-            return False
-        return not users.get(tx, user_id).is_owner
+        self._admission = admission
 
     @asynccontextmanager
     async def serving(self, channel: str) -> AsyncIterator[None]:
@@ -68,4 +49,4 @@ class Router:
     def _is_open(self, account: Account) -> bool:
         channel = f"channel-{account.channel}"
         served = map(self._locks.is_held, (channel, f"{channel}-{account.sender_id}"))
-        return self.admits(account) and not account.unreachable and any(served)
+        return self._admission.admits(account) and not account.unreachable and any(served)

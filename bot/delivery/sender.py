@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from bot.delivery.admission import Admission
 from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.delivery.pacing import Pacer
 from bot.delivery.post import post
@@ -56,8 +57,11 @@ class _Upload:
 
 
 class OutboxSender:
-    def __init__(self, db: Database, router: Router, lines: Mapping[str, Line]) -> None:
+    def __init__(
+        self, db: Database, admission: Admission, router: Router, lines: Mapping[str, Line]
+    ) -> None:
         self._db = db
+        self._admission = admission
         self._router = router
         self._lines = lines
         self.queue = Dispatcher(db, outbox.TOPIC, self._find, self._deliver)
@@ -98,7 +102,7 @@ class OutboxSender:
         self, line: Line, chat: Chat, row: OutboxRow, parts: Sequence[object], index: int
     ) -> bool:
         await line.pacer.wait(chat.id)
-        resent = await self._db.write(row.user_id, _begin_part, self._router, chat, row, index)
+        resent = await self._db.write(row.user_id, _begin_part, self._admission, chat, row, index)
         if resent is None:
             return False
         last = index == len(parts) - 1
@@ -140,7 +144,7 @@ def _content(path: Path) -> bytes | None:
 
 
 def _begin_part(
-    tx: Transaction, router: Router, chat: Chat, found: OutboxRow, index: int
+    tx: Transaction, admission: Admission, chat: Chat, found: OutboxRow, index: int
 ) -> bool | None:
     """Record the doubt before sending, so that a kill during the send leaves its trace.
 
@@ -152,7 +156,7 @@ def _begin_part(
     if (row.chat_id, row.text, row.parts_sent) != (found.chat_id, found.text, index):
         return None
     account = users.account(tx, chat.channel, chat.id) if row.user_id else None
-    if account and not router.admits(account):
+    if account and not admission.admits(account):
         outbox.unroute(tx, chat.channel, chat.id)
         return None
     resent, row.in_doubt = row.in_doubt, True

@@ -53,7 +53,6 @@ class Fetched:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-
 async def fetch(
     url: str,
     *,

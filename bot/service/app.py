@@ -4,10 +4,11 @@ Each part is built when it is first asked for, so that a command pays only for w
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from bot.agent.hooks import Budgets, IterationCap, repeated_call
 from bot.agent.meter import Meter
@@ -22,8 +23,14 @@ from bot.chat.intake import Intake
 from bot.chat.media.reading import Reader
 from bot.chat.media.speech import Transcriber
 from bot.conversation.compactor import Compactor
-from bot.delivery import routing
+from bot.conversation.turns import Turns
+from bot.delivery import admission
+from bot.delivery.admission import Admission
+from bot.delivery.dispatcher import Queue
+from bot.delivery.pacing import Pacer
+from bot.delivery.presence import present
 from bot.delivery.routing import Router
+from bot.delivery.sender import Line, OutboxSender
 from bot.heartbeat.gate import Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.tasks.template import DEFAULT
@@ -53,9 +60,10 @@ from storage.stores import users
 from storage.transaction import Clock
 
 if TYPE_CHECKING:
+    from bot.service.sharing import Sharing
     from channels.terminal.channel import TerminalChannel
 
-TERMINAL = routing.TERMINAL
+TERMINAL = admission.TERMINAL
 LONGEST_CATCH_UP = timedelta(days=6)
 """Less than the inbox keeps the keys by which a message is known again."""
 
@@ -73,14 +81,15 @@ class App:
         self.db = Database(url, clock, beacon=settings.home / "locks" / "busy")
         self.locks = self.db.locks(settings.home / "locks")
         self.documents = DocumentStore(settings.users_folder, DEFAULT)
-        self.router = Router(self.locks, settings.allow)
+        self.admission = Admission(settings.allow)
+        self.router = Router(self.locks, self.admission)
         self.guard = Guard(settings.fetch_allow)
         self.budgets = Budgets(
             settings.turn_budget, settings.day_budget, settings.month_budget, settings.total_budget
         )
         triage = settings.models.triage
         paid = triage is not None and not is_free(triage)
-        self.gate = Gate(settings.heartbeat_every, paid, self.router.has_left)
+        self.gate = Gate(settings.heartbeat_every, paid, self.admission.has_left)
         self._connections: dict[ModelSpec, Model] = {}
 
     async def __aenter__(self) -> "App":
@@ -167,18 +176,32 @@ class App:
 
     @cached_property
     def poller(self) -> Poller:
-        kinds, has_left = self.plugins.sources, self.router.has_left
+        kinds, has_left = self.plugins.sources, self.admission.has_left
         return Poller(self.db, self.locks, self.vault, kinds, self.guard, has_left)
 
     @cached_property
     def drops(self) -> Drops:
-        return Drops(self.db, self.settings.users_folder, self.router.has_left)
+        return Drops(self.db, self.settings.users_folder, self.admission.has_left)
 
     def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
         services = CommandServices(
             self.settings, self.documents, self.gate, self.budgets, channel_health, TERMINAL
         )
-        return Intake(self.db, self.router, services)
+        return Intake(self.db, self.admission, services)
+
+    def turns(self, lines: Mapping[str, Line], only_user: int | None = None) -> Turns:
+        """Drafts are shown on these lines. On PostgreSQL, the leader shows the typing sign."""
+        presence = partial(present, lines, typing=not self.db.shared)
+        parts = self.documents, self.meter, self.agents.for_turn, self.media, presence
+        return Turns(self.db, self.locks, *parts, only_user)
+
+    def outbox_sender(self, lines: Mapping[str, Line]) -> OutboxSender:
+        return OutboxSender(self.db, self.admission, self.router, lines)
+
+    @cached_property
+    def remote_lines(self) -> dict[str, Line]:
+        rate = self.settings.send_rate
+        return {one.name: Line(one, Pacer(one.limits, rate)) for one in self.remote_channels}
 
     @cached_property
     def remote_channels(self) -> list[Channel[Any]]:
@@ -189,11 +212,16 @@ class App:
         ]
 
     def terminal(
-        self, sender: Sender, answered: Callable[[], Awaitable[None]], stdin: TextIO, stdout: TextIO
+        self, sender: Sender, answered: Callable[[], Awaitable[None]]
     ) -> "TerminalChannel":
         from channels.terminal.channel import TerminalChannel
 
-        return TerminalChannel(sender.id, sender, answered, stdin, stdout)
+        return TerminalChannel(sender.id, sender, answered, sys.stdin, sys.stdout)
+
+    def sharing(self, turns: Queue, background: Sequence[Queue]) -> "Sharing":
+        from bot.service.sharing import Sharing
+
+        return Sharing(self.db, self.locks, self.settings.database_url or "", turns, background)
 
     def _files_of(self, name: str) -> Files | None:
         """Any process may take a turn, also one that listens to no channel."""
@@ -204,7 +232,7 @@ class App:
         return {
             account.sender_id: max(account.known_since, earliest)
             for account in await self.db.read(users.accounts_on, channel)
-            if account.known_since and self.router.admits(account)
+            if account.known_since and self.admission.admits(account)
         }
 
     async def _look_for_news(self, user_id: int) -> None:

@@ -1,4 +1,4 @@
-"""Attending to channels, and the order in which that ends."""
+"""Listening and sending on channels, and the order in which that stops."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Mapping
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.delivery.dispatcher import recover
-from bot.delivery.sender import Line, OutboxSender
+from bot.delivery.sender import Line
 from bot.service.app import App
 from channels.protocol import Receiver
 
@@ -27,8 +27,8 @@ class ChannelRunner:
     turns_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def run(self, lines: Mapping[str, Line], loops: Iterable[Forever]) -> None:
-        """Receive and send on the lines, and see to the duties, until the process has stopped."""
-        outbox = OutboxSender(self.app.db, self.app.router, lines).queue
+        """Receive and send on the lines, and run the loops, until the process has stopped."""
+        outbox = self.app.outbox_sender(lines).queue
         listening = [line.channel.listen(self.receive) for line in lines.values()]
         try:
             async with asyncio.TaskGroup() as group:

@@ -51,7 +51,6 @@ def service_jobs(app: App) -> list[PeriodicJob]:
         await conditions.watch_health(app.db, servers.problems if servers.configured else None)
 
     return [
-        PeriodicJob("heartbeat", 1, app.ticks.beat, vital=True),
         PeriodicJob(
             "tasks",
             2,
@@ -60,6 +59,7 @@ def service_jobs(app: App) -> list[PeriodicJob]:
         PeriodicJob("health", 5, watch_health),
         PeriodicJob("drops", 1, app.drops.scan, overlaps=True),
         PeriodicJob("sources", 1, app.poller.run_due, vital=True),
+        PeriodicJob("heartbeat", 1, app.ticks.beat, vital=True),
         PeriodicJob("embedding", 10, embed),
         PeriodicJob("pruning", 600, partial(app.db.write_global, prune)),
     ]

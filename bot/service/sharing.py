@@ -2,29 +2,30 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from bot.delivery.dispatcher import Dispatcher
+from bot.delivery.dispatcher import Dispatcher, Queue
 from bot.delivery.presence import TYPING_AFTER_SECONDS
 from bot.delivery.sender import Line
-from bot.service.app import App
 from channels.messages import Chat
-from storage.database import POLL_SECONDS
-from storage.postgres.jobs import Jobs, open_jobs
+from storage.database import POLL_SECONDS, Database
+from storage.locks import Locks
+from storage.postgres.jobs import open_jobs
 from storage.stores import inbox
-
-Queue = Dispatcher[int, Any]
 
 SLOTS = 32
 """For turns, and as many again for the rest, so that a hung triage model holds up no chat."""
 
 
 class Sharing:
-    def __init__(self, app: App, turns: Queue, background: Sequence[Queue]) -> None:
-        self._app = app
+    def __init__(
+        self, db: Database, locks: Locks, url: str, turns: Queue, background: Sequence[Queue]
+    ) -> None:
+        self._db = db
+        self._locks = locks
+        self._jobs = partial(open_jobs, url, db.write_global, locks)
         self._turns = turns
         self._background = background
         self._queues = {queue.topic: queue for queue in (turns, *background)}
@@ -46,7 +47,7 @@ class Sharing:
     async def work(self, grace_seconds: float) -> None:
         """Everyone's part, until cancelled."""
         # Procrastinate may not notice that the database went away, but a lock's holder is told.
-        async with self._app.locks.hold(f"worker-{uuid4()}"), self._jobs() as jobs:
+        async with self._locks.hold(f"worker-{uuid4()}"), self._jobs() as jobs:
             jobs.perform_with(lambda topic, key, job: self._queues[topic].take(key, job))
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._turns.watch_taken())
@@ -54,8 +55,8 @@ class Sharing:
                 group.create_task(jobs.work([queue.topic for queue in self._background], SLOTS, 0))
 
     async def show_typing(self, lines: Mapping[str, Line]) -> None:
-        """The leader's too: Slack's sign goes on a message that only its listener has seen."""
-        db = self._app.db
+        """The leader does this, as Slack's sign goes on a message that only it has seen."""
+        db = self._db
 
         async def show(_: int, head: int) -> None:
             await asyncio.sleep(TYPING_AFTER_SECONDS)
@@ -76,6 +77,3 @@ class Sharing:
     def _note(self, topic: str, found: Mapping[int, Any]) -> None:
         self._found[topic] = found
         self._has_found.set()
-
-    def _jobs(self) -> AbstractAsyncContextManager[Jobs]:
-        return open_jobs(self._app.settings.database_url or "", self._app.db, self._app.locks)

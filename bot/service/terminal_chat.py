@@ -1,15 +1,15 @@
 """One user's chat in this process's terminal."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TextIO
 
+from bot.delivery.pacing import Pacer
+from bot.delivery.sender import Line
 from bot.service.app import TERMINAL
 from bot.service.channel_runner import ChannelRunner, cancel
 from channels.messages import Sender
-from channels.protocol import Channel
 from storage.errors import DatabaseOutage
 from storage.stores import inbox, outbox, users
 from storage.stores.users import User
@@ -18,15 +18,17 @@ from storage.transaction import Transaction
 
 @dataclass(frozen=True)
 class TerminalChat:
-    channel: Channel[Any]
-    id: str
+    line: Line
+    user_id: int
     ended: asyncio.Event
+
+    async def on_end(self, call: Callable[[], None]) -> None:
+        await self.ended.wait()
+        call()
 
 
 @asynccontextmanager
-async def terminal_chat(
-    runner: ChannelRunner, user: User, stdin: TextIO, stdout: TextIO
-) -> AsyncIterator[TerminalChat]:
+async def terminal_chat(runner: ChannelRunner, user: User) -> AsyncIterator[TerminalChat]:
     app = runner.app
 
     async def answered() -> None:
@@ -38,9 +40,10 @@ async def terminal_chat(
 
     async with _claimed(runner, user) as chat_id:
         await app.db.write_global(_attach, user, chat_id)
-        terminal = app.terminal(Sender(chat_id, user.name), answered, stdin, stdout)
+        terminal = app.terminal(Sender(chat_id, user.name), answered)
+        line = Line(terminal, Pacer(terminal.limits, None), only_chat=chat_id)
         try:
-            yield TerminalChat(terminal, chat_id, terminal.ended)
+            yield TerminalChat(line, user.id, terminal.ended)
         finally:
             await terminal.close()
 

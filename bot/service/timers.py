@@ -1,4 +1,4 @@
-"""Running chores at their intervals, whatever the wall clock does."""
+"""Running periodic jobs at their intervals, whatever the wall clock does."""
 
 import asyncio
 import time
@@ -72,7 +72,7 @@ class Timers:
         try:
             await periodic.run()
         except Exception as error:
-            await recover(self._db, error, f"chore.failed name={periodic.name}")
+            await recover(self._db, error, f"timer.failed name={periodic.name}")
         else:
             if periodic in self._succeeded_at:
                 self._succeeded_at[periodic] = time.monotonic()

@@ -2,15 +2,15 @@
 
 from bot.chat import codes
 from bot.service.app import TERMINAL, App
-from bot.service.process import Process
+from bot.service.leadership import has_leader
 from storage.stores import users
 from storage.transaction import Transaction
 
 
-async def welcome(app: App, process: Process) -> str:
-    if process.beside_leader():
+async def welcome(app: App) -> str:
+    if await has_leader(app):
         return "Tidings is running as a standby: it works, and leads if the leader stops."
-    remote = " or ".join(name.capitalize() for name in process.remote_lines)
+    remote = " or ".join(name.capitalize() for name in app.remote_lines)
     lines = [
         f"Tidings is running. Model: {app.settings.models.main or 'none'}. See /help in the chat.",
         f"Files dropped into {app.settings.users_folder / users.OWNER / 'inbox'} are news.",

@@ -14,7 +14,8 @@ from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
-from bot.delivery.post import post, undo
+from bot.delivery.post import post
+from bot.delivery.questions import undo
 from bot.heartbeat import reminding, task_list
 from bot.heartbeat.wording import understood
 from bot.memory.documents import lines, marks

@@ -58,9 +58,11 @@ class Postgres:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with checked_out(self._reading, "BEGIN ISOLATION LEVEL REPEATABLE READ") as (connection, _):
-            with Transaction(connection, self._clock()) as tx:
-                yield tx
+        with (
+            checked_out(self._reading, "BEGIN ISOLATION LEVEL REPEATABLE READ") as (connection, _),
+            Transaction(connection, self._clock()) as tx,
+        ):
+            yield tx
 
     async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
         # A user's writes queue here, in order, so that one busy user cannot take every thread.

@@ -11,6 +11,7 @@ import logging
 from asyncio import shield
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -21,7 +22,6 @@ from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 from sqlalchemy import text
 
-from storage.database import Database
 from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
 from storage.postgres.engines import LEASE, parameters
@@ -31,6 +31,7 @@ from storage.transaction import Transaction
 log = logging.getLogger(__name__)
 
 Perform = Callable[[str, int, Any], Awaitable[None]]
+WriteGlobal = Callable[[Callable[[Transaction], None]], Awaitable[None]]
 
 TASK = "perform"
 SCHEMA = "tidings_jobs"
@@ -48,8 +49,8 @@ ANNOUNCE_ENDS = f"""
 class Jobs:
     """Each job has a topic, which is announced when it ends, and a key within that."""
 
-    def __init__(self, db: Database, locks: Locks, queue: procrastinate.App) -> None:
-        self._db = db
+    def __init__(self, write: WriteGlobal, locks: Locks, queue: procrastinate.App) -> None:
+        self._write = write
         self._locks = locks
         self._queue = queue
         self._manager = queue.job_manager
@@ -74,7 +75,7 @@ class Jobs:
             unheld = await asyncio.to_thread(self._unheld, [job.id for job in running if job.id])
             # One that is seen only once may be just starting, or just ending.
             if orphans := suspects & unheld:
-                await self._db.write_global(_drop, orphans)
+                await self._write(partial(_drop, ids=orphans))
                 log.info("jobs.orphaned count=%d", len(orphans))
             suspects = unheld
             await asyncio.sleep(SWEEP_SECONDS)
@@ -115,8 +116,8 @@ class ForgivingManager(JobManager):
 
 
 @asynccontextmanager
-async def open_jobs(url: str, db: Database, locks: Locks) -> AsyncIterator[Jobs]:
-    await db.write_global(_install)
+async def open_jobs(url: str, write: WriteGlobal, locks: Locks) -> AsyncIterator[Jobs]:
+    await write(_install)
     connect_with = parameters(
         url, search_path=SCHEMA, synchronous_commit="off", idle_in_transaction_session_timeout=LEASE
     )
@@ -127,7 +128,7 @@ async def open_jobs(url: str, db: Database, locks: Locks) -> AsyncIterator[Jobs]
     queue.job_manager = ForgivingManager(connector)
     try:
         await shield(connector.open_async())
-        yield Jobs(db, locks, queue)
+        yield Jobs(write, locks, queue)
     except* ConnectorException:
         raise outage("the job queue cannot be reached") from None
     finally:

@@ -34,13 +34,13 @@ async def measure(folder, users):
         env = {"TIDINGS_HOME": str(folder), "TIDINGS_EMBEDDINGS": "off", **model.env("ollama")}
         async with App(load(env, folder), clock) as app:
             last_user = await app.db.write_global(add_users, app.documents, users)
-            chores = [*chat_jobs(app), *service_jobs(app)]
+            jobs = [*chat_jobs(app), *service_jobs(app)]
             for _ in range(ROUNDS):
                 clock.advance(minutes=15)
                 started = time.process_time()
-                for chore in chores:
-                    if chore.name in HEARTBEAT_JOBS:
-                        await chore.run()
+                for job in jobs:
+                    if job.name in HEARTBEAT_JOBS:
+                        await job.run()
                 await app.ticks.queue.run_until_idle()
                 seconds.append(time.process_time() - started)
             assert (await app.db.read(heartbeats.of_user, last_user)).total_ticks == ROUNDS

@@ -196,7 +196,7 @@ async def test_the_owner_cannot_link_their_ownership_away(owned):
 
 async def shut_out(rig, who):
     def revoke(tx):
-        access.shut_out(tx, rig.app.router, users.account(tx, *who.split(":")))
+        access.shut_out(tx, rig.app.admission, users.account(tx, *who.split(":")))
 
     await rig.db.write_global(revoke)
 

@@ -1,7 +1,9 @@
 """What a tick writes, and what it keeps out of its writes."""
 
-import sys
+import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -46,26 +48,27 @@ async def test_two_ticks_at_the_same_instant_are_logged_apart(rig, model):
     assert [[one["description"] for one in row.actions] for row in ticks] == [["Two"], ["One"]]
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs setprofile_all_threads")
 async def test_a_tick_parses_the_tasks_once_and_touches_their_file_in_no_write(rig, model):
     seen = []
 
     def watch(frame, event, _):
         if event == "call" and frame.f_code is parse.__code__:
             seen.append(("parse", threading.current_thread().name))
-        elif event == "call" and frame.f_code.co_name in ("stat", "open"):
-            if getattr(frame.f_locals.get("self"), "name", "") == HEARTBEAT:
-                seen.append(("file", threading.current_thread().name))
+        touches_file = event == "call" and frame.f_code in (Path.stat.__code__, Path.open.__code__)
+        if touches_file and frame.f_locals["self"].name == HEARTBEAT:
+            seen.append(("file", threading.current_thread().name))
 
-    (await rig.folder() / HEARTBEAT).write_text("- Urgent mail\n")
-    model.script(verdict(action(type="escalate_to_agent")), "Worked out.")
-    await rig.news("The roof leaks.")
-    user = await rig.user()
-    threading.setprofile_all_threads(watch)
+    threading.setprofile(watch)  # It reaches only the threads that start from now on.
     try:
-        await rig.app.ticks.trigger(user.id)
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+        await rig.start()
+        (await rig.folder() / HEARTBEAT).write_text("- Urgent mail\n")
+        model.script(verdict(action(type="escalate_to_agent")), "Worked out.")
+        await rig.news("The roof leaks.")
+        seen.clear()
+        await rig.app.ticks.trigger((await rig.user()).id)
     finally:
-        threading.setprofile_all_threads(None)
+        threading.setprofile(None)
     await rig.settle()
 
     assert "Worked out." in rig.sent()[-1].text

@@ -93,9 +93,9 @@ def undo_receipt(call: Invocation) -> str:
 
 def _turn_down(call: Invocation, request: Mapping[str, str]) -> str:
     if stranger := access.waiting_with(call.tx, request["code"]):
-        return access.turn_down(call.tx, call.router, stranger)
+        return access.turn_down(call.tx, call.admission, stranger)
     if "id" in request:
-        return access.standing(call.tx, call.router, request["channel"], request["id"])
+        return access.standing(call.tx, call.admission, request["channel"], request["id"])
     return DEALT_WITH  # Release 0.1.0 stored only the code.
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.agent.hooks import Budgets
+from bot.delivery.admission import Admission
 from bot.delivery.post import post
-from bot.delivery.routing import Router
 from bot.heartbeat.gate import Gate
 from bot.memory.documents.store import DocumentStore
 from bot.settings import Settings
@@ -32,7 +32,7 @@ class CommandServices:
 class Invocation:
     tx: Transaction
     services: CommandServices
-    router: Router
+    admission: Admission
     user: User
     chat: Chat
     row: InboxRow

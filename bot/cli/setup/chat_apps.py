@@ -9,7 +9,7 @@ from bot.chat import codes
 from bot.cli.setup.asking import Rejected
 from bot.cli.setup.session import Session
 from bot.service.app import TERMINAL, App
-from bot.service.process import SERVING
+from bot.service.leadership import has_leader
 from channels.description import ChatService
 from storage.stores import outbox, users
 from storage.transaction import Transaction
@@ -48,7 +48,7 @@ async def pair(session: Session, app: App) -> None:
     ask.say("", f"To become the owner, {', or '.join(ways).replace('{}', code)}.")
     # Only the service can be called at a webhook.
     can_wait = not (ask.scripted or settings.has_webhooks) and sys.stdin.isatty()
-    if app.locks.is_held(SERVING):
+    if await has_leader(app):
         ask.say("The code works once, within an hour.")
     elif can_wait and await _wait_for_pairing(session, app, paired):
         ask.say("Paired. The bot answers once it is started.")

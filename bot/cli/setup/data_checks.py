@@ -93,7 +93,7 @@ async def sources_of_all(app: App) -> list[Finding]:
     async def check(source: Source) -> Finding:
         user = everyone[source.user_id]
         part = _whose(f"source {source.name}", user)
-        if await app.db.read(app.router.has_left, user.id):
+        if await app.db.read(app.admission.has_left, user.id):
             return ok(part, "is not read, since its user has left")
         async with at_once:
             problem = await manage.problem_of(app.db, app.vault, kinds, source)

@@ -7,13 +7,12 @@ from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.cli.setup.models import problem_of
 from bot.memory.embeddings import Embedder
 from bot.service.app import App
-from bot.service.process import SERVING
+from bot.service.leadership import has_leader
 from bot.service.web.server import listen_on
 from bot.settings import SettingsError
 from bot.settings.models import ModelSpec
 from bot.tools.mcp_config import read_config
 from channels.protocol import Health
-from storage.errors import DatabaseError
 
 MCP_START_SECONDS = 30
 ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -52,7 +51,7 @@ async def channels(app: App) -> list[Finding]:
 
 
 async def service(app: App) -> list[Finding]:
-    running = _is_running(app)
+    running = await _is_running(app)
     stopped = warning("service", "it is not running", "Start it with `tidings` or `tidings run`.")
     state = ok("service", "it is running") if running else stopped
     if app.settings.http is None:
@@ -64,13 +63,10 @@ async def service(app: App) -> list[Finding]:
     return [state, _port(host, port)]
 
 
-def _is_running(app: App) -> bool:
+async def _is_running(app: App) -> bool:
     if not (app.db.shared or (app.settings.home / "locks").is_dir()):
         return False  # Asking would make the folder.
-    try:
-        return app.locks.is_held(SERVING)
-    except DatabaseError:  # The database's own check says so.
-        return False
+    return await has_leader(app)
 
 
 def _port(host: str, port: int) -> Finding:

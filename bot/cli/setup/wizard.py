@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.cli.setup import chat_apps, models, owner
 from bot.cli.setup.session import Session
 from bot.service.app import App
-from bot.service.process import SERVING
+from bot.service.leadership import has_leader
 from bot.settings import SettingsError
 
 
@@ -81,7 +81,7 @@ def _require_valid_settings(session: Session) -> None:
 def _finish(session: Session) -> None:
     async def pair(app: App) -> bool:
         await chat_apps.pair(session, app)
-        return app.locks.is_held(SERVING)
+        return await has_leader(app)
 
     running = owner.in_app(session, pair)
     command = _command(session)

@@ -24,7 +24,7 @@ async def erase(app: App, user: User) -> list[str]:
 
     def remove(tx: Transaction) -> list[str]:
         accounts = users.accounts_of(tx, user.id)
-        allowed = [str(one) for one in accounts if app.router.allows(one.channel, one.sender_id)]
+        allowed = [str(one) for one in accounts if app.admission.allows(one.channel, one.sender_id)]
         for account in accounts:
             key = account.channel, account.sender_id
             outbox.unroute(tx, *key)

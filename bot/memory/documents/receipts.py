@@ -1,6 +1,7 @@
 """Telling a user what changed in one of their documents."""
 
-from bot.delivery.post import post, undo
+from bot.delivery.post import post
+from bot.delivery.questions import undo
 from bot.memory.documents.lines import LineChange, unbulleted
 from bot.text.markdown import excerpt
 from channels.messages import Chat

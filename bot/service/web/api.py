@@ -1,5 +1,6 @@
 """The routes. The API needs a user's bearer token, and shows only that user's data."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,7 +45,8 @@ def build(
 
     @api.get("/healthz")
     async def healthz() -> JSONResponse:
-        channels = {name: vars(health) for name, health in channel_health().items()}
+        found = await asyncio.to_thread(channel_health)
+        channels = {name: vars(health) for name, health in found.items()}
         try:
             database = bool(await app.db.read(users.owner))
         except DatabaseError:
@@ -57,7 +59,7 @@ def build(
     async def metrics(user_id: Annotated[int, caller]) -> Response:
         if not (await app.db.read(users.get, user_id)).is_owner:
             raise HTTPException(403, "The figures cover everyone, so they need the owner's token.")
-        body = exposition(await app.db.read(totals.read), channel_health())
+        body = exposition(await app.db.read(totals.read), await asyncio.to_thread(channel_health))
         return Response(body, media_type=MEDIA_TYPE)
 
     @api.get("/api/heartbeat/status")

@@ -18,6 +18,6 @@ def _holder(tx: Transaction, app: App, token: str) -> int:
     if user_id is None:
         advice = "Send a bearer token from `tidings users token`."
         raise HTTPException(401, advice, headers={"WWW-Authenticate": "Bearer"})
-    if app.router.has_left(tx, user_id):
+    if app.admission.has_left(tx, user_id):
         raise HTTPException(403, "This token's user has no account that is still let in.")
     return user_id

@@ -2,12 +2,13 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
 
+from bot.service.app import App
 from bot.settings import SettingsError
+from channels.protocol import Health
 
 
 def listen_on(host: str, port: int) -> socket.socket:
@@ -25,20 +26,21 @@ def listen_on(host: str, port: int) -> socket.socket:
     return listener
 
 
-async def first_caller(listener: socket.socket) -> None:
-    """Wait for a connection, and leave it in the queue."""
-    loop, called = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(listener, called.set)
-    try:
-        await called.wait()
-    finally:
-        loop.remove_reader(listener)
-
-
-async def serve(listener: socket.socket, build: Callable[[], Any]) -> None:
+async def serve(
+    listener: socket.socket, app: App, health: Callable[[], Mapping[str, Health]]
+) -> None:
     """Until cancelled. Connections queue on the socket while the slow imports are done."""
-    await asyncio.to_thread(import_module, "bot.service.web.api")
+    # The web framework takes a tenth of our memory, but a webhook cannot wait for it to load.
+    if not app.settings.has_webhooks:
+        await _first_connection(listener)
+    api = await asyncio.to_thread(import_module, "bot.service.web.api")
     import uvicorn
+
+    webhooks = []
+    if app.settings.has_webhooks:
+        from bot.service.web.webhooks import webhook_routes
+
+        webhooks = webhook_routes(app.remote_channels, app.intake(health).receive)
 
     class Server(uvicorn.Server):
         @contextmanager
@@ -46,7 +48,11 @@ async def serve(listener: socket.socket, build: Callable[[], Any]) -> None:
             yield  # The process decides what a signal stops, and in which order.
 
     config = uvicorn.Config(
-        build(), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
+        api.build(app, health, webhooks),
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=2,
     )
     server = Server(config)
     serving = asyncio.create_task(server.serve([listener]))
@@ -55,3 +61,13 @@ async def serve(listener: socket.socket, build: Callable[[], Any]) -> None:
     finally:
         server.should_exit = True
         await serving
+
+
+async def _first_connection(listener: socket.socket) -> None:
+    """Wait for a connection, and leave it in the queue."""
+    loop, called = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener, called.set)
+    try:
+        await called.wait()
+    finally:
+        loop.remove_reader(listener)

@@ -4,8 +4,8 @@ import html
 import io
 import re
 import zipfile
-from functools import partial
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from bot.memory.item import Item

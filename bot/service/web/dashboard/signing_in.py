@@ -62,7 +62,7 @@ async def sign_out(visit: Visit) -> Response:
 
 def _holder(tx: Transaction, app: App, sign_in: SignIn | None) -> User | None:
     user = users.get(tx, sign_in.user_id) if sign_in else None
-    return user if user and app.router.admits_user(tx, user) else None
+    return user if user and app.admission.admits_user(tx, user) else None
 
 
 def _with_cookie(

@@ -1,5 +1,6 @@
 """For the owner: who is let in, and whether messages get through. Never what others' say."""
 
+import asyncio
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +18,7 @@ UNDELIVERED_SHOWN = 50
 
 
 async def show(visit: Visit) -> Response:
-    channels = visit.site.channel_health()
+    channels = await asyncio.to_thread(visit.site.channel_health)
     return visit.page("owner", channels=channels, **await visit.app.db.read(_gather, visit))
 
 
@@ -28,7 +29,7 @@ async def answer_pairing(visit: Visit) -> Response:
             raise no_such("request")
         if visit.text("answer") == "approve":
             return f"Let in as {access.let_in(tx, visit.app.documents, stranger).name}."
-        return access.turn_down(tx, visit.app.router, stranger)
+        return access.turn_down(tx, visit.app.admission, stranger)
 
     return await visit.done("/owner", await visit.app.db.write_global(change))
 
@@ -39,12 +40,12 @@ async def change_access(visit: Visit) -> Response:
         account = users.account(tx, channel, sender_id)
         if account is None or channel == TERMINAL:
             raise no_such("account")
-        if visit.app.router.allows(channel, sender_id):
+        if visit.app.admission.allows(channel, sender_id):
             raise Refusal(409, f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
         if visit.text("answer") == "approve":
             account.approved = True
             return f"{account} is let in."
-        access.shut_out(tx, visit.app.router, account)
+        access.shut_out(tx, visit.app.admission, account)
         return f"{account} is shut out."
 
     return await visit.done("/owner", await visit.app.db.write_global(change))
@@ -71,7 +72,7 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
             (user, [one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL])
             for user in everyone
         ],
-        "router": visit.app.router,
+        "admission": visit.app.admission,
         "strangers": codes.waiting_strangers(tx),
         "names": {user.id: user.name for user in everyone},
         "undelivered": undelivered,

@@ -51,7 +51,9 @@ async def try_out(visit: Visit) -> Response:
 
 async def remove(visit: Visit) -> Response:
     forget = bool(visit.text("forget"))
-    said = await visit.app.db.write(visit.user.id, lambda tx: manage.remove(tx, _chosen(tx, visit), forget=forget))
+    said = await visit.app.db.write(
+        visit.user.id, lambda tx: manage.remove(tx, _chosen(tx, visit), forget=forget)
+    )
     return await visit.done("/sources", said)
 
 

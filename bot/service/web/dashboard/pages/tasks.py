@@ -38,7 +38,9 @@ async def add(visit: Visit) -> Response:
     if not 0 < len(text) <= LONGEST_TASK:
         return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
     try:
-        task, _ = await visit.app.db.write(task_list.add, visit.app.documents, visit.user, text)
+        task, _ = await visit.app.db.write(
+            visit.user.id, task_list.add, visit.app.documents, visit.user, text
+        )
     except task_list.ListFull as full:
         return await show(visit, Refusal(422, f"Not added. {full}"))
     return await visit.done("/tasks", "Added." if task else "That is on your list already.")
@@ -61,7 +63,7 @@ async def save(visit: Visit) -> Response:
     # This fills the parser's caches, so that the write is short.
     await asyncio.to_thread(parse, typed, visit.app.db.clock(), visit.user.zone)
     try:
-        await visit.app.db.write(change)
+        await visit.app.db.write(visit.user.id, change)
     except Refusal as refusal:
         return await show(visit, refusal)
     return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")

@@ -1,0 +1,30 @@
+"""Who is let in: the accounts that were approved, and those that TIDINGS_ALLOW lists."""
+
+from storage.stores import users
+from storage.stores.users import Account, User
+from storage.transaction import Transaction
+
+TERMINAL = "terminal"
+
+
+class Admission:
+    def __init__(self, allow: frozenset[str]) -> None:
+        self._allow = allow
+
+    def allows(self, channel: str, sender_id: str) -> bool:
+        return f"{channel}:{sender_id}" in self._allow or f"{channel}:*" in self._allow
+
+    def admits(self, account: Account) -> bool:
+        return account.approved or self.allows(account.channel, account.sender_id)
+
+    def admits_user(self, tx: Transaction, user: User) -> bool:
+        """A terminal's account does not count: it shows only that the owner once stood in."""
+        remote = (one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL)
+        return user.is_owner or any(map(self.admits, remote))
+
+    def has_left(self, tx: Transaction, user_id: int) -> bool:
+        """Every account is shut out or was linked away. One that never wrote is still to come."""
+        accounts = (one for one in users.accounts_of(tx, user_id) if one.channel != TERMINAL)
+        if any(one.last_used_at is None or self.admits(one) for one in accounts):
+            return False
+        return not users.get(tx, user_id).is_owner

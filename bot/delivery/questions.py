@@ -1,0 +1,34 @@
+"""Buttons that approve or undo something. What each one means is stored, not sent to the chat."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from channels.messages import Button
+from storage.stores.questions import Kind, Question
+from storage.transaction import Transaction
+
+
+def approve_or_deny(
+    tx: Transaction,
+    user_id: int,
+    kind: Kind,
+    subject: Mapping[str, Any],
+    *,
+    labels: tuple[str, str] = ("Approve", "Deny"),
+    lasts: timedelta = timedelta(hours=1),
+) -> list[Button]:
+    """Store a question that only this user can answer, and give the buttons that answer it."""
+    number = _store(tx, user_id, kind, subject, lasts)
+    return [Button(labels[0], f"/approve {number}"), Button(labels[1], f"/deny {number}")]
+
+
+def undo(tx: Transaction, user_id: int, kind: Kind, subject: Mapping[str, Any]) -> list[Button]:
+    return [Button("Undo", f"/undo {_store(tx, user_id, kind, subject, timedelta(days=7))}")]
+
+
+def _store(
+    tx: Transaction, user_id: int, kind: Kind, subject: Mapping[str, Any], lasts: timedelta
+) -> int:
+    question = Question(user_id=user_id, kind=kind, subject={**subject}, expires_at=tx.now + lasts)
+    return tx.insert(question).id
