@@ -30,8 +30,7 @@ class Snapshot:
     """Make it first thing in a transaction: all that it reads is then from one moment."""
 
     def __init__(self, tx: Transaction) -> None:
-        options = {} if _is_sqlite(tx) else {"isolation_level": "REPEATABLE READ"}
-        self._connection = tx.connection(execution_options=options)
+        self._connection = tx.connection()
         # SQLite gives one row at a time by itself, which matters when they are large.
         self._streaming = {} if _is_sqlite(tx) else {"yield_per": ROWS_AT_ONCE}
         self._tables = _reflect(tx)

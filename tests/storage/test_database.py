@@ -62,7 +62,7 @@ async def test_a_failed_write_leaves_nothing_and_quotes_no_value(db):
     assert "private-word" not in str(raised.value)
 
 
-def test_a_lock_has_one_holder(tmp_path):
+async def test_a_lock_has_one_holder(tmp_path):
     locks = Locks(tmp_path / "locks")
     async with (
         locks.attempt("a") as first,
