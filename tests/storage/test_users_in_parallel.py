@@ -57,9 +57,8 @@ async def test_an_open_write_holds_up_only_its_own_user_and_global_writes(
     db, other, people, postgres, database_url
 ):
     ada, ben = people
-    waiting = (
-        f"pg_stat_activity WHERE datname = '{name_in(database_url)}' AND wait_event = 'advisory'"
-    )
+    name = name_in(database_url)
+    waiting = f"pg_stat_activity WHERE datname = '{name}' AND wait_event = 'advisory'"
     async with open_write(db, ada):
         await db.write(ben, note, ben)
         await other.write(ben, note, ben)

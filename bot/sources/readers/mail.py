@@ -1,6 +1,5 @@
 """Mail as clean text: what its sender wrote, then what they attached."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -77,9 +76,8 @@ def mail_item(
 
 
 def _as_ascii_compatible(data: bytes) -> tuple[bytes, bool]:
-    """Windows tools save mail as UTF-16, in which no header is found. True if it was recoded."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return (decode(data).encode(), True) if is_utf16 else (data, False)
+    """No header name holds a NUL, unless a Windows tool saved it as UTF-16. True if recoded."""
+    return (decode(data).encode(), True) if b"\0" in data[:4] else (data, False)
 
 
 def _relabel(message: Message) -> None:
