@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 
-from tests.benchmarks import peers, scale
+from tests.benchmarks import peers, postgres, scale
 from tests.benchmarks.bots import install_nanobot
 from tests.benchmarks.isolation import isolation
 from tests.memory.model import real_embedder
@@ -19,7 +19,8 @@ ALONE = (
     isolation,
     scale.embeddings,
     scale.slow_model,
-    scale.postgres,
+    postgres.postgres,
+    postgres.distant_postgres,
     scale.soak,
 )
 MEASURES = {measure.__name__: measure for measure in (*BESIDE_PEERS, *ALONE)}

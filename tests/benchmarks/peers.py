@@ -63,7 +63,7 @@ async def throughput():
     for bot, its in runs.items():
         rates[bot], line = sorted(its)[1]
         yield f"{bot.__name__}: {line}; runs: {', '.join(f'{rate:.1f}' for rate, _ in its)}"
-    yield f"tidings / nanobot: {rates[tidings] / rates[nanobot]:.1f} (target: at least 5)"
+    yield f"tidings / nanobot: {rates[tidings] / rates[nanobot]:.1f} (target: at least 10)"
 
 
 async def latency():
@@ -74,7 +74,7 @@ async def latency():
         middle[bot] = median(seconds)
         each = ", ".join(f"{1000 * median(run):.1f}" for run in its)
         yield f"{bot.__name__}: {milliseconds(seconds)}; runs: {each}"
-    yield f"tidings / nanobot: 1/{middle[nanobot] / middle[tidings]:.1f} (target: at most 1/8)"
+    yield f"tidings / nanobot: 1/{middle[nanobot] / middle[tidings]:.1f} (target: at most 1/10)"
 
 
 async def request():

@@ -1,13 +1,10 @@
 """The measures of Tidings alone: much history, many turns, much mail and many people."""
 
 import asyncio
-import os
-import shutil
 import sqlite3
-import subprocess
 import tempfile
 import time
-from contextlib import AsyncExitStack, closing, contextmanager, nullcontext
+from contextlib import AsyncExitStack, closing, nullcontext
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from functools import partial
@@ -22,11 +19,11 @@ from bot.settings import load
 from storage.stores import history
 from storage.stores.history import HistoryRow
 from storage.stores.inbox import InboxRow
-from tests.benchmarks.bots import running, spawned, tidings, worker
+from tests.benchmarks.bots import running, spawned, tidings
 from tests.benchmarks.peers import crowd, milliseconds, p95, unhurried
 from tests.benchmarks.search import Writer
 from tests.benchmarks.world import ANSWER, QUESTION
-from tests.e2e.process import TIDINGS, free_port
+from tests.e2e.process import TIDINGS
 from tests.memory.model import CACHE
 from tests.support import eventually
 
@@ -174,46 +171,3 @@ async def slow_model():
     """1,000 users x 3 turns, with a model that takes 2 s"""
     async with running(tidings, model_seconds=2) as bot:
         yield (await crowd(bot, 1000, 3))[1]
-
-
-async def postgres():
-    """50 users x 10 turns on PostgreSQL. CPU and memory are those of `tidings run` alone"""
-    for name, second in (("one worker", False), ("two workers", True)):
-        async with AsyncExitStack() as stack:
-            settings = {"TIDINGS_DATABASE_URL": stack.enter_context(_postgres_server())}
-            bot = await stack.enter_async_context(running(tidings, **settings))
-            if second:
-                await stack.enter_async_context(
-                    spawned(worker, bot.folder, bot.world.url, settings)
-                )
-                await eventually(partial(_has_started, bot.folder / "worker.log"))
-            await asyncio.gather(*(_talk(bot, person, 2) for person in range(1, 9)))
-            yield f"{name}: {(await crowd(bot))[1]}"
-
-
-def _has_started(log):
-    return "INFO started" in log.read_text()
-
-
-@contextmanager
-def _postgres_server():
-    """With PostgreSQL's own defaults. The tests' server is quicker, for it never syncs."""
-    found = [shutil.which("pg_ctl"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))]
-    if not any(found):
-        raise SystemExit("PostgreSQL is not installed: apt-get install postgresql")
-    as_user = {"user": "nobody", "cwd": "/"} if os.geteuid() == 0 else {}  # It refuses root.
-    with tempfile.TemporaryDirectory() as folder:
-        if as_user:
-            shutil.chown(folder, "nobody")
-
-        def control(*arguments):
-            command = [next(filter(None, found)), "--silent", "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, **as_user)
-
-        port = free_port()
-        control("init", "-o", "--no-sync --auth=trust --username=bench -E UTF8 --locale=C")
-        control("start", "--log", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql://bench@127.0.0.1:{port}/postgres"
-        finally:
-            control("stop", "--mode=immediate")

@@ -23,7 +23,7 @@ ANSWER = (
 TAG = re.compile(rb"ref(\d+)")
 """The model repeats it, which ties a reply to its message."""
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 ME = {"id": 123, "is_bot": True, "first_name": "Bench", "username": "bench_bot"}
 SUMMARY = json.dumps({"summary": "They planned the week.", "add": [], "remove": []})
 VERDICT = json.dumps({"decision": "noop", "reason": "Nothing matters.", "actions": []})
