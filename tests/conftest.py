@@ -20,13 +20,14 @@ from tests.support import FakeClock
 SLOW = (
     "tests/chaos/test_run.py",
     "tests/conversation/test_properties.py::test_a_long_life",
-    "tests/dashboard/test_browser.py",
     "tests/e2e/test_clock.py::test_health",
     "tests/e2e/test_crashes.py::test_a_platform_outage",
-    "tests/e2e/test_workers",
+    "tests/e2e/test_workers_in_trouble.py",
+    "tests/e2e/test_workers.py::test_a_standby",
     "tests/fuzz/",
+    "tests/media/test_speech.py::test_whisper",
 )
-"""Left to `make test SLOW=1`, with everything that needs PostgreSQL."""
+"""Left to `make test SLOW=1`, with every test that needs Ollama."""
 
 
 def pytest_configure():
@@ -37,7 +38,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW) or "postgresql" in item.name:
+        if item.nodeid.startswith(SLOW) or "ollama" in item.fixturenames:
             item.add_marker("slow")
 
 

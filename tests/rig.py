@@ -53,9 +53,9 @@ class Rig:
         self.intake = app.intake(dict)
         self.outbox_sender = app.outbox_sender(app.remote_lines)
         self.turns = app.turns({})  # Typing signs and drafts run on the real clock.
-        self.jobs = [
-            job for job in (*chat_jobs(app), *service_jobs(app)) if job.name not in BY_HAND
-        ]
+        jobs = [job for job in (*chat_jobs(app), *service_jobs(app)) if job.name not in BY_HAND]
+        # The others may hold an alert or change the quiet hours, so the release comes last.
+        self.jobs = sorted(jobs, key=lambda job: job.name == "held alerts")
         queues = [self.turns.queue, self.outbox_sender.queue, app.ticks.queue]
         for queue in queues + ([app.compactor.queue] if app.compactor else []):
             self._open.push_async_callback(queue.drain, 0)
