@@ -20,6 +20,7 @@ from tests.support import FakeClock
 SLOW = (
     "tests/chaos/test_run.py",
     "tests/conversation/test_properties.py::test_a_long_life",
+    "tests/e2e/test_chat.py::test_real_speech",
     "tests/e2e/test_clock.py::test_health",
     "tests/e2e/test_crashes.py::test_a_platform_outage",
     "tests/e2e/test_workers_in_trouble.py",
