@@ -12,7 +12,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, CursorResult, Executable, bindparam
+from sqlalchemy import Connection, CursorResult, Engine, Executable, bindparam
 from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, SQLModel, insert, select
 
@@ -23,9 +23,11 @@ Row = TypeVar("Row", bound=SQLModel)
 
 
 class Transaction(Session):
-    def __init__(self, connection: Connection, now: datetime, user_id: int | None = None) -> None:
-        """Whoever has begun the connection's transaction also ends it."""
-        super().__init__(connection, expire_on_commit=False, join_transaction_mode="rollback_only")
+    def __init__(
+        self, bind: Connection | Engine, now: datetime, user_id: int | None = None
+    ) -> None:
+        """Whoever has begun a connection's transaction also ends it."""
+        super().__init__(bind, expire_on_commit=False, join_transaction_mode="rollback_only")
         self.now = now
         self.user_id = user_id
         """Whose rows a write may change. None if anyone's."""

@@ -71,9 +71,10 @@ class Slack(ChatService):
 
     def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
         from channels.slack.channel import SlackChannel
-        from channels.slack.webhook import SlackWebhook
 
         token, url = self.values.get(BOT_TOKEN), self.values.get(API_URL)
         if secret := self.webhook_secret:
+            from channels.slack.webhook import SlackWebhook
+
             return SlackWebhook(token, secret, url, known=known)
         return SlackChannel(token, self.values.get(APP_TOKEN), url, known=known)

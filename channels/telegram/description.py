@@ -67,9 +67,10 @@ class Telegram(ChatService):
 
     def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
         from channels.telegram.channel import TelegramChannel
-        from channels.telegram.webhook import TelegramWebhook
 
         token, url = self.values[TOKEN], self.values.get(API_URL)
         if secret := self.webhook_secret:
+            from channels.telegram.webhook import TelegramWebhook
+
             return TelegramWebhook(token, url, secret, menu=menu, public_url=self.public_url)
         return TelegramChannel(token, url, menu=menu, public_url=self.public_url)

@@ -128,7 +128,7 @@ def _sorted_and_discreet(context: ExceptionContext) -> BaseException | None:
     kind, code = cast(type[DBAPIError], type(wrapped)), error.sqlstate or ""
     if context.is_disconnect or code == READ_ONLY:
         kind, context.is_disconnect = DatabaseOutage, True  # After a failover, another may write.
-    elif context.connection is None or code.startswith(OUTAGES):
+    elif context.connection is None or context.connection.invalidated or code.startswith(OUTAGES):
         kind = DatabaseOutage
     error.args = (error.diag.message_primary or str(error),)
     return kind(context.statement, None, error)

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from contextvars import copy_context
 from enum import IntEnum
 from pathlib import Path
@@ -70,10 +70,9 @@ class Sqlite:
     def locks(self, folder: Path) -> Locks:
         return Locks(folder)
 
-    @contextmanager
-    def reading(self) -> Iterator[Transaction]:
-        with self._reading.connect() as connection, Transaction(connection, self._clock()) as tx:
-            yield tx
+    def reading(self) -> Transaction:
+        """It connects at its first statement, since connecting creates the file."""
+        return Transaction(self._reading, self._clock())
 
     async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
         """SQLite has one writer, so every write is global."""

@@ -6,7 +6,7 @@ from tests.e2e.process import heard
 
 NOISE = """
 import logging, sys, warnings
-from bot import logs
+from bot.service import logs
 
 text, token = sys.argv[1:]
 logs.configure("DEBUG", [token])

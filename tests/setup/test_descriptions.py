@@ -152,7 +152,7 @@ async def test_the_kind_is_on_the_dashboard(rig):
 
 async def test_the_service_is_wired_and_on_the_dashboard(rig):
     await rig.start(PIGEON_RING="ring-42")
-    await rig.say(await rig.db.write(lambda tx: codes.issue(tx, users.owner(tx))), OWNER)
+    await rig.say(await rig.db.write_global(lambda tx: codes.issue(tx, users.owner(tx))), OWNER)
     cookies = (await signed_in(rig, OWNER)).client.cookies
     site = api.build(rig.app, lambda: {one.name: one.health() for one in rig.app.remote_channels})
 

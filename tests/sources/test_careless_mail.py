@@ -36,7 +36,7 @@ def test_a_name_keeps_what_stands_before_its_comma():
         "\nGrüße",
         "Content-Type: text/plain; charset=iso-8859-1\n\nGrüße",
         "Content-Type: text/plain; charset=utf-16\n\nGrüße",
-        "Content-Type: text/plain; charset=cp850\nContent-Transfer-Encoding: base64\n\nR3KB4WU=",
+        "Content-Type: text/plain; charset=mac\nContent-Transfer-Encoding: base64\n\nR3Kfp2U=",
     ],
 )
 def test_mail_saved_as_utf_16_is_read(encoding, rest):

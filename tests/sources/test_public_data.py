@@ -10,17 +10,24 @@ from bot.sources.recurrence import AHEAD, BEHIND, expand
 from tests.sources.samples import read, read_one
 from tests.support import public_data
 
+WRONG_CHARSET = {"attachment_with_encoded_name", "content_transfer_encoding_empty", "raw_email8"}
+"""These hold bytes that their declared charset lacks."""
+
 
 def test_every_mail_is_read():
     for path in public_data("mail").rglob("*.eml"):
         item = read_one(path.name, path.read_bytes())
         assert "=?" not in item.title + item.author, path.name
-        assert "\ufffd" not in item.text or "\ufffd".encode() in path.read_bytes(), path.name
+        damaged = path.stem in WRONG_CHARSET or "\ufffd".encode() in path.read_bytes()
+        assert damaged or "\ufffd" not in item.text, path.name
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
+        ("attachment_with_base64_encoded_name", "Attachment: This is a test.pdf"),
+        ("attachment_with_unquoted_name", "Attachment: This is a test.txt"),
+        ("raw_email6", "Envoyé par"),
         ("japanese_shift_jis", "あいうえお"),
         ("japanese_iso_2022", "すみません"),
         ("ks_c_5601-1987", "스티해"),

@@ -44,7 +44,7 @@ def test_docx_keeps_tables_in_their_place():
         ("a.docx", lambda: b"plain", "not a Word document"),
         ("a.txt", lambda: bytes(MAX_FILE_BYTES + 1), "larger than 25 MB"),
         ("a.txt", lambda: b"a" * 1_000_001, "more than 1,000,000 characters"),
-        ("a.txt", lambda: b"caf\xe9", "save it as UTF-8"),
+        ("a.txt", lambda: b"caf\0\xe9\0\0\1\2", "not valid UTF-8 text"),
         ("a.md", lambda: b" \n", "no text"),
         ("a.pdf", lambda: pdf(""), "OCR"),
         ("a.pdf", lambda: b"%PDF-1.4 and no more", "damaged"),
@@ -170,3 +170,9 @@ def test_feed_entries_that_share_a_link_stay_apart():
     entries = "".join(f"<item><title>{n}</title><link>http://x/</link></item>" for n in "ab")
     found, _ = read("a.rss", f'<rss version="2.0"><channel>{entries}</channel></rss>')
     assert len({item.id for item in found}) == 2
+
+
+@pytest.mark.parametrize("text", ["café", "Pay £40 “soon”", "Müller;12,50 €"])
+@pytest.mark.parametrize("name", ["ansi-note.txt", "excel-bills.csv"])
+def test_a_file_in_windows_1252_is_read(name, text):
+    assert read_one(name, text.encode("cp1252")).text == text

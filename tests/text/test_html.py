@@ -12,7 +12,13 @@ from bot.text.html import article_text, plain_text
         (codecs.BOM_UTF8 + "café".encode(), "koi8-r", "café"),
         ("café".encode("utf-16"), None, "café"),
         ('<meta charset="utf-8">мир'.encode("koi8-r"), "koi8-r", "мир"),
-        ("<META content='text/html; charset=Shift_JIS'>①".encode("cp932"), None, "①"),
+        (
+            "<META http-equiv=content-type content='text/html; charset=Shift_JIS'>①".encode(
+                "cp932"
+            ),
+            None,
+            "①",
+        ),
         ('<?xml version="1.0" encoding="windows-1251"?>мир'.encode("cp1251"), "nonsense", "мир"),
         ('<meta charset="utf-16">café'.encode(), None, "café"),
         ("“€5”".encode("cp1252"), "iso-8859-1", "“€5”"),

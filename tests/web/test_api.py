@@ -32,7 +32,7 @@ ROUTES = [
 async def http(rig):
     with listen_on("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        serving = asyncio.create_task(serve(listener, lambda: api.build(rig.app, dict)))
+        serving = asyncio.create_task(serve(listener, rig.app, dict))
         async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as client:
             await client.get("/healthz")
             yield client

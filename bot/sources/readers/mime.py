@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from email import policy
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
-from typing import Any
 
 from bot.sources.readers.base import one_line
 from bot.text.decode import decode_content
@@ -49,15 +48,17 @@ def sent_at(message: Message) -> datetime | None:
 
 
 def file_name(part: Message) -> str:
-    for name, key in (("content-disposition", "filename"), ("content-type", "name")):
-        for raw in _raw_headers(part, name):
-            if key in raw.lower() and (found := _parsed(name, raw).params.get(key)):
-                return _decode_words(found)
-    return ""
+    """The older parser, unlike the standard policy, takes a name that lacks its quotes."""
+    readable = Message()
+    for name in ("content-disposition", "content-type"):
+        readable[name] = next(iter(_raw_headers(part, name)), "")
+    return _decode_words(readable.get_filename(""))
 
 
 def part_text(part: Message) -> str:
-    return decode_content(content(part), header(part, "content-type"))
+    # ASCII is MIME's default, and mailers write it whatever the bytes are.
+    is_declared = part.get_content_charset() != "us-ascii"
+    return decode_content(content(part), header(part, "content-type") if is_declared else None)
 
 
 def content(part: Message) -> bytes:
@@ -84,9 +85,5 @@ def _raw_headers(message: Message, name: str) -> list[str]:
 
 
 def _decode_words(text: str) -> str:
-    return one_line(_parsed("subject", text) if "=?" in text else text)
-
-
-def _parsed(name: str, raw: str) -> Any:
-    """The standard policy, for one header. A whole mail parsed with it takes far longer."""
-    return policy.default.header_factory(name, raw)
+    """With the standard policy, for one header. A whole mail parsed with it takes far longer."""
+    return one_line(policy.default.header_factory("subject", text) if "=?" in text else text)
