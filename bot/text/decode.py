@@ -1,8 +1,7 @@
 """Bytes as text. The libraries are imported late, since most commands decode nothing."""
 
+import json
 import re
-
-UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 class NotText(ValueError):
@@ -22,19 +21,18 @@ def decode(data: bytes, *, legacy: bool = False) -> str:
     `legacy` also allows Windows' code pages. Those are a guess, which is too risky for a file that
     we write back.
     """
-    import chardet
-
-    encoding = chardet.detect(
-        data,
-        max_bytes=len(data) + 1,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        include_encodings=None if legacy else UNICODE,
-        no_match_encoding="utf-8",
-    )["encoding"]
+    encoding = _guess_encoding(data) if legacy else json.detect_encoding(data)
     try:
-        text = data.decode(encoding or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise NotText(f"it is not valid {error.encoding.upper()} text: save it as UTF-8") from None
     if "\0" in text:
         raise NotText("it holds NUL bytes, so it is not text")
     return re.sub(r"\r\n?", "\n", text)
+
+
+def _guess_encoding(data: bytes) -> str:
+    import chardet  # It takes 35 MiB.
+
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(data, max_bytes=len(data) + 1, encoding_era=era)["encoding"] or "utf-8"
