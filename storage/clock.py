@@ -51,7 +51,7 @@ def record_write(tx: Transaction, recorded: ClockReading | None) -> ClockReading
     # Only after a step of our own clock. Otherwise, of two machines whose clocks differ, the slower
     # would move the waits again after each write of the faster.
     if recorded is None or reading.stepped_since(recorded):
-        if tx.user_id is not None:
+        if tx.scope is not None:
             return None  # The step came after this write began, so the next one follows it.
         _follow_step(tx)
     elif tx.now - recorded.now < PRECISION:

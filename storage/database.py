@@ -15,7 +15,7 @@ from storage.errors import DatabaseOutage, cause_of, outage
 from storage.locks import Locks
 from storage.migrations import migrate
 from storage.traffic import Traffic
-from storage.transaction import Clock, Transaction
+from storage.transaction import Clock, Scope, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class Backend(Protocol):
 
     def reading(self) -> AbstractContextManager[Transaction]: ...
 
-    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+    async def write(self, scope: Scope, change: Callable[[Transaction], T]) -> T:
         """Commit `change` in a thread, and then wake the followers of what it announced."""
 
     def touch(self, tx: Transaction) -> None:
@@ -91,7 +91,7 @@ class Database:
 
     async def write(
         self,
-        user_id: int | None,
+        scope: Scope,
         change: Callable[Concatenate[Transaction, P], T],
         /,
         *args: P.args,
@@ -99,11 +99,10 @@ class Database:
     ) -> T:
         """Commit all of `change` or none of it. Cancelling the caller does not stop it midway.
 
-        On PostgreSQL it runs beside other users' writes, so it may change only this user's rows.
-        With no user, as for a stranger, it is a global write.
+        On PostgreSQL it runs beside other users' writes, so it may change only the rows in `scope`.
         """
         if ClockReading(self.clock()).stepped_since(self._recorded):
-            user_id = None  # Everyone's waits may have to move.
+            scope = None  # Everyone's waits may have to move.
 
         def run(tx: Transaction) -> tuple[T, ClockReading | None]:
             try:
@@ -117,7 +116,7 @@ class Database:
                 raise RuntimeError("a write raised StopIteration") from error
 
         async with self.traffic.turn_to_write():
-            result, reading = await self._backend.write(user_id, run)
+            result, reading = await self._backend.write(scope, run)
         self._recorded = reading or self._recorded
         return result
 

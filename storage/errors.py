@@ -1,8 +1,9 @@
 """The database's errors. An outage is the one after which trying again later may help."""
 
-from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.exc import IntegrityError, OperationalError, SQLAlchemyError
 
 DatabaseError = SQLAlchemyError
+Conflict = IntegrityError
 
 
 class DatabaseOutage(OperationalError):

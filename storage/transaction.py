@@ -18,20 +18,19 @@ from sqlmodel import Session, SQLModel, insert, select
 
 Clock = Callable[[], datetime]
 
+Scope = int | str | None
+"""Whose rows a write may change: a user's id, a sender with no user yet, or None for anyone's."""
+
 T = TypeVar("T")
 Row = TypeVar("Row", bound=SQLModel)
 
 
 class Transaction(Session):
-    def __init__(
-        self, bind: Connection | Engine, now: datetime, user_id: int | None = None
-    ) -> None:
+    def __init__(self, bind: Connection | Engine, now: datetime, scope: Scope = None) -> None:
         """Whoever has begun a connection's transaction also ends it."""
         super().__init__(bind, expire_on_commit=False, join_transaction_mode="rollback_only")
         self.now = now
-        self.user_id = user_id
-        """Whose rows a write may change. None if anyone's."""
-
+        self.scope = scope
         self.topics: set[str] = set()
         self.shred = False
         """After the commit, drop the old copies of erased rows that SQLite keeps in its files."""

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections import Counter
-from contextlib import suppress
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
@@ -17,11 +16,11 @@ from bot.schedule.zones import find_zone
 from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
 from storage.database import Database
-from storage.errors import DatabaseOutage
+from storage.errors import Conflict, DatabaseOutage
 from storage.stores import inbox, users
 from storage.stores.inbox import InboxRow
 from storage.stores.users import Account, User
-from storage.transaction import Transaction
+from storage.transaction import Scope, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +35,11 @@ TOO_MANY_COMMANDS = (
 )
 
 
-class AccountMoved(Exception):
-    """The sender's account no longer belongs to the user whom the write named."""
+class WrongScope(Exception):
+    """The write has locked too little for this sender, and must be made again."""
+
+    def __init__(self, needed: Scope) -> None:
+        self.needed = needed
 
 
 class Intake:
@@ -46,7 +48,8 @@ class Intake:
         self._admission = admission
         self._services = services
         self._refusing_since: dict[tuple[str, str], datetime] = {}
-        self._senders = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+        self._senders = WeakValueDictionary[str, asyncio.Lock]()
+        self._user_ids: dict[str, int] = {}
 
     async def receive(self, inbound: Inbound) -> Stored:
         """Raises only if the database fails: no message may block its channel."""
@@ -63,15 +66,19 @@ class Intake:
             return Stored()
 
     async def _store(self, inbound: Inbound) -> Stored:
-        if not self._db.shared:
-            return await self._db.write_global(self._take, inbound)
-        sender = inbound.chat.channel, inbound.sender.id
-        # The lock keeps a sender's messages in order while their user is looked up.
+        """Whose write this is shows only inside it, so we try the user that the sender last had."""
+        sender = _sender_of(inbound)
+        # The lock keeps a sender's messages in order while one of them is tried again.
         async with self._senders.setdefault(sender, asyncio.Lock()):
-            account = await self._db.read(users.account, *sender)
-            if account and self._admission.admits(account) and not _is_global(inbound):
-                with suppress(AccountMoved):
-                    return await self._db.write(account.user_id, self._take, inbound)
+            scope = None if _is_global(inbound) else self._user_ids.get(sender, sender)
+            while scope is not None:
+                try:
+                    return await self._db.write(scope, self._take, inbound)
+                except WrongScope as wrong:
+                    if isinstance(scope := wrong.needed, int):
+                        self._user_ids[sender] = scope
+                except Conflict:  # Two newcomers have taken one name at the same moment.
+                    break
             return await self._db.write_global(self._take, inbound)
 
     def _take(self, tx: Transaction, inbound: Inbound) -> Stored:
@@ -101,22 +108,20 @@ class Intake:
     def _admitted(self, tx: Transaction, inbound: Inbound) -> Account | None:
         channel, sender = inbound.chat.channel, inbound.sender
         account = users.account(tx, channel, sender.id)
-        if tx.user_id not in (None, account and account.user_id):
-            raise AccountMoved
-        if account:
-            return account if self._admission.admits(account) else None
-        if self._admission.allows(channel, sender.id):
-            return people.ensure_account(
-                tx, self._services.documents, channel, sender.id, sender.name
-            )
-        return None
+        admission = self._admission
+        if not (admission.admits(account) if account else admission.allows(channel, sender.id)):
+            _require(tx, None)  # Refusing a stranger writes to the owner.
+            return None
+        _require(tx, account.user_id if account else _sender_of(inbound))
+        documents = self._services.documents
+        return account or people.ensure_account(tx, documents, channel, sender.id, sender.name)
 
     def _took_code(self, tx: Transaction, inbound: Inbound, account: Account | None) -> bool:
         code = codes.code_in(inbound.content.text) if isinstance(inbound.content, Text) else None
         if code is None:
             return False
         chat = inbound.chat
-        sender = f"{chat.channel}:{inbound.sender.id}"
+        sender = _sender_of(inbound)
         was_locked_out = codes.is_locked_out(tx, sender)
         if user := codes.check(tx, sender, code):
             _row(tx, inbound, user.id)
@@ -191,6 +196,15 @@ class Intake:
         return (
             0 if chat.channel == self._services.local_channel else self._services.settings.user_rate
         )
+
+
+def _sender_of(inbound: Inbound) -> str:
+    return f"{inbound.chat.channel}:{inbound.sender.id}"
+
+
+def _require(tx: Transaction, scope: Scope) -> None:
+    if tx.scope not in (None, scope):
+        raise WrongScope(scope)
 
 
 def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:

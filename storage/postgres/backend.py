@@ -22,7 +22,7 @@ from storage.postgres.engines import LEASE, checked_out, driver_of, engine_for, 
 from storage.postgres.listener import Listener
 from storage.postgres.locks import AdvisoryLocks
 from storage.postgres.session import GLOBAL, HELD, LOST, Claim, LockSession, fence_of
-from storage.transaction import Clock, Transaction
+from storage.transaction import Clock, Scope, Transaction
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Postgres:
         self._reading = engine_for(parameters(url))
         self._writing = engine_for(writing)
         self._writers = ThreadPoolExecutor(WRITERS, "db-write")
-        self._queues = WeakValueDictionary[int | None, asyncio.Lock]()
+        self._queues = WeakValueDictionary[Scope, asyncio.Lock]()
         self._session = LockSession(engine_for(leased))
         self._listener = Listener(leased, wake, self._session.ping)
         self._locks = AdvisoryLocks(self._session, self._reading, self._listener.start)
@@ -64,10 +64,10 @@ class Postgres:
         ):
             yield tx
 
-    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+    async def write(self, scope: Scope, change: Callable[[Transaction], T]) -> T:
         # A user's writes queue here, in order, so that one busy user cannot take every thread.
-        async with self._queues.setdefault(user_id, asyncio.Lock()):
-            commit = self._writers.submit(copy_context().run, self._commit, user_id, change)
+        async with self._queues.setdefault(scope, asyncio.Lock()):
+            commit = self._writers.submit(copy_context().run, self._commit, scope, change)
             return await asyncio.wrap_future(commit)
 
     def touch(self, tx: Transaction) -> None:
@@ -83,13 +83,13 @@ class Postgres:
         self._reading.dispose()
         self._writing.dispose()
 
-    def _commit(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+    def _commit(self, scope: Scope, change: Callable[[Transaction], T]) -> T:
         self._listener.start()
         claims = self._locks.claims.get()
-        with checked_out(self._writing, _begin(user_id, claims)) as (connection, holders):
+        with checked_out(self._writing, _begin(scope, claims)) as (connection, holders):
             if any(claim.is_lost(holders) for claim in claims):
                 raise outage(LOST)
-            with Transaction(connection, self._clock(), user_id) as tx:
+            with Transaction(connection, self._clock(), scope) as tx:
                 result = change(tx)
                 tx.commit()
             if driver_of(connection).info.transaction_status != TransactionStatus.INTRANS:
@@ -101,15 +101,15 @@ class Postgres:
         return result
 
 
-def _begin(user_id: int | None, claims: Sequence[Claim]) -> str:
+def _begin(scope: Scope, claims: Sequence[Claim]) -> str:
     """One round trip that takes the write's locks, and then tells which claims still hold.
 
     The SELECT stands first because only the first result is read. BEGIN adopts it.
     """
-    if user_id is None:
+    if scope is None:
         locks = [f"pg_advisory_xact_lock({GLOBAL})"]
     else:
-        own = fence_of(f"user-{user_id}")
+        own = fence_of(f"user-{scope}")
         locks = [f"pg_advisory_xact_lock_shared({GLOBAL})", f"pg_advisory_xact_lock({own})"]
     locks += [f"pg_advisory_xact_lock_shared({fence_of(claim.name)})" for claim in claims]
     holders = f"ARRAY(SELECT ARRAY[key, pid] FROM ({HELD}) held)" if claims else "NULL"

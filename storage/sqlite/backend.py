@@ -17,7 +17,7 @@ from sqlalchemy.engine import ExceptionContext
 from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
 from storage.sqlite.group_commit import GroupCommit
-from storage.transaction import Clock, Transaction
+from storage.transaction import Clock, Scope, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Sqlite:
         """It connects at its first statement, since connecting creates the file."""
         return Transaction(self._reading, self._clock())
 
-    async def write(self, user_id: int | None, change: Callable[[Transaction], T]) -> T:
+    async def write(self, scope: Scope, change: Callable[[Transaction], T]) -> T:
         """SQLite has one writer, so every write is global."""
         context = copy_context()
 

@@ -68,7 +68,7 @@ def record(tx: Transaction, call: LedgerRow) -> None:
 
 def lock_total(tx: Transaction) -> None:
     """Until the commit, make other users' writes that also read everyone's total wait."""
-    if tx.user_id is not None:  # Otherwise this is the only write.
+    if tx.scope is not None:  # Otherwise this is the only write.
         tx.run(select(func.pg_advisory_xact_lock(TOTAL_LOCK)))
 
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -94,10 +94,11 @@ async def _delayed(port):
 
     async def serve(from_client, to_client):
         from_server, to_server = await asyncio.open_connection("127.0.0.1", port)
-        await asyncio.gather(
-            copy(from_client, to_server, partial(loop.call_later, DELAY_SECONDS)),
-            copy(from_server, to_client, loop.call_soon),
-        )
+        with suppress(asyncio.CancelledError):  # Python 3.11 would log it for each connection.
+            await asyncio.gather(
+                copy(from_client, to_server, partial(loop.call_later, DELAY_SECONDS)),
+                copy(from_server, to_client, loop.call_soon),
+            )
 
     async with await asyncio.start_server(serve, "127.0.0.1") as proxy:
         yield proxy.sockets[0].getsockname()[1]

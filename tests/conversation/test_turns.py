@@ -1,3 +1,4 @@
+from storage.transaction import Transaction
 from tests.conversation.support import results
 from tests.fakes.model import Call, Fail, Hang
 from tests.rig import ADA, BEN
@@ -94,3 +95,17 @@ async def test_one_users_words_are_not_recalled_for_another(rig, model):
         assert ("quokka" in results(model.requests[-1])[-1]) == found
         assert ("quokka" in await rig.ask("/search marker", who)) == found
     assert "quokka" not in model.requests[-1].text
+
+
+async def test_three_commits_come_before_a_reply(rig, telegram, monkeypatch):
+    await rig.say("Hello")
+    await rig.say("Now I am known")
+    replies_so_far, commit = [], Transaction.commit
+
+    def counted(tx):
+        commit(tx)
+        replies_so_far.append(len(rig.sent()))
+
+    monkeypatch.setattr(Transaction, "commit", counted)
+    await rig.say("Hello again")
+    assert replies_so_far == [2, 2, 2, 3]

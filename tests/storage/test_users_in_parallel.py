@@ -9,9 +9,11 @@ from sqlalchemy import Engine, event
 
 from bot.service.process import Process
 from bot.service.web import api
+from channels.messages import Chat, Inbound, Sender, Text
 from storage.database import Database
-from storage.stores import history, users
+from storage.stores import history, inbox, users
 from tests.postgres import name_in, only_postgresql
+from tests.rig import BEN
 from tests.support import eventually
 
 pytestmark = only_postgresql
@@ -122,3 +124,21 @@ async def test_no_query_runs_on_the_event_loop(rig, model):
     finally:
         event.remove(Engine, "before_cursor_execute", record)
     assert threads and threading.current_thread() not in threads
+
+
+async def test_a_newcomer_does_not_wait_for_another_users_write(rig):
+    await rig.say("Hello")
+    async with open_write(rig.db, (await rig.user()).id):
+        assert len(await rig.say("Hello", BEN)) == 1
+
+
+async def test_newcomers_with_one_name_each_get_a_user(rig):
+    await rig.start(TIDINGS_ALLOW="telegram:*")
+    messages = [
+        Inbound(str(n), Chat("telegram", str(n)), Sender(str(n), "Kim"), Text("Hello"))
+        for n in range(1, 7)
+    ]
+    await asyncio.gather(*map(rig.intake.receive, messages))
+    assert len(await rig.db.read(inbox.heads)) == 6
+    names = {user.name for user in await rig.db.read(users.everyone)}
+    assert names == {"owner", "kim", *(f"kim-{n}" for n in range(2, 7))}
