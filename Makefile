@@ -8,7 +8,7 @@ run: .venv/installed
 	@$(BIN)/tidings
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup \
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup \
 		$(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: .venv/installed-dev

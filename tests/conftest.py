@@ -1,10 +1,12 @@
 import asyncio
+import gc
 import ipaddress
 import shutil
 import signal
 import socket
 from pathlib import Path
 
+import certifi
 import pytest
 
 from channels.drafts import Drafts
@@ -41,6 +43,21 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW) or "ollama" in item.fixturenames:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk every module and every test.
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_trusted_certificate(tmp_path_factory):
+    """Loading them all for each HTTP client would take a sixth of a typical test's time."""
+    bundle = tmp_path_factory.mktemp("tls") / "bundle.pem"
+    bundle.write_text(certifi.contents().strip().rpartition("\n\n")[2])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(bundle))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -130,8 +147,8 @@ async def rig(tmp_path, migrated_url, clock, model, telegram, slack):
 
 
 @pytest.fixture
-async def tidings(tmp_path, database_url):
-    installation = Installation(tmp_path, database_url)
+async def tidings(tmp_path, migrated_url):
+    installation = Installation(tmp_path, migrated_url)
     yield installation
     await installation.close()
 

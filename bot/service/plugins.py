@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from bot.extensions import SourceKind, StopHook, Tool
@@ -19,10 +19,11 @@ class Plugins:
 
 def installed() -> Plugins:
     """One that will not load stops start-up, since it may be a limit that someone relies on."""
+    find = entry_points().select
     return Plugins(
-        _load("tidings.tools", _is_tool, "a Tool named with letters, digits, _ and -"),
-        _load("tidings.stop_hooks", callable, "a function"),
-        _load("tidings.sources", lambda kind: hasattr(kind, "poll"), "a SourceKind"),
+        _load(find(group="tidings.tools"), _is_tool, "a Tool named with letters, digits, _ and -"),
+        _load(find(group="tidings.stop_hooks"), callable, "a function"),
+        _load(find(group="tidings.sources"), lambda kind: hasattr(kind, "poll"), "a SourceKind"),
     )
 
 
@@ -30,13 +31,13 @@ def _is_tool(value: object) -> bool:
     return isinstance(value, Tool) and bool(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", value.name))
 
 
-def _load(group: str, fits: Callable[[object], bool], what: str) -> list[Any]:
+def _load(found: EntryPoints, fits: Callable[[object], bool], what: str) -> list[Any]:
     loaded = []
-    for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
+    for entry in sorted(found, key=lambda entry: entry.name):
         try:
             loaded.append(entry.load())
         except Exception as error:
             raise SettingsError(f"The extension {entry.name} does not load: {error!r}") from None
         if not fits(loaded[-1]):
-            raise SettingsError(f"The extension {entry.name} in {group} must be {what}.")
+            raise SettingsError(f"The extension {entry.name} in {entry.group} must be {what}.")
     return loaded

@@ -1,5 +1,6 @@
 """The real embedding model, kept between runs."""
 
+import os
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +11,9 @@ from bot.memory.embeddings import DEFAULT_MODEL, Embedder
 from tests.support import missing
 
 CACHE = user_cache_path("tidings-tests") / "models"
+ENVIRONMENT = dict(os.environ)
+"""From before the tests replace the trusted certificates."""
+
 FETCH = """
 import asyncio, pathlib, sys
 from bot.memory.embeddings import Embedder
@@ -29,4 +33,6 @@ def real_embedder():
 def _fetch():
     """In another process, since this one may only reach loopback."""
     command = [sys.executable, "-c", FETCH, DEFAULT_MODEL, CACHE]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, env=ENVIRONMENT, capture_output=True, text=True, check=True
+    ).stdout
