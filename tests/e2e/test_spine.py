@@ -71,6 +71,7 @@ async def test_one_conversation_everywhere_and_alerts_that_join_it(tidings, tele
     tidings.env |= telegram.env | slack.env | model.env()
     tidings.env |= {"TIDINGS_TRIAGE_MODEL": "compat:small", "TIDINGS_TRIAGE_MODEL_PRICE": "0,0"}
     tidings.env |= {"TIDINGS_SEND_RATE": "0", "TIDINGS_LOG_LEVEL": "debug"}
+    (tidings.folder / "tidings.db").unlink(missing_ok=True)  # So that the service creates it.
     tidings.home.mkdir(mode=0o755)
     (tidings.home / ".env").touch(mode=0o644)
     service = await tidings.start()
