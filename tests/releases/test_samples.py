@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from storage import snapshot
+from storage.database import Database
 from storage.stores import sources
 from tests.memory.model import CACHE, real_embedder
 
@@ -48,6 +50,30 @@ async def test_every_row_of_every_table_survives_the_migrations(rig, sample, tmp
     columns, before = contents(sample / "tidings.db")
     assert [table for table, rows in before.items() if not rows] == []
     assert contents(await open_sample(rig, sample, tmp_path), columns)[1] == before
+
+
+@each_sample
+async def test_every_row_survives_them_on_postgresql_too(postgres, sample, clock, tmp_path):
+    file = shutil.copy(sample / "tidings.db", tmp_path)
+    with closing(sqlite3.connect(file)) as database:
+        [(revision,)] = database.execute("SELECT version_num FROM alembic_version")
+    before = {}
+
+    def rows_of(tx):
+        stored = snapshot.Snapshot(tx)
+        return {table: list(stored.rows(table)) for table in stored.tables}
+
+    def as_released(tx):
+        snapshot.create_at(tx, revision)
+        snapshot.copy_from(tx, Path(file))
+        before.update(rows_of(tx))
+
+    with postgres.database() as url, closing(Database(url, clock)) as db:
+        await db.migrate(first=as_released)
+        after = await db.read(rows_of)
+    assert before and all(before.values())
+    for table, rows in before.items():
+        assert [{name: row[name] for name in rows[0]} for row in after[table]] == rows
 
 
 @each_sample
