@@ -1,8 +1,9 @@
-"""Niceties, such as a typing sign, that must never hold up or fail a message."""
+"""Waiting for and ending tasks, and running optional work such as a typing sign."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Collection, Coroutine
+from contextlib import suppress
 
 log = logging.getLogger(__name__)
 
@@ -14,8 +15,23 @@ async def best_effort(request: Awaitable[object]) -> None:
         log.debug("an optional request failed: %s", type(error).__name__)
 
 
+async def is_set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+async def cancel(tasks: Collection[asyncio.Task[object]]) -> None:
+    """Returns once they have ended."""
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        await asyncio.wait(tasks)
+
+
 class BackgroundTasks:
-    """Runs niceties in the background, and gives them a moment to end at shutdown."""
+    """Runs work that must never hold up or fail a message, and gives it a second at shutdown."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
@@ -28,6 +44,4 @@ class BackgroundTasks:
     async def finish(self) -> None:
         if self._tasks:
             _, late = await asyncio.wait(self._tasks, timeout=1)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+            await cancel(late)

@@ -8,15 +8,16 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Protocol
 
-from channels.background import BackgroundTasks
+from channels.background import BackgroundTasks, is_set_within
 from channels.markup.spans import Span, Spans, merged
+from channels.markup.split import split
 from channels.protocol import RateLimited, SendLimits
 
 log = logging.getLogger(__name__)
 
 
 class Draft(Protocol):
-    async def show(self, markdown: str) -> None:
+    async def show(self, spans: Spans) -> None:
         """Replace what it shows, or raise a `SendError`."""
 
     async def remove(self) -> None:
@@ -35,8 +36,11 @@ class Drafts:
 
     LANDING_SECONDS = 1
 
-    def __init__(self, limits: SendLimits, background: BackgroundTasks) -> None:
+    def __init__(
+        self, limits: SendLimits, fits: Callable[[Spans], bool], background: BackgroundTasks
+    ) -> None:
         self._limits = limits
+        self._fits = fits
         self._background = background
         self._free_at = 0.0
         self._limited_until = 0.0
@@ -44,7 +48,7 @@ class Drafts:
     @contextlib.asynccontextmanager
     async def showing(self, draft: Draft, current: Callable[[], str]) -> AsyncIterator[None]:
         ended, calling = asyncio.Event(), asyncio.Lock()
-        # An errand outlives the caller, so that it can remove what a call in flight creates.
+        # The task outlives the caller, so that it can remove a draft that is still being posted.
         self._background.start(self._show_until(ended, calling, draft, current))
         try:
             yield
@@ -60,14 +64,16 @@ class Drafts:
     ) -> None:
         shown, shown_at, pause = "", 0.0, self.FIRST_SECONDS
         try:
-            while await _outlasts(ended, pause):
+            while not await is_set_within(ended, pause):
                 pause, now = self.LOOK_SECONDS, time.monotonic()
                 due = current() != shown or now > shown_at + self.RENEW_SECONDS
-                if not (due and current() and await _outlasts(ended, self._next_slot())):
+                if not (due and current()) or await is_set_within(ended, self._next_slot()):
                     continue
                 if time.monotonic() >= self._limited_until and (text := current()):
                     async with calling:
-                        await draft.show(text)
+                        # A long answer that is dense with markup takes tenths of a second.
+                        parts = await asyncio.to_thread(split, text, self._fits)
+                        await draft.show(_unlinked(parts[-1]))
                     shown, shown_at = text, time.monotonic()
                     pause = 1 / self._limits.per_chat_per_second
         except Exception as error:
@@ -87,13 +93,6 @@ class Drafts:
         return slot - now
 
 
-def unlinked(spans: Spans) -> Spans:
+def _unlinked(spans: Spans) -> Spans:
     """A draft has no switch for link previews, and a preview fetches the URL."""
     return merged(Span(span.text, replace(span.style, url=None)) for span in spans)
-
-
-async def _outlasts(ended: asyncio.Event, seconds: float) -> bool:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await ended.wait()
-    return not ended.is_set()

@@ -4,8 +4,8 @@ import asyncio
 import socket
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import httpx
@@ -81,9 +81,8 @@ async def exchange(
     """Any method, for a client that follows redirects by itself."""
     async with _explained(seconds):
         tls = await asyncio.to_thread(httpx.create_ssl_context)
-        sent = OUR_HEADERS | {name.lower(): value for name, value in headers.items()}
         _check(httpx.URL(url))
-        async with _open(method, httpx.URL(url), sent, body, guard, tls) as response:
+        async with _open(method, httpx.URL(url), headers, body, guard, tls) as response:
             return _whole(await _fetched(httpx.URL(url), response, max_bytes))
 
 
@@ -95,7 +94,7 @@ async def _explained(seconds: float) -> AsyncIterator[None]:
     except TimeoutError:
         raise FetchError(f"The server did not finish answering in {seconds:g} s.") from None
     except tuple(kind for kind, _ in CAUSES) as error:
-        raise FetchError(_cause(error)) from None
+        raise FetchError(explanation(error, CAUSES)) from None
 
 
 def _whole(fetched: Fetched) -> Fetched:
@@ -112,11 +111,7 @@ async def _follow(
     for _ in range(MOST_REDIRECTS + 1):
         _check(url)
         trusted = _same_origin(first, url)
-        sent = OUR_HEADERS | {
-            name.lower(): value
-            for name, value in headers.items()
-            if trusted or name.lower() in HARMLESS_HEADERS
-        }
+        sent = {k: v for k, v in headers.items() if trusted or k.lower() in HARMLESS_HEADERS}
         url = url.copy_with(userinfo=first.userinfo if trusted else b"")
         async with _open("GET", url, sent, None, guard, tls) as response:
             if not response.has_redirect_location:
@@ -148,51 +143,40 @@ def _same_origin(first: httpx.URL, url: httpx.URL) -> bool:
 async def _open(
     method: str,
     url: httpx.URL,
-    headers: dict[str, str],
+    headers: Mapping[str, str],
     body: bytes | None,
     guard: Guard | None,
     tls: ssl.SSLContext,
 ) -> AsyncIterator[httpx.Response]:
-    # A proxy would look the name up itself. A client kept for the next hop would reuse a
-    # connection to the same address without verifying the certificate for the new name.
-    async with httpx.AsyncClient(verify=tls, trust_env=guard is None, timeout=None) as client:
-        if guard:
-            response = await _send_guarded(client, method, url, headers, body, guard)
-        else:
-            request = client.build_request(method, url, headers=headers, content=body)
-            response = await client.send(request, stream=True)
-        try:
-            yield response
-        finally:
-            await response.aclose()
+    sent = OUR_HEADERS | {name.lower(): value for name, value in headers.items()}
+    host = url.raw_host.decode()
 
-
-async def _send_guarded(
-    client: httpx.AsyncClient,
-    method: str,
-    url: httpx.URL,
-    headers: dict[str, str],
-    body: bytes | None,
-    guard: Guard,
-) -> httpx.Response:
-    name = url.raw_host.decode()
-
-    async def send(address: str, patience: float | None) -> httpx.Response:
+    async def send_to(address: str, patience: float | None) -> httpx.Response:
         request = client.build_request(
             method,
             url.copy_with(host=address),
             content=body,
-            headers=headers | {"host": url.netloc.decode()},
+            headers=sent | {"host": url.netloc.decode()},
             timeout=httpx.Timeout(None, connect=patience),
-            extensions={"sni_hostname": name.removesuffix(".")},
+            extensions={"sni_hostname": host.removesuffix(".")},
         )
         return await client.send(request, stream=True)
 
-    *others, last = await guard.check(name, url.port or (443 if url.scheme == "https" else 80))
-    for address in others:
-        with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-            return await send(address, SECONDS_PER_ADDRESS)
-    return await send(last, None)
+    async def send() -> httpx.Response:
+        if guard is None:
+            request = client.build_request(method, url, headers=sent, content=body)
+            return await client.send(request, stream=True)
+        *others, last = await guard.check(host, url.port or (443 if url.scheme == "https" else 80))
+        for address in others:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await send_to(address, SECONDS_PER_ADDRESS)
+        return await send_to(last, None)
+
+    # A proxy would look the name up itself. A client kept for the next hop would reuse a
+    # connection to the same address without verifying the certificate for the new name.
+    client = httpx.AsyncClient(verify=tls, trust_env=guard is None, timeout=None)
+    async with client, aclosing(await send()) as response:
+        yield response
 
 
 async def _read(response: httpx.Response, limit: int) -> bytes:
@@ -212,9 +196,10 @@ async def _read(response: httpx.Response, limit: int) -> bytes:
     return bytes(body)
 
 
-def _cause(error: BaseException) -> str:
-    """httpx wraps the errors that say most, so the whole chain is searched."""
+def explanation(error: BaseException, causes: Iterable[tuple[type[Exception], str]]) -> str | None:
+    """The first cause that fits. Libraries wrap the telling error, so the chain is searched."""
     chain = [error]
     while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
         chain.append(inner)
-    return next(cause for kind, cause in CAUSES if any(isinstance(link, kind) for link in chain))
+    fitting = (cause for kind, cause in causes if any(isinstance(link, kind) for link in chain))
+    return next(fitting, None)

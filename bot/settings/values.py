@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import cast, get_args
@@ -65,15 +66,12 @@ def address(text: str) -> tuple[str, int] | None:
 
 
 def url(text: str) -> str:
-    problem = ValueError("must be a URL that starts with http:// or https://")
-    try:
+    with suppress(ValueError):
         parts = urlsplit(text)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        raise problem from None
-    if not usable or " " in text:
-        raise problem
-    return text
+        if usable and " " not in text:
+            return text
+    raise ValueError("must be a URL that starts with http:// or https://")
 
 
 def folder(text: str) -> Path:

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
+from typing import TypeVar
 
 from bot.memory.ingest import lookup, remove
-from bot.memory.item import Item
 from bot.net.guard import Guard
 from bot.sources import agenda, kept
 from bot.sources.contract import Batch, ItemKey, Poll, SourceError, SourceKind
@@ -17,6 +17,7 @@ from storage.stores.sources import Source
 from storage.stores.users import User
 from storage.transaction import Transaction
 
+T = TypeVar("T")
 BATCH_SECONDS = 300
 REPORTED = "\x1freported:"
 """Starts the cursor entries that are ours and not the kind's: a failure that the user knows of."""
@@ -70,18 +71,15 @@ async def store_batch(db: Database, source: Source, batch: Batch) -> None:
         return
     ingestion = Ingestion(db, await db.read(_user_of, source), lambda tx: _user_of(tx, source))
     items = [*batch.news, *batch.backlog] if source.generation > 1 else []
-    for start in range(0, len(items), GROUP_ITEMS):
-        await db.write(source.user_id, _adopt_twins, source, items[start : start + GROUP_ITEMS])
+    await _write_each(db, source, items, lambda tx, item: kept.adopt_twins(tx, source, item))
     if batch.news:
         await ingestion.store(batch.news, lambda _: True, settles=batch.settles)
     if batch.backlog:
         await ingestion.store(batch.backlog, lambda _: False)
-    for keys, drop in ((batch.removed, _remove), (batch.withdrawn, agenda.withdraw)):
-        for start in range(0, len(keys), GROUP_ITEMS):
-            await db.write(
-                source.user_id, _drop_each, drop, source, keys[start : start + GROUP_ITEMS]
-            )
-    await db.write(source.user_id, _finish, source, batch, [*batch.failures, *ingestion.failures])
+    user_id = source.user_id
+    await _write_each(db, source, batch.removed, lambda tx, key: _remove(tx, user_id, key))
+    await _write_each(db, source, batch.withdrawn, lambda tx, k: agenda.withdraw(tx, user_id, k))
+    await db.write(user_id, _finish, source, batch, [*batch.failures, *ingestion.failures])
 
 
 def _user_of(tx: Transaction, source: Source) -> User:
@@ -91,20 +89,16 @@ def _user_of(tx: Transaction, source: Source) -> User:
     return users.get(tx, source.user_id)
 
 
-def _adopt_twins(tx: Transaction, source: Source, items: Sequence[Item]) -> None:
-    _user_of(tx, source)
-    kept.adopt_twins(tx, source, items)
-
-
-def _drop_each(
-    tx: Transaction,
-    drop: Callable[[Transaction, int, ItemKey], None],
-    source: Source,
-    keys: Sequence[ItemKey],
+async def _write_each(
+    db: Database, source: Source, entries: Sequence[T], change: Callable[[Transaction, T], None]
 ) -> None:
-    user = _user_of(tx, source)
-    for key in keys:
-        drop(tx, user.id, key)
+    def write(tx: Transaction, group: Sequence[T]) -> None:
+        _user_of(tx, source)
+        for entry in group:
+            change(tx, entry)
+
+    for start in range(0, len(entries), GROUP_ITEMS):
+        await db.write(source.user_id, write, entries[start : start + GROUP_ITEMS])
 
 
 def _remove(tx: Transaction, user_id: int, key: ItemKey) -> None:

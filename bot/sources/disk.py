@@ -31,8 +31,7 @@ class File:
     @classmethod
     def at(cls, path: Path, name: str) -> "File":
         found = path.stat()
-        printable = os.fsencode(name).decode(errors="backslashreplace")
-        return cls(path, printable, found.st_size, found.st_mtime_ns)
+        return cls(path, printable(name), found.st_size, found.st_mtime_ns)
 
     @property
     def stamp(self) -> str:
@@ -66,11 +65,13 @@ def walk(folder: Path) -> Iterator[File | Failure]:
 
 def cause_of_refusal(error: OSError | Unreadable) -> str:
     """Without the path that an OSError would add."""
-    return (
-        (error.strerror or "it cannot be opened").lower()
-        if isinstance(error, OSError)
-        else str(error)
-    )
+    if isinstance(error, OSError):
+        return (error.strerror or "it cannot be opened").lower()
+    return str(error)
+
+
+def printable(path: Path | str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _walk(root: Path, folder: Path, prefix: str) -> Iterator[File | Failure]:

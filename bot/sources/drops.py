@@ -45,16 +45,13 @@ class Inbox:
         return not self.seen.items() <= self.done.items()
 
 
+@dataclass
 class Drops:
-    def __init__(
-        self,
-        db: Database,
-        users_folder: Path,
-        has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False,
-    ) -> None:
-        self._db = db
-        self._has_left = has_left
-        self._users_folder = users_folder
+    db: Database
+    users_folder: Path
+    has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False
+
+    def __post_init__(self) -> None:
         self._inboxes: dict[str, Inbox] = {}
         self._turns: deque[str] = deque()
         self._allowance = 0
@@ -73,15 +70,15 @@ class Drops:
         await asyncio.gather(*(self._take(inbox, files) for inbox, files in found))
 
     async def scan_user(self, user_id: int) -> None:
-        """Both looks, now. What a scan is taking in meanwhile is still stored only once."""
-        inbox = self._inbox_of((await self._db.read(users.get, user_id)).name)
+        """Look at one inbox twice, now. A file that `scan` also finds is stored only once."""
+        inbox = self._inbox_of((await self.db.read(users.get, user_id)).name)
         await in_thread(_look, inbox)
         if inbox.seen:
             await asyncio.sleep(SETTLING_SECONDS)
             await self._store(inbox, await in_thread(_look, inbox))
 
     def _inbox_of(self, name: str) -> Inbox:
-        return Inbox(name, str(self._users_folder / name / "inbox"))
+        return Inbox(name, str(self.users_folder / name / "inbox"))
 
     def _settled_files(self) -> list[tuple[Inbox, list[File]]]:
         self._follow_users()
@@ -95,7 +92,7 @@ class Drops:
 
     def _follow_users(self) -> None:
         try:
-            names = set(os.listdir(self._users_folder))  # noqa: PTH208
+            names = set(os.listdir(self.users_folder))  # noqa: PTH208
         except OSError:
             names = set()
         for name in self._inboxes.keys() - names:
@@ -124,21 +121,21 @@ class Drops:
             inbox.being_taken = False
 
     async def _store(self, inbox: Inbox, files: list[File]) -> None:
-        user = await self._db.read(users.named, inbox.user_name)
+        user = await self.db.read(users.named, inbox.user_name)
         if user is None:
             inbox.seen = {}
             return
-        inbox.done = await self._db.read(sources.drops, user.id)
+        inbox.done = await self.db.read(sources.drops, user.id)
         for file in files:
             if inbox.done.get(file.name) == file.stamp:
                 continue
-            if await self._db.read(self._has_left, user.id):
+            if await self.db.read(self.has_left, user.id):
                 inbox.seen = {}  # Its files wait, and are found at the inbox's next turn.
                 return
-            ingestion = Ingestion(self._db, user)
+            ingestion = Ingestion(self.db, user)
             async with self._slots, aclosing(read_file(Parser(user.id), file, SOURCE_ID)) as found:
                 await ingestion.store(found, lambda _: True)
-            await self._db.write(user.id, _finish, user.id, file, ingestion.failures)
+            await self.db.write(user.id, _finish, user.id, file, ingestion.failures)
             inbox.done[file.name] = file.stamp
 
 

@@ -85,24 +85,18 @@ def _files(paths: Iterable[Path], skipped: list[str]) -> Iterator[tuple[File, st
     """Each with its path as it was typed, since two files may share a name."""
     for path in paths:
         try:
-            for file in _files_at(path, skipped):
+            if not path.is_dir():
+                yield File.at(path, path.name), cleaned(str(path))
+                continue
+            for file in walk(path):
                 if isinstance(file, Failure):
                     yield file
+                elif file.size and readers.is_supported(file.name):
+                    yield file, cleaned(str(path / file.name))
                 else:
-                    yield file, cleaned(str(path / file.name if path.is_dir() else path))
+                    skipped.append(file.name)
         except OSError as error:
             yield Failure(cleaned(path.name), cause_of_refusal(error))
-
-
-def _files_at(path: Path, skipped: list[str]) -> Iterator[File | Failure]:
-    if not path.is_dir():
-        yield File.at(path, path.name)
-        return
-    for file in walk(path):
-        if isinstance(file, Failure) or (file.size and readers.is_supported(file.name)):
-            yield file
-        else:
-            skipped.append(file.name)
 
 
 def _id(file: File) -> str:

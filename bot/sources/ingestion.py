@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from bot.delivery.post import post
 from bot.memory.ingest import Remembered
@@ -24,19 +25,17 @@ FAILURES_SHOWN = 10
 Group = list[tuple[Item, Expansion | None]]
 
 
+@dataclass
 class Ingestion:
     """Stores one user's items, and keeps count of what became of them."""
 
-    def __init__(
-        self, db: Database, user: User, check: Callable[[Transaction], object] = lambda _: None
-    ) -> None:
-        """`check` starts each write, and raises if the items are no longer wanted."""
-        self._db = db
-        self._user = user
-        self._check = check
-        self._parser = Parser(user.id)
-        self.counts: Counter[str] = Counter()
-        self.failures: list[Failure] = []
+    db: Database
+    user: User
+    check: Callable[[Transaction], object] = lambda _: None
+    """Starts each write, and raises if the items are no longer wanted."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
 
     async def store(
         self,
@@ -46,18 +45,14 @@ class Ingestion:
         settles: bool = False,
     ) -> None:
         remaining = aiter(reading if isinstance(reading, AsyncIterable) else _each(reading))
-        with self._db.traffic.giving_way():
+        db, user_id, rest = self.db, self.user.id, agenda.ROWS_AT_ONCE
+        with db.traffic.giving_way():
             while group := await self._next_group(remaining):
                 while group:
-                    for stored in await self._db.write(
-                        self._user.id, self._write, group, is_news, settles
-                    ):
+                    for stored in await db.write(user_id, self._write, group, is_news, settles):
                         self.counts[stored.status] += 1
                         if expansion := group.pop(0)[1]:
-                            rest = agenda.ROWS_AT_ONCE
-                            await agenda.fill_from(
-                                self._db, self._user.id, stored.item_id, expansion, rest
-                            )
+                            await agenda.fill_from(db, user_id, stored.item_id, expansion, rest)
 
     async def _next_group(self, remaining: AsyncIterator[Item | Failure]) -> Group:
         group: Group = []
@@ -80,8 +75,9 @@ class Ingestion:
         return group
 
     async def _expand(self, item: CalendarItem) -> Expansion | None:
+        parser = Parser(self.user.id)
         try:
-            return await self._parser.run(expand, item.rules, self._user.zone, self._db.clock())
+            return await parser.run(expand, item.rules, self.user.zone, self.db.clock())
         except Unreadable as error:
             name = ", ".join(filter(None, [item.file_name, f"event “{item.title[:60]}”"]))
             self.failures.append(Failure(name, str(error)))
@@ -91,12 +87,12 @@ class Ingestion:
         self, tx: Transaction, group: Group, is_news: Callable[[Item], bool], settles: bool
     ) -> list[Remembered]:
         """What became of the first items: of all, unless something more urgent comes up."""
-        self._check(tx)
+        self.check(tx)
         written = []
-        for item, expansion in self._db.traffic.while_free(group):
-            stored = take_in(tx, self._user.id, item, news=is_news(item), settles=settles)
+        for item, expansion in self.db.traffic.while_free(group):
+            stored = take_in(tx, self.user.id, item, news=is_news(item), settles=settles)
             if expansion:
-                agenda.fill(tx, self._user.id, stored.item_id, stored.text, expansion)
+                agenda.fill(tx, self.user.id, stored.item_id, stored.text, expansion)
             written.append(stored)
         return written
 

@@ -5,7 +5,7 @@ one leaves the others' alone.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from bot.memory.ingest import adopt
 from bot.memory.item import Item
@@ -46,8 +46,7 @@ def generation_for(tx: Transaction, source: Source, account: str) -> int:
     return max(earlier, default=0) + 1
 
 
-def adopt_twins(tx: Transaction, source: Source, items: Sequence[Item]) -> None:
+def adopt_twins(tx: Transaction, source: Source, item: Item) -> None:
     """A source whose address has changed brings the same items again. They move over to it."""
     for number in range(1, source.generation):
-        for item in items:
-            adopt(tx, source.user_id, item, filed_under(source.kind, source.name, number))
+        adopt(tx, source.user_id, item, filed_under(source.kind, source.name, number))

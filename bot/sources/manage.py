@@ -20,11 +20,11 @@ from bot.sources.batches import (
     lock_name,
     store_batch,
 )
-from bot.sources.contract import Batch, Poll, SourceError, SourceKind
+from bot.sources.contract import Batch, ItemKey, Poll, SourceError, SourceKind
 from bot.sources.erasure import erase_copies
 from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import kind_of
-from bot.sources.kinds.folder import Folder, Key, keys_held
+from bot.sources.kinds.folder import Folder, keys_held
 from bot.sources.vault import Vault
 from storage.database import Database
 from storage.locks import Locks
@@ -130,7 +130,7 @@ def forget_kept(tx: Transaction, user_id: int, name: str, kinds: Iterable[str]) 
     return bool(left)
 
 
-def _erase(tx: Transaction, user_id: int, source_id: str, others: Iterable[Key] = ()) -> None:
+def _erase(tx: Transaction, user_id: int, source_id: str, others: Iterable[ItemKey] = ()) -> None:
     strays = list(filter(None, (lookup(tx, user_id, *key) for key in others)))
     named = [pair for one in strays for pair in items.with_source_names(tx, [one.id]).values()]
     erase_copies(tx, user_id, [*items.of_source(tx, user_id, source_id), *named])

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import aclosing
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -25,6 +26,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import all_kinds, kind_of
 from bot.sources.readers.base import one_line
 from bot.sources.vault import Vault
+from channels.background import cancel
 from storage.database import Database
 from storage.locks import Locks
 from storage.stores import sources
@@ -39,25 +41,20 @@ ROLL_EVERY = timedelta(minutes=1)
 POLLS_AT_ONCE = 32
 POLLS_FOR_ONE_USER = 4
 WAITS_CHECKED = 20
-"""At each look, this many of those who wait for news are checked for having left."""
+"""Each `run_due` checks this many of the sources that wait for news for a user who has left."""
 
 
+@dataclass
 class Poller:
-    def __init__(
-        self,
-        db: Database,
-        locks: Locks,
-        vault: Vault,
-        extra_kinds: Iterable[SourceKind] = (),
-        guard: Guard | None = None,
-        has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False,
-    ) -> None:
-        self._has_left = has_left
-        self._db = db
-        self._locks = locks
-        self._vault = vault
-        self._guard = guard
-        self._kinds = all_kinds(extra_kinds)
+    db: Database
+    locks: Locks
+    vault: Vault
+    extra_kinds: Iterable[SourceKind] = ()
+    guard: Guard | None = None
+    has_left: Callable[[Transaction, int], bool] = lambda _tx, _user_id: False
+
+    def __post_init__(self) -> None:
+        self._kinds = all_kinds(self.extra_kinds)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(POLLS_AT_ONCE)
         self._own_slots = defaultdict[int, asyncio.Semaphore](
@@ -66,25 +63,24 @@ class Poller:
         self._waiting: deque[Source] = deque()
         self._rolled_at: datetime | None = None
         self._were_due: set[int] = set()
-        self.queue = Dispatcher(db, "sources", self._find, self._poll_if_due, gives_way=True)
+        self.queue = Dispatcher(self.db, "sources", self._find, self._poll_if_due, gives_way=True)
 
     async def run_due(self) -> None:
         """Start the polls that are due, and return without waiting for them."""
-        now = self._db.clock()
+        now = self.db.clock()
         if self._rolled_at is None:
             # Catch up on the downtime, and see whether what was broken has been mended.
-            await self._db.write_global(sources.bring_forward, now)
+            await self.db.write_global(sources.bring_forward, now)
         if self._rolled_at is None or abs(now - self._rolled_at) >= ROLL_EVERY:
             self._rolled_at = now
-            with self._db.traffic.giving_way():
+            with self.db.traffic.giving_way():
                 self._start("roll", self._roll_forward())
         await self._stop_waiting_for_the_absent()
-        due = await self._db.read(self._find)
+        due = await self.db.read(self._find)
         # Waiting for news is done here, wherever the polls run: it is long, and is needed once.
         for source_id in due:
             if waiting := self._tasks.get(f"wait {source_id}"):
-                waiting.cancel()
-                await asyncio.wait([waiting])
+                await cancel([waiting])
         for source_id in self._were_due - due.keys():
             self._start(f"wait {source_id}", self._wait(source_id))
         self._were_due = set(due)
@@ -92,17 +88,14 @@ class Poller:
 
     async def poll_user(self, user_id: int) -> None:
         """Poll all of a user's sources now. What went wrong is in their health, and not raised."""
-        mine = await self._db.read(sources.of_user, user_id)
+        mine = await self.db.read(sources.of_user, user_id)
         await asyncio.gather(*(self._poll_now(source.id) for source in mine))
-        await agenda.roll_forward(self._db, user_id)
+        await agenda.roll_forward(self.db, user_id)
 
     async def close(self) -> None:
         """Stop everything. A later `run_due` starts afresh."""
         self._rolled_at, self._were_due = None, set()
-        tasks = list(self._tasks.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel(self._tasks.values())
         await self.queue.drain(0)
 
     def _start(self, name: str, work: Coroutine[Any, Any, None]) -> None:
@@ -120,11 +113,11 @@ class Poller:
     def _find(self, tx: Transaction) -> dict[int, None]:
         """The sources of someone who has left stay due, and so are polled when they return."""
         due = sources.due(tx)
-        absent = {user_id for user_id in set(due.values()) if self._has_left(tx, user_id)}
+        absent = {user_id for user_id in set(due.values()) if self.has_left(tx, user_id)}
         return {source_id: None for source_id, user_id in due.items() if user_id not in absent}
 
     async def _is_absent(self, source: Source) -> bool:
-        return await self._db.read(self._has_left, source.user_id)
+        return await self.db.read(self.has_left, source.user_id)
 
     async def _stop_waiting_for_the_absent(self) -> None:
         checked = list(islice(self._waiting, WAITS_CHECKED))
@@ -132,28 +125,30 @@ class Poller:
         for source in checked:
             if await self._is_absent(source) and (task := self._tasks.get(f"wait {source.id}")):
                 task.cancel()
-                await self._db.write(
-                    source.user_id, sources.bring_forward, self._db.clock(), source.id
-                )
+                await self._make_due(source, timedelta())
+
+    async def _make_due(self, source: Source, delay: timedelta) -> None:
+        due_at = self.db.clock() + delay
+        await self.db.write(source.user_id, sources.bring_forward, due_at, source.id)
 
     async def _roll_forward(self) -> None:
         """Each user by themselves, so that one heavy series holds up no other agenda."""
-        for user_id in await self._db.read(agenda.users_to_roll):
-            self._start(f"roll {user_id}", agenda.roll_forward(self._db, user_id))
+        for user_id in await self.db.read(agenda.users_to_roll):
+            self._start(f"roll {user_id}", agenda.roll_forward(self.db, user_id))
 
     async def _poll_if_due(self, source_id: int, _: None) -> None:
-        if not (found := await self._db.read(sources.get, source_id)):
+        if not (found := await self.db.read(sources.get, source_id)):
             return
         own_slots = self._own_slots[found.user_id]
-        async with self._locks.hold(lock_name(source_id)), own_slots, self._slots:
-            source = await self._db.read(sources.get, source_id)
-            if source and source.due_at <= self._db.clock():  # Another process may have polled it.
+        async with self.locks.hold(lock_name(source_id)), own_slots, self._slots:
+            source = await self.db.read(sources.get, source_id)
+            if source and source.due_at <= self.db.clock():  # Another process may have polled it.
                 kind = self._kinds.get(source.kind)
                 await self._poll_and_record(source, kind.every if kind else None)
 
     async def _poll_now(self, source_id: int) -> None:
-        async with self._locks.hold(lock_name(source_id)):
-            if source := await self._db.read(sources.get, source_id):
+        async with self.locks.hold(lock_name(source_id)):
+            if source := await self.db.read(sources.get, source_id):
                 await self._poll_and_record(source, None)
 
     async def _poll_and_record(self, source: Source, every: timedelta | None) -> None:
@@ -164,7 +159,7 @@ class Poller:
             kind = kind_of(source.kind, self._kinds)
             async with aclosing(batches_of(kind, await self._prepare(source))) as batches:
                 async for batch in batches:
-                    await store_batch(self._db, source, batch)
+                    await store_batch(self.db, source, batch)
                     if await self._is_absent(source):
                         return
         except SourceRemoved:
@@ -173,16 +168,16 @@ class Poller:
             problem = one_line(error)[:300] or "It failed without saying why."
         except Exception as error:
             problem = f"Its items could not be stored ({type(error).__name__}): run tidings doctor."
-        await self._db.write(source.user_id, _record, source.id, problem, every)
+        await self.db.write(source.user_id, _record, source.id, problem, every)
 
     async def _prepare(self, source: Source) -> Poll:
-        settings = await asyncio.to_thread(self._vault.open, source.sealed_settings)
-        cursor = await self._db.read(cursor_of, source.id)
-        guard, parser = guard_for(settings, self._guard), Parser(source.user_id)
-        return Poll(source.source_id, settings, cursor, self._db.clock(), guard, parser)
+        settings = await asyncio.to_thread(self.vault.open, source.sealed_settings)
+        cursor = await self.db.read(cursor_of, source.id)
+        guard, parser = guard_for(settings, self.guard), Parser(source.user_id)
+        return Poll(source.source_id, settings, cursor, self.db.clock(), guard, parser)
 
     async def _wait(self, source_id: int) -> None:
-        source = await self._db.read(sources.get, source_id)
+        source = await self.db.read(sources.get, source_id)
         kind = self._kinds.get(source.kind) if source else None
         if source is None or source.problem or not isinstance(kind, Waits):
             return
@@ -198,9 +193,7 @@ class Poller:
             delay = FIRST_RETRY  # That poll will find the cause, if it lasts.
         finally:
             self._waiting.remove(source)
-        await self._db.write(
-            source.user_id, sources.bring_forward, self._db.clock() + delay, source.id
-        )
+        await self._make_due(source, delay)
 
 
 def _record(tx: Transaction, source_id: int, problem: str | None, every: timedelta | None) -> None:

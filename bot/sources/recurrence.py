@@ -6,7 +6,7 @@ that line of the item's text, so a line that the user had erased from memory can
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -97,17 +97,17 @@ def _is_on(event: Any) -> bool:
 def _occurrence(event: Any, zone: ZoneInfo) -> Occurrence:
     start, end = event["DTSTART"].dt, event["DTEND"].dt
     all_day = not isinstance(start, datetime)
-    starts_at = _in_utc(start, zone)
+    starts_at = in_utc(start, zone)
     return Occurrence(
         key=f"{event['UID']}@{(start if all_day else starts_at).isoformat()}",
         title_digest=str(event["SUMMARY"]),
         location_digest=str(event.get("LOCATION", "")),
         starts_at=starts_at,
-        ends_at=_in_utc(max(end, start + timedelta(days=1)) if all_day else end, zone),
+        ends_at=in_utc(max(end, start + timedelta(days=1)) if all_day else end, zone),
         all_day=all_day,
     )
 
 
-def _in_utc(when: date, zone: ZoneInfo) -> datetime:
+def in_utc(when: date, zone: tzinfo = UTC) -> datetime:
     when = when if isinstance(when, datetime) else datetime.combine(when, time())
     return when.replace(tzinfo=when.tzinfo or zone).astimezone(UTC)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import unicodedata
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -24,8 +24,8 @@ from bot.sources.unreadable import Unreadable
 from bot.text.storable import storable
 from bot.tools.folder import FolderError, confine, read_text, walk
 from bot.tools.grep import search
+from bot.tools.read_only import read_only_tool
 
-A = TypeVar("A", bound=Arguments)
 T = TypeVar("T")
 
 LARGEST_WRITE = 2**20
@@ -192,30 +192,11 @@ def grep(seconds: int = 10) -> Tool[Grep]:
         return "\n".join(lines) or OwnText("No lines match.")
 
     description = "Search the user's files for a regex, ignoring case. Gives path:line: text."
-    return _reader("grep", description, Grep, run, LIST_CAP)
-
-
-def _reader(
-    name: str,
-    description: str,
-    arguments: type[A],
-    run: Callable[[A, ToolContext], Awaitable[str]],
-    cap: int | None = None,
-) -> Tool[A]:
-    return Tool(
-        name,
-        description,
-        arguments,
-        run,
-        cap,
-        concurrent=True,
-        approval=Approval.NEVER,
-        read_only=True,
-    )
+    return read_only_tool("grep", description, Grep, run, LIST_CAP)
 
 
 FILE_TOOLS: tuple[Tool[Any], ...] = (
-    _reader(
+    read_only_tool(
         "file_read", "Read a text file in the user's folder. A long one is summarised.", Read, _read
     ),
     Tool(
@@ -225,7 +206,7 @@ FILE_TOOLS: tuple[Tool[Any], ...] = (
         _write,
         approval=Approval.WHEN_TAINTED,
     ),
-    _reader(
+    read_only_tool(
         "glob", "List the user's files by pattern, such as *.md or notes/**.", Glob, _glob, LIST_CAP
     ),
     grep(),

@@ -136,15 +136,12 @@ def _forget(tx: Transaction, documents: DocumentStore, work: Work, given: Fact) 
 def _watch(tx: Transaction, documents: DocumentStore, work: Work, given: Watch) -> str:
     if given.remove:
         # The answer may list the tasks.
-        work.taint.in_prompt |= marks.is_marked(
-            tx, work.user.id, documents.read(tx, work.user, HEARTBEAT)
-        )
-        tasks = {
-            task.text: task for task in task_list.current(tx, documents, work.user).listed.tasks
-        }
-        change = task_list.remove(
-            tx, documents, work.user, tasks[_the_one(given.task, [*tasks], "task")]
-        )
+        text = documents.read(tx, work.user, HEARTBEAT)
+        work.taint.in_prompt |= marks.is_marked(tx, work.user.id, text)
+        listed = task_list.current(tx, documents, work.user).listed
+        tasks = {task.text: task for task in listed.tasks}
+        chosen = tasks[_the_one(given.task, [*tasks], "task")]
+        change = task_list.remove(tx, documents, work.user, chosen)
         result = "Removed."
     else:
         try:

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import Field
 
-from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.conversation.rebuild import local_time
 from bot.memory.item import CONVERSATION, OWN_WORDS
 from bot.memory.queries import QUERIES, Query, QueryError
 from bot.memory.search import Memory
+from bot.tools.read_only import read_only_tool
 from storage.database import Database
 from storage.stores import events
 
@@ -39,7 +39,7 @@ def _tool(memory: Memory, query: Query[Any]) -> Tool[Any]:
         text = json.dumps(result, ensure_ascii=False)
         return OwnText(text) if chunks is not None and all(map(_is_own, chunks)) else text
 
-    return _reader(query.name, query.description, query.arguments, run)
+    return read_only_tool(query.name, query.description, query.arguments, run, CAP)
 
 
 def _is_own(chunk: Mapping[str, Any]) -> bool:
@@ -62,17 +62,4 @@ def calendar_tool(db: Database) -> Tool[Days]:
             lines.append(f"{when}: {event.title} {event.location}".rstrip())
         return "\n".join(lines) or OwnText("No events.")
 
-    return _reader("calendar", "List the user's events, from today on.", Days, run)
-
-
-def _reader(name: str, description: str, arguments: Any, run: Any) -> Tool[Any]:
-    return Tool(
-        name,
-        description,
-        arguments,
-        run,
-        CAP,
-        concurrent=True,
-        approval=Approval.NEVER,
-        read_only=True,
-    )
+    return read_only_tool("calendar", "List the user's events, from today on.", Days, run, CAP)

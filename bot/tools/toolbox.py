@@ -34,52 +34,47 @@ class Toolbox:
         return [*self.notes, recall, *self.extra, *self.web, *self.files, *other_memory]
 
 
+@dataclass
 class Agents:
-    def __init__(
-        self,
-        meter: Meter,
-        toolbox: Toolbox,
-        users_folder: Path,
-        main: SizedModel | None,
-        escalation: SizedModel | None,
-    ) -> None:
-        self._meter = meter
-        self._toolbox = toolbox
-        self._users_folder = users_folder
-        self._main = main
-        self._escalation = escalation
+    meter: Meter
+    toolbox: Toolbox
+    users_folder: Path
+    main: SizedModel | None
+    escalation: SizedModel | None
+
+    def __post_init__(self) -> None:
         self._delegate = delegate(self._sub_agent)
-        names = [tool.name for tool in (*toolbox.own(), self._delegate)]
+        names = [tool.name for tool in (*self.toolbox.own(), self._delegate)]
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"Two tools are named {min(twice)}: rename the extension's.")
 
     async def for_turn(self, work: Work) -> Agent | None:
-        if self._main is None:
+        if self.main is None:
             return None
-        await self._toolbox.servers.ready(FIRST_CONNECTION_SECONDS)
-        return self._agent(self._main, self._every_tool(), work, "turn")
+        await self.toolbox.servers.ready(FIRST_CONNECTION_SECONDS)
+        return self._agent(self.main, self._every_tool(), work, "turn")
 
     def for_escalation(self, work: Work) -> Agent | None:
         """Nothing that it can call changes anything or reaches the network."""
-        if self._escalation is None:
+        if self.escalation is None:
             return None
-        return self._agent(self._escalation, self._toolbox.memory, work, "escalation")
+        return self._agent(self.escalation, self.toolbox.memory, work, "escalation")
 
     def _every_tool(self) -> list[Tool[Any]]:
-        own = [*self._toolbox.own(), self._delegate]
-        return [*own, *self._toolbox.servers.tools(taken={tool.name for tool in own})]
+        own = [*self.toolbox.own(), self._delegate]
+        return [*own, *self.toolbox.servers.tools(taken={tool.name for tool in own})]
 
     def _sub_agent(self, parent: ToolContext, specialty: Specialty) -> Agent:
-        assert self._main, "only a turn can delegate"
-        box = self._toolbox
+        assert self.main, "only a turn can delegate"
+        box = self.toolbox
         tools = {"web": box.web, "files": box.files, "memory": box.memory}.get(specialty)
         readers = [
             t for t in tools or self._every_tool() if t.read_only and t is not self._delegate
         ]
-        return self._agent(self._main, readers, parent.work, "sub-agent")
+        return self._agent(self.main, readers, parent.work, "sub-agent")
 
     def _agent(self, model: SizedModel, tools: Tools, work: Work, purpose: str) -> Agent:
         name = work.user.name
         granted = [tool for tool in tools if tool.users is None or name in tool.users]
-        context = ToolContext(name, self._users_folder / name, work)
-        return Agent(self._meter, model, granted, context, purpose)
+        context = ToolContext(name, self.users_folder / name, work)
+        return Agent(self.meter, model, granted, context, purpose)

@@ -13,6 +13,7 @@ from bot.sources.unreadable import Unreadable
 from bot.text.decode import decode_content
 from bot.text.html import article_text
 from bot.text.storable import storable
+from bot.tools.read_only import read_only_tool
 
 CAP = 50_000
 MOST_BYTES = 2 * 2**20
@@ -53,15 +54,8 @@ def web_fetch(guard: Guard, seconds: float = 30) -> Tool[Page]:
             return f"[only the first {MOST_BYTES // 2**20} MB were downloaded]\n{text}"
         return text
 
-    return Tool(
-        FETCH_TOOL,
-        "Read a web page as text.",
-        Page,
-        run,
-        cap=CAP,
-        concurrent=True,
-        approval=_approval,
-        read_only=True,
+    return read_only_tool(
+        FETCH_TOOL, "Read a web page as text.", Page, run, CAP, approval=_approval
     )
 
 

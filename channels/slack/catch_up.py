@@ -5,12 +5,12 @@ so one that is already stored is not stored again.
 """
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from channels.background import is_set_within
 from channels.description import KnownSince
 from channels.protocol import MaybeSent, RateLimited, SendError
 from channels.slack.api import Api, failure
@@ -62,9 +62,7 @@ class CatchUp:
 
     async def head_start(self) -> None:
         """Let what was missed get in before a new message, so that the order is kept."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._head_start_ends - time.monotonic()):
-                await self._done.wait()
+        await is_set_within(self._done, self._head_start_ends - time.monotonic())
 
     async def run(self, take: Take) -> None:
         pause = 0
@@ -78,8 +76,7 @@ class CatchUp:
             pause = 0 if settled else min(2 * pause or _RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
             if pause:
                 # A new connection or a stranded draft ends the pause early.
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._due.wait(), pause)
+                await is_set_within(self._due, pause)
                 self._due.set()
 
     async def _read_all(self, take: Take, sweep: bool) -> bool:

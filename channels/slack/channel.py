@@ -58,7 +58,7 @@ class SlackChannel:
         )
         self._people = People(self._api)
         self._background = BackgroundTasks()
-        self._drafts = Drafts(draft.LIMITS, self._background)
+        self._drafts = Drafts(draft.LIMITS, fits, self._background)
         self.files = SlackFiles(self._api)
         self._latest_message: dict[str, tuple[str, str]] = {}
         self._send_fault: Health | None = None

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
@@ -23,20 +24,15 @@ Handler = Callable[[Json], Awaitable[Json | None]]
 _STEADY_SECONDS = 10
 
 
+@dataclass
 class Socket:
-    def __init__(
-        self,
-        api: Api,
-        app_token: str,
-        reception: Reception,
-        ping_seconds: float,
-        connected: Callable[[], None],
-    ) -> None:
-        self._connected = connected
-        self._api = api
-        self._app_token = app_token
-        self._reception = reception
-        self._ping_seconds = ping_seconds
+    api: Api
+    app_token: str = field(repr=False)
+    reception: Reception
+    ping_seconds: float
+    connected: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self._backoff = Backoff()
         self._waiting: asyncio.Queue[tuple[aiohttp.ClientWebSocketResponse, Json]] = asyncio.Queue()
 
@@ -49,19 +45,19 @@ class Socket:
     async def _stay_connected(self) -> None:
         while True:
             try:
-                await self._api.workspace_name()
-                await self._connect(await self._api.socket_url(self._app_token))
+                await self.api.workspace_name()
+                await self._connect(await self.api.socket_url(self.app_token))
             except Exception as error:
                 fault = failure(error)
-                self._reception.down(str(fault))
+                self.reception.down(str(fault))
                 await self._backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
             else:
                 await self._backoff.wait()
 
     async def _connect(self, url: str) -> None:
         """Returns when Slack asks for a fresh connection, and raises when this one is lost."""
-        async with self._api.session.ws_connect(
-            url, heartbeat=self._ping_seconds, timeout=aiohttp.ClientWSTimeout(ws_close=1)
+        async with self.api.session.ws_connect(
+            url, heartbeat=self.ping_seconds, timeout=aiohttp.ClientWSTimeout(ws_close=1)
         ) as socket:
             opened = time.monotonic()
             try:
@@ -75,8 +71,8 @@ class Socket:
             content: Json = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
             match content:
                 case {"type": "hello"}:
-                    self._reception.up("receiving messages")
-                    self._connected()
+                    self.reception.up("receiving messages")
+                    self.connected()
                 case {"type": "disconnect", "reason": "link_disabled"}:
                     raise SendError("Socket Mode is off: turn it on in the Slack app's settings")
                 case {"type": "disconnect", "reason": "too_many_websockets"}:

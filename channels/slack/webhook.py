@@ -45,22 +45,19 @@ class SlackWebhook(SlackChannel):
     async def _stay_in_touch(self, receive: Receiver) -> None:
         """No lost connection tells us that events were missed, so we look now and then."""
         self._catch_up.connected()
-        while True:
-            await self._prove_token()
-            self._reception.up(f"ready for Slack's requests at {self.path}")
-            await asyncio.sleep(_CHECK_SECONDS)
-            self._catch_up.routinely()
-
-    async def _prove_token(self) -> None:
         backoff = Backoff()
         while True:
             try:
                 await self._api.client.auth_test()
-                return
             except Exception as error:
                 fault = failure(error)
-            self._reception.down(str(fault))
-            await backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
+                self._reception.down(str(fault))
+                await backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
+                continue
+            self._reception.up(f"ready for Slack's requests at {self.path}")
+            backoff.reset()
+            await asyncio.sleep(_CHECK_SECONDS)
+            self._catch_up.routinely()
 
 
 async def _take_body(router: Router, body: bytes) -> Json | None:

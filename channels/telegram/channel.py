@@ -63,7 +63,7 @@ class TelegramChannel:
         self._reception = Reception(self.name)
         self._background = BackgroundTasks()
         self._typing_queue, self._typed_at = asyncio.Lock(), 0.0
-        self._drafts = Drafts(draft.LIMITS, self._background)
+        self._drafts = Drafts(draft.LIMITS, fits, self._background)
         self._menu_due = menu
         self._webhook_url = public_url + WEBHOOK_PATH if public_url else ""
         self._may_remove = bool(public_url)

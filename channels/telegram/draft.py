@@ -1,16 +1,13 @@
 """A Telegram draft: a preview that is no message, and so can never be left behind."""
 
-import asyncio
 import secrets
 
 from telegram import Bot
 
-from channels.drafts import unlinked
-from channels.markup.spans import visible
-from channels.markup.split import split
+from channels.markup.spans import Spans, visible
 from channels.messages import Chat
 from channels.protocol import SendLimits
-from channels.telegram.formatting import entities, fits
+from channels.telegram.formatting import entities
 from channels.telegram.wire import send_error, topic_of
 
 LIMITS = SendLimits(per_second=10, per_chat_per_second=1)
@@ -22,10 +19,7 @@ class TelegramDraft:
         self._chat = chat
         self._id = 1 + secrets.randbelow(2**30)
 
-    async def show(self, markdown: str) -> None:
-        # A long answer that is dense with markup takes tenths of a second to render.
-        parts = await asyncio.to_thread(split, markdown, fits)
-        spans = unlinked(parts[-1])
+    async def show(self, spans: Spans) -> None:
         try:
             await self._bot.send_message_draft(
                 int(self._chat.id),

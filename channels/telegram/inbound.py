@@ -106,7 +106,7 @@ def _text(message: Message) -> str:
 
 
 def _quoted_lines(text: str, entities: Iterable[MessageEntity]) -> set[int]:
-    """The bot must know these from the sender's own words."""
+    """The numbers of the lines in a block quote, which must not pass for the sender's words."""
     units = text.encode("utf-16-le", "surrogatepass")
 
     def line_at(offset: int) -> int:

@@ -41,7 +41,7 @@ def caldav_objects(settings: Mapping[str, str], guard: Guard | None) -> list[str
     except FetchError as error:
         raise fetch_trouble(error) from None
     except OSError as error:
-        raise SourceError(connection_trouble(error)) from None
+        raise connection_trouble(error) from None
 
 
 def _calendars(client: Any, url: str) -> list[Any]:

@@ -29,8 +29,6 @@ FILES_AT_ONCE = 50
 BYTES_AT_ONCE = 5 * MB
 SECONDS_AT_ONCE = 5
 
-Key = tuple[str, str, str]
-
 
 class Known(NamedTuple):
     """What the cursor holds on a file."""
@@ -39,12 +37,12 @@ class Known(NamedTuple):
     content: str | None = None
     """A digest. None for a file of the backlog that has yet to be read."""
 
-    items: tuple[Key, ...] = ()
+    items: tuple[ItemKey, ...] = ()
 
     @classmethod
     def parse(cls, saved: str) -> "Known":
         stamp, content, items = json.loads(saved)
-        return cls(stamp, content, tuple(map(tuple, items)))
+        return cls(stamp, content, tuple(map(ItemKey._make, items)))
 
 
 class Folder:
@@ -115,7 +113,7 @@ async def _read_some(
     news: list[Item] = []
     backlog: list[Item] = []
     failures: list[Failure] = []
-    lost: list[Key] = []
+    lost: list[ItemKey] = []
     ends_at = time.monotonic() + SECONDS_AT_ONCE
     while pending and len(files) < FILES_AT_ONCE and time.monotonic() < ends_at:
         files.append(file := pending.popleft())
@@ -127,7 +125,7 @@ async def _read_some(
         content = digest(*(item.text for item in items))
         is_old = before == Known(file.stamp) or (not before.stamp and content in moved)
         (backlog if is_old else news).extend(items)
-        keys = [(item.source_kind, item.source_id, item.id) for item in items]
+        keys = [ItemKey(item.source_kind, item.source_id, item.id) for item in items]
         if failed:
             # Half-saved, perhaps. What it held stays until it can be read again.
             keys += before.items
@@ -140,11 +138,11 @@ async def _read_some(
     return Batch(news, backlog, cursor, failures, _unheld(lost, known), settles=True)
 
 
-def keys_held(cursor: Mapping[str, str]) -> set[Key]:
+def keys_held(cursor: Mapping[str, str]) -> set[ItemKey]:
     return {key for name, it in cursor.items() if name != BEGUN for key in Known.parse(it).items}
 
 
-def _unheld(keys: list[Key], known: Mapping[str, Known]) -> list[ItemKey]:
+def _unheld(keys: list[ItemKey], known: Mapping[str, Known]) -> list[ItemKey]:
     """Those that no file holds any longer."""
     held = {key for file in known.values() for key in file.items} if keys else set()
-    return [ItemKey(*key) for key in keys if key not in held]
+    return [key for key in keys if key not in held]

@@ -96,7 +96,7 @@ async def _logged_in(poll: Poll) -> AsyncIterator[Mailbox]:
     except Refused:
         raise SourceError(NOT_PUBLIC) from None
     except OSError as error:
-        raise SourceError(connection_trouble(error)) from None
+        raise connection_trouble(error) from None
     except IMAP4.error:
         raise SourceError(
             "The mail server hung up or refused a request: "
@@ -177,7 +177,7 @@ async def _parsed(download: Download, poll: Poll) -> AsyncIterator[Batch]:
     failures: list[Failure] = []
     began = time.monotonic()
     for envelope, data in download.mails:
-        if time.monotonic() > began + SECONDS_AT_ONCE:  # What is read waits for no more heavy mail.
+        if time.monotonic() > began + SECONDS_AT_ONCE:  # Slow mail must not delay what is parsed.
             yield Batch(news, backlog, failures=failures)
             news, backlog, failures, began = [], [], [], time.monotonic()
         arrived_at = envelope.arrived_at

@@ -3,26 +3,21 @@
 import socket
 import ssl
 
-from bot.net.fetch import FetchError
+from bot.net.fetch import FetchError, explanation
 from bot.sources.contract import SourceError
 from bot.sources.unreadable import cause_of
 
+CAUSES = (
+    (ssl.SSLCertVerificationError, "Its certificate is not trusted: check the address."),
+    (ssl.SSLError, "It does not speak TLS on that port: check the port and the security."),
+    (socket.gaierror, "Its address was not found: check the spelling and the network."),
+    (TimeoutError, "It did not answer in time: check that the server is up."),
+    (OSError, "The server cannot be reached: check that it is up, and the address and port."),
+)
 
-def connection_trouble(error: BaseException) -> str:
-    causes: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause is not None and cause not in causes:
-        causes.append(cause)
-        cause = cause.__cause__ or cause.__context__
-    for kind, words in (
-        (ssl.SSLCertVerificationError, "Its certificate is not trusted: check the address."),
-        (ssl.SSLError, "It does not speak TLS on that port: check the port and the security."),
-        (socket.gaierror, "Its address was not found: check the spelling and the network."),
-        (TimeoutError, "It did not answer in time: check that the server is up."),
-    ):
-        if any(isinstance(cause, kind) for cause in causes):
-            return words
-    return "The server cannot be reached: check that it is up, and the address and port."
+
+def connection_trouble(error: OSError) -> SourceError:
+    return SourceError(explanation(error, CAUSES))
 
 
 def fetch_trouble(error: FetchError) -> SourceError:

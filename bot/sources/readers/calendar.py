@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from bot.memory.item import Item
@@ -10,7 +10,7 @@ from bot.sources.digest import digest
 from bot.sources.isolation.parts import limited
 from bot.sources.readers.base import Origin, Reading, check_length, one_line, tidy
 from bot.sources.readers.calendar_text import ENTRIES, mended
-from bot.sources.recurrence import TIMES, WHERE, can_expand, listed, rules_of
+from bot.sources.recurrence import TIMES, WHERE, can_expand, in_utc, listed, rules_of
 from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.html import plain_text
 
@@ -71,7 +71,7 @@ def _item(uid: str, parts: list[Any], calendar: Any, origin: Origin) -> Calendar
         source_kind="calendar",
         source_id=origin.source_id,
         text=check_length(tidy("\n".join(lines))),
-        timestamp=_aware(start.dt) if start else origin.modified_at,
+        timestamp=in_utc(start.dt) if start else origin.modified_at,
         title=_title(main),
         author=next(iter(_people(main, "ORGANIZER")), ""),
         recipients=tuple(_people(main, "ATTENDEE")),
@@ -109,7 +109,7 @@ def _current(parts: list[Any]) -> list[Any]:
     latest = {}
     for part in sorted(parts, key=lambda part: int(_first(part, "SEQUENCE") or 0)):
         replaces = _first(part, "RECURRENCE-ID")
-        latest[_aware(replaces.dt).isoformat() if replaces else ""] = part
+        latest[in_utc(replaces.dt).isoformat() if replaces else ""] = part
     return [latest[key] for key in sorted(latest)]
 
 
@@ -128,7 +128,7 @@ def _describe(part: Any) -> list[str]:
     for name, label in (("RDATE", "Also on"), ("EXDATE", "Cancelled on")):
         days = [one.dt for group in listed(part, name) for one in group.dts]
         days = [_in_zone_of(part, day[0] if isinstance(day, tuple) else day) for day in days]
-        lines += [f"{label}: {_moment(day)}" for day in sorted(days, key=_aware)]
+        lines += [f"{label}: {_moment(day)}" for day in sorted(days, key=in_utc)]
     notes = "\n".join(map(str, listed(part, "DESCRIPTION")))
     return [*lines, *(plain_text(notes) if "</" in notes or "<br" in notes else notes).split("\n")]
 
@@ -142,7 +142,7 @@ def _describe_exception(part: Any, main: Any) -> list[str]:
         return [f"Cancelled on: {was}"]
     usual = set(_describe(main))
     own = [line for line in _describe(part) if line not in usual and not line.startswith("When: ")]
-    if (start := _first(part, "DTSTART")) and _aware(start.dt) != _aware(replaces.dt):
+    if (start := _first(part, "DTSTART")) and in_utc(start.dt) != in_utc(replaces.dt):
         return ["", f"Moved from {was} to {_span(part)}", *own]
     # Answering one invitation of a series also makes an exception, with nothing to tell.
     is_usual = not own and _length(part) == _length(main)
@@ -158,7 +158,7 @@ def _ends(part: Any) -> tuple[date, date] | None:
 
 def _length(part: Any) -> timedelta | None:
     ends = _ends(part)
-    return _aware(ends[1]) - _aware(ends[0]) if ends else None
+    return in_utc(ends[1]) - in_utc(ends[0]) if ends else None
 
 
 def _span(part: Any) -> str:
@@ -168,7 +168,7 @@ def _span(part: Any) -> str:
     if not isinstance(start, datetime) and not isinstance(end, datetime):
         last = end - timedelta(days=1)
         return f"{_moment(start)}{f' to {_moment(last)}' if last > start else ''}, all day"
-    return " to ".join(dict.fromkeys(map(_moment, sorted([start, end], key=_aware))))
+    return " to ".join(dict.fromkeys(map(_moment, sorted([start, end], key=in_utc))))
 
 
 def _moment(when: date) -> str:
@@ -199,11 +199,6 @@ def _people(part: Any, name: str) -> list[str]:
 def _in_zone_of(part: Any, when: date) -> date:
     zone = getattr(getattr(_first(part, "DTSTART"), "dt", None), "tzinfo", None)
     return when.astimezone(zone) if zone and isinstance(when, datetime) and when.tzinfo else when
-
-
-def _aware(when: date) -> datetime:
-    when = when if isinstance(when, datetime) else datetime.combine(when, time())
-    return when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC)
 
 
 def _first(part: Any, name: str) -> Any:
