@@ -1,13 +1,15 @@
 """What every command shares: opening the app, choosing the user, and reporting."""
 
 import gc
+import inspect
 import json
 import os
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Concatenate, ParamSpec, TypeVar
 
 import typer
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from storage.stores.users import User
     from storage.transaction import Transaction
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 UserOption = Annotated[
@@ -64,9 +67,22 @@ def with_app(command: Callable[["App"], Awaitable[T]], *, log_to: str | None = N
         raise typer.Exit(2 if isinstance(error, SettingsError) else 1) from None
 
 
+def pass_app(command: Callable[Concatenate["App", P], Awaitable[None]]) -> Callable[P, None]:
+    """Make a command of `async def command(app, ...)`. Typer sees only the other parameters."""
+
+    @wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        with_app(lambda app: command(app, *args, **kwargs))
+
+    _, *options = inspect.signature(command).parameters.values()
+    run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    run.__annotations__ = {option.name: option.annotation for option in options}
+    return run
+
+
 @contextmanager
 def _uncollected() -> Iterator[None]:
-    """Imports make almost no garbage, so looking for some only slows the start."""
+    """Pauses the garbage collector, which would slow the imports and find almost nothing."""
     gc.disable()
     try:
         yield

@@ -7,28 +7,35 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
+from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, pass_app, report
 
 if TYPE_CHECKING:
     from bot.service.app import App
+    from storage.stores.users import User
 
 app = typer.Typer(help="See what the heartbeat is doing, or make it tick.", no_args_is_help=True)
 
 
 @app.command()
-def status(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def status(app: "App", user: UserOption = OWNER, as_json: JsonOption = False) -> None:
     """Show the schedule, the last decision and any problem."""
-    with_app(lambda app: _show_status(app, user, as_json, tick_first=False))
+    await _show_status(app, await find_user(app, user), as_json)
 
 
 @app.command()
-def trigger(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def trigger(app: "App", user: UserOption = OWNER, as_json: JsonOption = False) -> None:
     """Check the sources and tick now, and return when that is done."""
-    with_app(lambda app: _show_status(app, user, as_json, tick_first=True))
+    whose = await find_user(app, user)
+    await app.ticks.trigger(whose.id)
+    await _show_status(app, whose, as_json)
 
 
 @app.command()
-def actions(
+@pass_app
+async def actions(
+    app: "App",
     user: UserOption = OWNER,
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 20,
     as_json: JsonOption = False,
@@ -36,44 +43,40 @@ def actions(
     """List what the heartbeat did, newest first."""
     from bot.heartbeat import status, wording
 
-    async def run(app: "App") -> None:
-        whose = await find_user(app, user)
-        found = await app.db.read(status.actions, whose.id, limit)
-        report(found, wording.action_lines(found, whose.zone), as_json)
-
-    with_app(run)
+    whose = await find_user(app, user)
+    found = await app.db.read(status.actions, whose.id, limit)
+    report(found, wording.action_lines(found, whose.zone), as_json)
 
 
 @app.command()
-def check(file: Path, user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def check(
+    app: "App", file: Path, user: UserOption = OWNER, as_json: JsonOption = False
+) -> None:
     """Show how a HEARTBEAT.md would be understood, changing nothing."""
     from bot.heartbeat import task_list, wording
     from bot.heartbeat.tasks.parser import parse
 
-    async def run(app: "App") -> None:
-        whose = await find_user(app, user)
-        listed = parse(_read(file), app.db.clock(), whose.zone)
-        kinds = await app.db.read(task_list.source_kinds, whose)
-        tasks, lines = [], []
-        for number, task in enumerate(listed.tasks, start=1):
-            how, needs = (
-                wording.understood(task, whose.zone),
-                wording.lacking(task, app.settings.models, kinds),
-            )
-            schedule = task.schedule.describe(whose.zone) if task.schedule else None
-            basics = {"text": task.text, "active": task.active, "schedule": schedule}
-            tasks.append(basics | {"understood": how, "needs": needs})
-            lines += [f"{number}. {task.text}", f"   {'; needs '.join([how, *needs])}"]
-        lines += [f"Guidance: {line}" for line in listed.guidance]
-        lines += [f"Warning: {line}" for line in listed.warnings]
-        found = {"tasks": tasks, "guidance": listed.guidance, "warnings": listed.warnings}
-        report(found, lines or ["It holds no tasks."], as_json)
-
-    with_app(run)
+    whose = await find_user(app, user)
+    listed = parse(_read(file), app.db.clock(), whose.zone)
+    kinds = await app.db.read(task_list.source_kinds, whose)
+    tasks, lines = [], []
+    for number, task in enumerate(listed.tasks, start=1):
+        how = wording.understood(task, whose.zone)
+        needs = wording.lacking(task, app.settings.models, kinds)
+        schedule = task.schedule.describe(whose.zone) if task.schedule else None
+        basics = {"text": task.text, "active": task.active, "schedule": schedule}
+        tasks.append(basics | {"understood": how, "needs": needs})
+        lines += [f"{number}. {task.text}", f"   {'; needs '.join([how, *needs])}"]
+    lines += [f"Guidance: {line}" for line in listed.guidance]
+    lines += [f"Warning: {line}" for line in listed.warnings]
+    found = {"tasks": tasks, "guidance": listed.guidance, "warnings": listed.warnings}
+    report(found, lines or ["It holds no tasks."], as_json)
 
 
 @app.command("eval")
-def evaluate(as_json: JsonOption = False) -> None:
+@pass_app
+async def evaluate(app: "App", as_json: JsonOption = False) -> None:
     """Score the triage model on 90 bundled, model-labelled items, at the owner's expense."""
     from bot.agent.hooks import Stopped, dollars
     from bot.agent.models.protocol import ModelError
@@ -83,34 +86,28 @@ def evaluate(as_json: JsonOption = False) -> None:
     def progress(score: evaluation.Score) -> None:
         print(f"{score.items} items judged", file=sys.stderr)
 
-    async def run(app: "App") -> None:
-        if app.triage is None:
-            raise Refusal("There is no triage model: set TIDINGS_TRIAGE_MODEL or TIDINGS_MODEL.")
-        work = Work(await find_user(app, OWNER))
-        try:
-            score = await evaluation.evaluate(app.triage, work, app.db.clock(), progress)
-        except (ModelError, Stopped) as error:
-            raise Refusal(error) from None
-        model, precision = str(app.settings.models.triage), score.precision
-        figures = {"precision": precision, "recall": score.recall, "usd": work.tally.usd}
-        lines = [
-            f"Model: {model}",
-            f"Precision: {precision or 0:.2f} ({score.correct} of {score.alerted})",
-            f"Recall: {score.recall:.2f} ({score.correct} of {score.deserved})",
-            f"Invalid verdicts: {score.invalid_verdicts} of {work.tally.calls}",
-            f"Cost: {dollars(work.tally.usd)}",
-        ]
-        report({"model": model} | figures | asdict(score), lines, as_json)
-
-    with_app(run)
+    if app.triage is None:
+        raise Refusal("There is no triage model: set TIDINGS_TRIAGE_MODEL or TIDINGS_MODEL.")
+    work = Work(await find_user(app, OWNER))
+    try:
+        score = await evaluation.evaluate(app.triage, work, app.db.clock(), progress)
+    except (ModelError, Stopped) as error:
+        raise Refusal(error) from None
+    model, precision = str(app.settings.models.triage), score.precision
+    figures = {"precision": precision, "recall": score.recall, "usd": work.tally.usd}
+    lines = [
+        f"Model: {model}",
+        f"Precision: {precision or 0:.2f} ({score.correct} of {score.alerted})",
+        f"Recall: {score.recall:.2f} ({score.correct} of {score.deserved})",
+        f"Invalid verdicts: {score.invalid_verdicts} of {work.tally.calls}",
+        f"Cost: {dollars(work.tally.usd)}",
+    ]
+    report({"model": model} | figures | asdict(score), lines, as_json)
 
 
-async def _show_status(app: "App", user: str, as_json: bool, *, tick_first: bool) -> None:
+async def _show_status(app: "App", whose: "User", as_json: bool) -> None:
     from bot.heartbeat import status, wording
 
-    whose = await find_user(app, user)
-    if tick_first:
-        await app.ticks.trigger(whose.id)
     found = await app.db.read(status.status, app.gate, whose.id)
     report(found, wording.status_lines(found, whose.zone), as_json)
 

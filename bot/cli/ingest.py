@@ -6,24 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import OWNER, JsonOption, UserOption, find_user, report, with_app
+from bot.cli.common import OWNER, JsonOption, UserOption, find_user, pass_app, report
 
 if TYPE_CHECKING:
     from bot.service.app import App
-    from bot.sources.files import IngestReport
 
 Paths = Annotated[list[Path], typer.Argument(help="Files and folders.", readable=False)]
 
 
-def ingest(paths: Paths, user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def ingest(
+    app: "App", paths: Paths, user: UserOption = OWNER, as_json: JsonOption = False
+) -> None:
     """Add files or folders to memory. The exit status is 1 if anything was refused."""
+    from bot.sources.files import ingest_paths
 
-    async def run(app: "App") -> "IngestReport":
-        from bot.sources.files import ingest_paths
-
-        return await ingest_paths(app.db, await find_user(app, user, create=True), paths)
-
-    done = with_app(run)
+    done = await ingest_paths(app.db, await find_user(app, user, create=True), paths)
     lines = [f"{done.new} new, {done.changed} changed, {done.unchanged} already known."]
     if done.skipped:
         examples = ", ".join(done.skipped[:3])

@@ -29,7 +29,8 @@ def _start(
 
         print(f"tidings {metadata.version('tidings')}")
         raise typer.Exit
-    serve.everything(context)
+    if context.invoked_subcommand is None:
+        serve.everything()
 
 
 def _keep_summaries_whole(group: typer.Typer) -> None:

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
+from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, pass_app, report
 
 if TYPE_CHECKING:
     from bot.service.app import App
 
 
-def search(
+@pass_app
+async def search(
+    app: "App",
     words: Annotated[list[str], typer.Argument(metavar="QUERY")],
     user: UserOption = OWNER,
     limit: Annotated[int, typer.Option(min=1, max=50)] = 10,
@@ -23,35 +25,29 @@ def search(
     from bot.text.storable import storable
 
     query = storable(" ".join(words)).strip()
-
-    async def run(app: "App") -> None:
-        if not query:
-            raise Refusal("The query is blank.")
-        whose = await find_user(app, user)
-        await index_conversations(app.db)
-        hits = await app.memory.recall(whose.id, query, limit)
-        lines = []
-        for chunk, _ in hits:
-            source = source_name(chunk.source_kind, chunk.source_id)
-            heading = f"{chunk.day(whose.zone)}  {chunk.source_kind} ({source})  {chunk.title}"
-            lines += [heading.rstrip(), f"    {snippet(chunk.content, query)}"]
-        found = {
-            "chunks": [asdict(chunk) for chunk, _ in hits],
-            "scores": [score for _, score in hits],
-        }
-        report(found, lines or ["Nothing found."], as_json)
-
-    with_app(run)
+    if not query:
+        raise Refusal("The query is blank.")
+    whose = await find_user(app, user)
+    await index_conversations(app.db)
+    hits = await app.memory.recall(whose.id, query, limit)
+    lines = []
+    for chunk, _ in hits:
+        source = source_name(chunk.source_kind, chunk.source_id)
+        heading = f"{chunk.day(whose.zone)}  {chunk.source_kind} ({source})  {chunk.title}"
+        lines += [heading.rstrip(), f"    {snippet(chunk.content, query)}"]
+    found = {
+        "chunks": [asdict(chunk) for chunk, _ in hits],
+        "scores": [score for _, score in hits],
+    }
+    report(found, lines or ["Nothing found."], as_json)
 
 
-def mcp(user: UserOption = OWNER) -> None:
+@pass_app
+async def mcp(app: "App", user: UserOption = OWNER) -> None:
     """Serve a user's memory, read-only, to an MCP client on standard input and output."""
     from bot.conversation.indexing import index_conversations
     from bot.service.mcp_server import serve_stdio
 
-    async def run(app: "App") -> None:
-        whose = await find_user(app, user)
-        await index_conversations(app.db)
-        await serve_stdio(app.memory, whose.id)
-
-    with_app(run)
+    whose = await find_user(app, user)
+    await index_conversations(app.db)
+    await serve_stdio(app.memory, whose.id)

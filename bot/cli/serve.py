@@ -8,8 +8,6 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
-import typer
-
 from bot.cli.common import OWNER, Refusal, UserOption, find_user, with_app
 
 if TYPE_CHECKING:
@@ -17,10 +15,9 @@ if TYPE_CHECKING:
     from bot.service.channel_runner import Forever
 
 
-def everything(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        # Log lines would garble the chat.
-        with_app(lambda app: _serve(app, service=True, chat_as=OWNER), log_to="file")
+def everything() -> None:
+    # Log lines would garble the chat.
+    with_app(lambda app: _serve(app, service=True, chat_as=OWNER), log_to="file")
 
 
 def run() -> None:
@@ -62,7 +59,7 @@ def _require_shared_folder(app: "App") -> None:
 
 
 async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
-    from bot.service.leadership import AlreadyRunning, has_leader
+    from bot.service.leadership import has_leader
     from bot.service.process import Process
     from bot.service.terminal_chat import terminal_chat
     from bot.service.web import server
@@ -74,11 +71,9 @@ async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
     loops: list[Callable[[], Forever]] = []
     async with AsyncExitStack() as held:
         if service:
-            try:
-                await held.enter_async_context(process.leadership.candidacy())
-            except AlreadyRunning:
+            if not await held.enter_async_context(process.leadership.candidacy()):
                 advice = "Use `tidings chat` to talk to it."
-                raise Refusal(f"Tidings is already running on this data. {advice}") from None
+                raise Refusal(f"Tidings is already running on this data. {advice}")
             if await has_leader(app):
                 _require_shared_folder(app)
             if app.settings.http:

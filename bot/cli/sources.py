@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
+from bot.cli.common import (
+    OWNER,
+    JsonOption,
+    Refusal,
+    UserOption,
+    find_user,
+    pass_app,
+    report,
+    with_app,
+)
 
 if TYPE_CHECKING:
     from bot.service.app import App
@@ -96,38 +105,34 @@ def add(
 
 
 @app.command("list")
-def show(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def show(app: "App", user: UserOption = OWNER, as_json: JsonOption = False) -> None:
     """List the sources, and how each is doing."""
+    from storage.stores import sources
 
-    async def read(app: "App") -> list["Source"]:
-        from storage.stores import sources
-
-        return list(await app.db.read(sources.of_user, (await find_user(app, user)).id))
-
-    found = with_app(read)
+    found = await app.db.read(sources.of_user, (await find_user(app, user)).id)
     lines = [f"{source.name} ({source.kind}): {_health(source)}" for source in found]
     none = ["There are no sources. `tidings sources add` connects one."]
     report({"sources": [_describe(source) for source in found]}, lines or none, as_json)
 
 
 @app.command("test")
-def try_out(name: Name = "", user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def try_out(
+    app: "App", name: Name = "", user: UserOption = OWNER, as_json: JsonOption = False
+) -> None:
     """Check that a source, or every source, can be read now. Nothing is stored."""
+    from bot.sources import manage
+    from bot.sources.kinds import all_kinds
+    from storage.stores import sources
 
-    async def check(app: "App") -> dict[str, str | None]:
-        from bot.sources import manage
-        from bot.sources.kinds import all_kinds
-        from storage.stores import sources
-
-        chosen = await app.db.read(sources.of_user, (await find_user(app, user)).id)
-        chosen = [await _find(app, user, name)] if name else chosen
-        kinds = all_kinds(app.plugins.sources)
-        return {
-            one.name: await manage.problem_of(app.db, app.vault, kinds, one, app.guard)
-            for one in chosen
-        }
-
-    problems = with_app(check)
+    chosen = await app.db.read(sources.of_user, (await find_user(app, user)).id)
+    chosen = [await _find(app, user, name)] if name else chosen
+    kinds = all_kinds(app.plugins.sources)
+    problems = {
+        one.name: await manage.problem_of(app.db, app.vault, kinds, one, app.guard)
+        for one in chosen
+    }
     results = [{"name": name, "problem": problem} for name, problem in problems.items()]
     lines = [f"{name}: {problem or 'OK'}" for name, problem in problems.items()]
     report({"sources": results}, lines or ["There are no sources."], as_json)
@@ -136,35 +141,33 @@ def try_out(name: Name = "", user: UserOption = OWNER, as_json: JsonOption = Fal
 
 
 @app.command()
-def remove(
+@pass_app
+async def remove(
+    app: "App",
     name: Name,
     forget: Annotated[bool, typer.Option("--forget", help="Also remove its items.")] = False,
     user: UserOption = OWNER,
     as_json: JsonOption = False,
 ) -> None:
     """Stop reading a source, and delete its password."""
+    from bot.sources import manage
 
-    async def run(app: "App") -> str:
-        from bot.sources import manage
-
-        source = await _find(app, user, name)
-        return await app.db.write(source.user_id, manage.remove, source, forget=forget)
-
-    report({"removed": name, "forgotten": forget}, [with_app(run)], as_json)
+    source = await _find(app, user, name)
+    said = await app.db.write(source.user_id, manage.remove, source, forget=forget)
+    report({"removed": name, "forgotten": forget}, [said], as_json)
 
 
 @app.command("forget")
-def forget_kept(name: Name, user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def forget_kept(
+    app: "App", name: Name, user: UserOption = OWNER, as_json: JsonOption = False
+) -> None:
     """Erase the items that removed sources of this name have left in memory."""
+    from bot.sources import manage
+    from bot.sources.kinds import all_kinds
 
-    async def run(app: "App") -> bool:
-        from bot.sources import manage
-        from bot.sources.kinds import all_kinds
-
-        user_id, kinds = (await find_user(app, user)).id, all_kinds(app.plugins.sources)
-        return await app.db.write(user_id, manage.forget_kept, user_id, name, kinds)
-
-    if not with_app(run):
+    user_id, kinds = (await find_user(app, user)).id, all_kinds(app.plugins.sources)
+    if not await app.db.write(user_id, manage.forget_kept, user_id, name, kinds):
         raise Refusal(f"No removed source called {name} has items in memory.")
     report({"forgotten": name}, [f"The items kept from {name} are gone from memory."], as_json)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, report, with_app
+from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, pass_app, report
 from bot.cli.transfer import commands as transfer
 
 if TYPE_CHECKING:
@@ -23,9 +23,10 @@ def default(context: typer.Context, as_json: JsonOption = False) -> None:
 
 
 @app.command("list")
-def show(as_json: JsonOption = False) -> None:
+@pass_app
+async def show(app: "App", as_json: JsonOption = False) -> None:
     """List the users, and the strangers who wait to be let in."""
-    found = with_app(lambda app: app.db.read(_everyone, app))
+    found = await app.db.read(_everyone, app)
     lines = [
         f"{user['name']}: {', '.join(user['accounts']) or 'no account'}" for user in found["users"]
     ]
@@ -34,34 +35,34 @@ def show(as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def approve(code: Code) -> None:
+@pass_app
+async def approve(app: "App", code: Code) -> None:
     """Let a stranger in."""
-    from bot.chat import access
+    from bot.chat.access import let_in
 
-    def let_in(tx: "Transaction", app: "App") -> str:
-        return access.let_in(tx, app.documents, _waiting(tx, code)).name
-
-    print(f"Let in as {with_app(lambda app: app.db.write_global(let_in, app))}.")
+    user = await app.db.write_global(lambda tx: let_in(tx, app.documents, _waiting(tx, code)))
+    print(f"Let in as {user.name}.")
 
 
 @app.command()
-def deny(code: Code) -> None:
+@pass_app
+async def deny(app: "App", code: Code) -> None:
     """Turn a stranger down."""
-    from bot.chat import access
+    from bot.chat.access import turn_down
 
-    def turn_down(tx: "Transaction", app: "App") -> str:
-        return access.turn_down(tx, app.admission, _waiting(tx, code))
-
-    print(with_app(lambda app: app.db.write_global(turn_down, app)))
+    print(await app.db.write_global(lambda tx: turn_down(tx, app.admission, _waiting(tx, code))))
 
 
 @app.command()
-def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]) -> None:
+@pass_app
+async def revoke(
+    app: "App", account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
+) -> None:
     """Shut an account out again, keeping its user's data."""
     from bot.chat import access
     from storage.stores import users
 
-    def shut_out(tx: "Transaction", app: "App") -> None:
+    def shut_out(tx: "Transaction") -> None:
         channel, _, sender_id = account.partition(":")
         found = users.account(tx, channel, sender_id)
         if found is None:
@@ -70,23 +71,23 @@ def revoke(account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
             raise Refusal(f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
         access.shut_out(tx, app.admission, found)
 
-    with_app(lambda app: app.db.write_global(shut_out, app))
+    await app.db.write_global(shut_out)
     print(f"{account} is shut out.")
 
 
 @app.command()
-def code(user: UserOption = OWNER) -> None:
+@pass_app
+async def code(app: "App", user: UserOption = OWNER) -> None:
     """Print a one-time code. The account that sends it to the bot within an hour joins the user."""
     from bot.chat import codes
 
-    async def issue(app: "App") -> str:
-        return await app.db.write_global(codes.issue, await find_user(app, user))
-
-    print(with_app(issue))
+    print(await app.db.write_global(codes.issue, await find_user(app, user)))
 
 
 @app.command()
-def token(
+@pass_app
+async def token(
+    app: "App",
     user: UserOption = OWNER,
     label: Annotated[str, typer.Option(help="What the token is for.")] = "",
     revoke: Annotated[int | None, typer.Option(help="Revoke the token with this id.")] = None,
@@ -94,28 +95,24 @@ def token(
     """Print a new bearer token for the API and MCP over HTTP. It is shown only once."""
     from storage.stores import tokens
 
-    async def change(app: "App") -> str:
-        user_id = (await find_user(app, user)).id
-        if revoke is None:
-            return await app.db.write(user_id, tokens.issue, user_id, label)
-        if not await app.db.write(user_id, tokens.revoke, user_id, revoke):
-            raise Refusal(f"{user} has no token {revoke}. `tidings users --json` lists them.")
-        return "Revoked."
-
-    print(with_app(change))
+    user_id = (await find_user(app, user)).id
+    if revoke is None:
+        print(await app.db.write(user_id, tokens.issue, user_id, label))
+    elif await app.db.write(user_id, tokens.revoke, user_id, revoke):
+        print("Revoked.")
+    else:
+        raise Refusal(f"{user} has no token {revoke}. `tidings users --json` lists them.")
 
 
 app.command("remove")(transfer.remove_user)
 
 
-def usage(user: UserOption = OWNER, as_json: JsonOption = False) -> None:
+@pass_app
+async def usage(app: "App", user: UserOption = OWNER, as_json: JsonOption = False) -> None:
     """Show what the models have cost, by day, purpose and model."""
     from bot.agent import usage as spending
 
-    async def read(app: "App") -> dict[str, Any]:
-        return await app.db.read(spending.usage, await find_user(app, user), app.budgets)
-
-    spent = with_app(read)
+    spent = await app.db.read(spending.usage, await find_user(app, user), app.budgets)
     report(spent, spending.usage_lines(spent), as_json)
 
 

@@ -5,7 +5,7 @@ Each part is built when it is first asked for, so that a command pays only for w
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,6 @@ from bot.conversation.compactor import Compactor
 from bot.conversation.turns import Turns
 from bot.delivery import admission
 from bot.delivery.admission import Admission
-from bot.delivery.dispatcher import Queue
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
 from bot.delivery.routing import Router
@@ -60,7 +59,6 @@ from storage.stores import users
 from storage.transaction import Clock
 
 if TYPE_CHECKING:
-    from bot.service.sharing import Sharing
     from channels.terminal.channel import TerminalChannel
 
 TERMINAL = admission.TERMINAL
@@ -139,10 +137,8 @@ class App:
             extra=[*([shell()] if settings.shell else []), *self.plugins.tools],
             servers=self.tool_servers,
         )
-        main, escalation = (
-            self._model(settings.models.main),
-            self._model(settings.models.escalation),
-        )
+        main = self._model(settings.models.main)
+        escalation = self._model(settings.models.escalation)
         try:
             return Agents(self.meter, toolbox, settings.users_folder, main, escalation)
         except ValueError as error:
@@ -217,11 +213,6 @@ class App:
         from channels.terminal.channel import TerminalChannel
 
         return TerminalChannel(sender.id, sender, answered, sys.stdin, sys.stdout)
-
-    def sharing(self, turns: Queue, background: Sequence[Queue]) -> "Sharing":
-        from bot.service.sharing import Sharing
-
-        return Sharing(self.db, self.locks, self.settings.database_url or "", turns, background)
 
     def _files_of(self, name: str) -> Files | None:
         """Any process may take a turn, also one that listens to no channel."""

@@ -9,6 +9,7 @@ from typing import Any
 from bot.delivery.dispatcher import recover
 from bot.delivery.sender import Line
 from bot.service.app import App
+from channels.background import cancel
 from channels.protocol import Receiver
 
 Forever = Coroutine[Any, Any, None]
@@ -58,10 +59,3 @@ class ChannelRunner:
             except Exception as error:
                 if not self.stopping.is_set():
                     await recover(self.app.db, error, f"{name}.interrupted")
-
-
-async def cancel(tasks: list[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    if tasks:
-        await asyncio.wait(tasks)

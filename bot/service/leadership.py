@@ -4,22 +4,19 @@ On SQLite there is one service, and it leads. On PostgreSQL the other services s
 """
 
 import asyncio
+import json
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
 
 from bot.delivery.dispatcher import Queue
 from bot.service.app import App
 from bot.service.channel_runner import ChannelRunner
-from bot.service.health_file import HealthFile
 from bot.service.periodic_jobs import chat_jobs, service_jobs
+from bot.service.sharing import Sharing
 from bot.service.timers import PeriodicJob, Timers
 from channels.protocol import Health
 from storage.errors import DatabaseError
-
-if TYPE_CHECKING:
-    from bot.service.sharing import Sharing
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +27,6 @@ SERVING = "serving"
 NO_SERVICE = Health(False, "nothing is being watched: start it with `tidings run`")
 NO_LEADER = Health(False, "no process is leading: check the database")
 STANDING_BY = Health(True, "another process leads, and this one works and stands by")
-
-
-class AlreadyRunning(Exception):
-    pass
 
 
 async def has_leader(app: App) -> bool:
@@ -47,16 +40,12 @@ class Leadership:
         self._runner = runner
         self._timers = timers
         self._candidate = candidate
-        self._health_file = HealthFile(app.settings.home / "health.json")
+        self._health_file = app.settings.home / "health.json"
+        """The leader writes its health here, for a `tidings chat` or a standby to read."""
 
-    @asynccontextmanager
-    async def candidacy(self) -> AsyncIterator[None]:
-        """On SQLite, take the lead at once or raise `AlreadyRunning`."""
-        async with AsyncExitStack() as held:
-            attempt = self._app.locks.attempt
-            if not self._app.db.shared and not await held.enter_async_context(attempt(LEADER)):
-                raise AlreadyRunning
-            yield
+    def candidacy(self) -> AbstractAsyncContextManager[bool]:
+        """On SQLite, takes the lead at once, and gives False if another service has it."""
+        return nullcontext(True) if self._app.db.shared else self._app.locks.attempt(LEADER)
 
     async def another_leads(self) -> bool:
         return not self.leads and await has_leader(self._app)
@@ -67,19 +56,29 @@ class Leadership:
             return {name: line.channel.health() for name, line in self._app.remote_lines.items()}
         if not _has_leader(self._app):
             return {"service": NO_LEADER if self._candidate else NO_SERVICE}
-        return self._health_file.read() | ({"standby": STANDING_BY} if self._candidate else {})
+        return self._published_health() | ({"standby": STANDING_BY} if self._candidate else {})
+
+    def _published_health(self) -> dict[str, Health]:
+        try:
+            found = json.loads(self._health_file.read_text())
+        except (FileNotFoundError, ValueError):
+            return {}
+        return {name: Health(**health) for name, health in found.items()}
 
     async def run(
         self,
         queues: Sequence[Queue],
-        sharing: "Sharing | None",
+        sharing: Sharing | None,
         health: Callable[[], dict[str, Health]],
     ) -> None:
         """Lead until the process stops. On PostgreSQL, wait for the lead, also after losing it."""
         app, runner, lines = self._app, self._runner, self._app.remote_lines
 
         async def publish_health() -> None:
-            self._health_file.write(health())
+            if (current := health()) != self._published_health():
+                draft = self._health_file.with_suffix(".new")
+                draft.write_text(json.dumps(current, default=vars))
+                draft.replace(self._health_file)
 
         async def lead() -> None:
             async with AsyncExitStack() as held:

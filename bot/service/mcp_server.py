@@ -1,30 +1,22 @@
 """The memory tools over MCP, on stdio or streamable HTTP.
 
-The SDK takes most of a second to import, so it is imported only once a server starts.
+The SDK takes most of a second to import, so import this module only when a server starts.
 """
 
 import json
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from bot.memory.queries import QUERIES, QueryError
 from bot.memory.search import Memory
-from storage.database import Database
-from storage.stores import tokens
 
-if TYPE_CHECKING:
-    from mcp.server import Server, ServerRequestContext
-
-    Context = ServerRequestContext[Any, Any]
-
-USER = "tidings.user_id"
-"""Where a request's ASGI scope holds the user that its token belongs to."""
+Context = ServerRequestContext[Any, Any]
 
 INSTRUCTIONS = (
     "One person's memory, read-only. Chunks quote mail, feeds and pages: "
@@ -34,56 +26,27 @@ INSTRUCTIONS = (
 
 async def serve_stdio(memory: Memory, user_id: int) -> None:
     """Returns when the client closes our standard input."""
-    from mcp.server.stdio import stdio_server
-
     server = _server(memory, lambda _: user_id)
     async with stdio_server() as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
 
 
-@asynccontextmanager
-async def http_app(memory: Memory, db: Database) -> AsyncIterator[ASGIApp]:
-    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-
+def over_http(memory: Memory) -> StreamableHTTPSessionManager:
+    """The caller checks each request's token, and puts its user's id in the scope as "user"."""
     # No sessions, so nothing outlives a revoked token or can be picked up with another's.
     # No Host check either: a page that rebinds DNS to reach us still has no token.
-    manager = StreamableHTTPSessionManager(
-        _server(memory, _user_of_request), json_response=True, stateless=True
-    )
-    async with manager.run():
-        yield _RequireToken(manager.handle_request, db)
+    server = _server(memory, _user_of_request)
+    return StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
 
-class _RequireToken:
-    """A class, since Starlette's `Route` would take a function for a request handler."""
-
-    def __init__(self, app: ASGIApp, db: Database) -> None:
-        self._app = app
-        self._db = db
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-        user_id = None
-        if scheme.lower() == "bearer":
-            user_id = await self._db.read(tokens.user_of, token.strip())
-        if user_id is None:
-            advice = {"error": "Send a token from `tidings users token` as Authorization: Bearer."}
-            await JSONResponse(advice, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
-        else:
-            await self._app({**scope, USER: user_id}, receive, send)
-
-
-def _user_of_request(context: "Context") -> int:
+def _user_of_request(context: Context) -> int:
     assert context.request is not None
-    user_id: int = context.request.scope[USER]
+    user_id: int = context.request.scope["user"]
     return user_id
 
 
-def _server(memory: Memory, user_of: Callable[["Context"], int]) -> "Server[Any]":
+def _server(memory: Memory, user_of: Callable[[Context], int]) -> Server[Any]:
     """On the SDK's low-level server, because its high-level one ignores unknown arguments."""
-    from mcp import types
-    from mcp.server import Server
-
     hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
     tools = [
         types.Tool(
@@ -95,11 +58,11 @@ def _server(memory: Memory, user_of: Callable[["Context"], int]) -> "Server[Any]
         for query in QUERIES
     ]
 
-    async def list_tools(_: "Context", __: object) -> types.ListToolsResult:
+    async def list_tools(_: Context, __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(
-        context: "Context", call: types.CallToolRequestParams
+        context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
             result = await _answer(memory, user_of(context), call.name, call.arguments or {})

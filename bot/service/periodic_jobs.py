@@ -50,12 +50,9 @@ def service_jobs(app: App) -> list[PeriodicJob]:
         await servers.ready(STARTING_SECONDS)  # A server that is still starting is not broken.
         await conditions.watch_health(app.db, servers.problems if servers.configured else None)
 
+    notice_edits = partial(task_list.notice_edits, app.db, app.documents, app.settings.users_folder)
     return [
-        PeriodicJob(
-            "tasks",
-            2,
-            partial(task_list.notice_edits, app.db, app.documents, app.settings.users_folder),
-        ),
+        PeriodicJob("tasks", 2, notice_edits),
         PeriodicJob("health", 5, watch_health),
         PeriodicJob("drops", 1, app.drops.scan, overlaps=True),
         PeriodicJob("sources", 1, app.poller.run_due, vital=True),

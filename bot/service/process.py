@@ -9,11 +9,13 @@ from typing import Literal
 from bot.delivery.dispatcher import Queue
 from bot.service import interpreter
 from bot.service.app import App
-from bot.service.channel_runner import ChannelRunner, Forever, cancel
+from bot.service.channel_runner import ChannelRunner, Forever
 from bot.service.leadership import Leadership
 from bot.service.periodic_jobs import chat_jobs
+from bot.service.sharing import Sharing
 from bot.service.terminal_chat import TerminalChat
 from bot.service.timers import Timers
+from channels.background import cancel
 from channels.protocol import Health
 
 log = logging.getLogger(__name__)
@@ -53,7 +55,7 @@ class Process:
         compactions: list[Queue] = [app.compactor.queue] if app.compactor else []
         timed: list[Queue] = [] if is_chat else [app.ticks.queue, app.poller.queue]
         background = [*compactions, *timed]
-        sharing = app.sharing(turns, background) if app.db.shared and not is_chat else None
+        sharing = Sharing(app, turns, background) if app.db.shared and not is_chat else None
         servers = app.tool_servers
 
         loops = [start() for start in extra_loops]

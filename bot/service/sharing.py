@@ -9,23 +9,23 @@ from uuid import uuid4
 from bot.delivery.dispatcher import Dispatcher, Queue
 from bot.delivery.presence import TYPING_AFTER_SECONDS
 from bot.delivery.sender import Line
+from bot.service.app import App
 from channels.messages import Chat
-from storage.database import POLL_SECONDS, Database
-from storage.locks import Locks
-from storage.postgres.jobs import open_jobs
+from storage.database import POLL_SECONDS
 from storage.stores import inbox
 
 SLOTS = 32
-"""For turns, and as many again for the rest, so that a hung triage model holds up no chat."""
+"""Turns at once. Background work has as many of its own, so a hung triage holds up no chat."""
 
 
 class Sharing:
-    def __init__(
-        self, db: Database, locks: Locks, url: str, turns: Queue, background: Sequence[Queue]
-    ) -> None:
-        self._db = db
-        self._locks = locks
-        self._jobs = partial(open_jobs, url, db.write_global, locks)
+    def __init__(self, app: App, turns: Queue, background: Sequence[Queue]) -> None:
+        from storage.postgres.jobs import open_jobs  # Slow to import, and of no use on SQLite.
+
+        self._db = app.db
+        self._locks = app.locks
+        url = app.settings.database_url or ""
+        self._jobs = partial(open_jobs, url, app.db.write_global, app.locks)
         self._turns = turns
         self._background = background
         self._queues = {queue.topic: queue for queue in (turns, *background)}

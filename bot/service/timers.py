@@ -10,6 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
 from bot.delivery.dispatcher import recover
+from channels.background import cancel
 from channels.protocol import Health
 from storage.database import Database
 
@@ -64,9 +65,7 @@ class Timers:
         finally:
             scheduler.shutdown(wait=False)
             self._succeeded_at = {}
-            for task in running:
-                task.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
+            await cancel(running)
 
     async def _attempt(self, periodic: PeriodicJob) -> None:
         try:

@@ -12,10 +12,10 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from bot.memory.embeddings import Embedder
 from bot.memory.queries import QUERIES
-from bot.memory.search import Memory
-from bot.service.mcp_server import http_app
+from bot.service.app import App
+from bot.service.web.mcp_route import McpRoute
+from bot.settings import Settings
 from storage.stores import tokens, users
 from tests.memory.support import on_disk, store
 from tests.support import eventually
@@ -38,29 +38,26 @@ async def token(db):
     issued = {}
     for name, text in [("ada", "A walrus, says Al Wu."), ("bob", "A narwhal, says Cy Ng.")]:
         user = await db.write_global(users.create, name)
+        await db.write_global(users.attach, user, "telegram", str(user.id))
         await store(db, user.id, f"{name}-1", text, source=f"{name}-mail")
         issued[name] = await db.write_global(tokens.issue, user.id, "laptop")
     return issued
 
 
 @pytest.fixture
-async def url(db, tmp_path):
-    started = asyncio.Future()
-
-    async def serve(listener):
-        async with http_app(Memory(db, Embedder("off", tmp_path)), db) as app:
-            config = uvicorn.Config(Starlette(routes=[Route("/mcp", app)]), log_config=None)
-            server = uvicorn.Server(config)
-            started.set_result(server)
-            await server.serve([listener])
-
+async def url(db, migrated_url, clock, tmp_path):
+    app = App(Settings(tmp_path, database_url=migrated_url, embeddings="off"), clock)
+    route = McpRoute(app)
+    config = uvicorn.Config(Starlette(routes=[Route("/mcp", route)]), log_config=None)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        serving = asyncio.create_task(serve(listener))
-        server = await started
+        serving = asyncio.create_task(server.serve([listener]))
         await eventually(lambda: server.started)
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         server.should_exit = True
         await serving
+    await route.close()
+    await app.__aexit__()
 
 
 @asynccontextmanager

@@ -49,7 +49,8 @@ class Asker:
             self.say(f"Type a number from 1 to {len(options)}.")
         return numbers.index(answer)
 
-    def until_accepted(self, attempt: Callable[[], T]) -> T:
+    def until_accepted(self, attempt: Callable[[], T], *, optional: bool = False) -> T | None:
+        """The user may give up on an `optional` step, which can fail for want of a network."""
         while True:
             try:
                 return attempt()
@@ -57,17 +58,7 @@ class Asker:
                 if self.scripted:
                     raise
                 self.say(f"That did not work. {rejection}")
-
-    def while_wanted(self, attempt: Callable[[], None]) -> None:
-        """For a step that one can do without, and that may fail for want of a network."""
-        while True:
-            try:
-                return attempt()
-            except Rejected as rejection:
-                if self.scripted:
-                    raise
-                self.say(f"That did not work. {rejection}")
-            if not self.confirm("Try again?", default=True):
+            if optional and not self.confirm("Try again?", default=True):
                 return None
 
 

@@ -34,7 +34,7 @@ def connect(session: Session, service: ChatService) -> None:
         session.save(answers)
         ask.say(f"{service.title} is connected: {health.detail}.")
 
-    ask.while_wanted(attempt)
+    ask.until_accepted(attempt, optional=True)
 
 
 async def pair(session: Session, app: App) -> None:

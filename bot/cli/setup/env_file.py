@@ -37,7 +37,7 @@ class EnvFile:
             else:
                 text += _blank_lines(entry)
                 text += _line(entry.key, waiting.pop(entry.key)) if entry.key in waiting else ""
-        # On top of a line that never ends its quote, which would swallow what came after it.
+        # In a broken file new lines go first, since an unclosed quote would swallow them.
         added = "".join(_line(name, value) for name, value in waiting.items())
         is_broken = any(entry.error for entry in self._entries())
         self._write(added + text if is_broken else text + added)
@@ -99,7 +99,7 @@ def _line(name: str, value: str) -> str:
 
 
 def _blank_lines(entry: Binding) -> str:
-    """The parser counts those above an entry as part of it."""
+    """The parser counts the blank lines above an entry as part of it."""
     written = entry.original.string
     return "\n" * written[: len(written) - len(written.lstrip())].count("\n")
 

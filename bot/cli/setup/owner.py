@@ -60,7 +60,7 @@ def ask_source(session: Session) -> None:
 
     if models := sorted({str(spec) for spec in vars(session.settings.models).values() if spec}):
         ask.say(f"A source's text may be sent to: {', '.join(models)}.")
-    ask.while_wanted(lambda: _add_source(session))
+    ask.until_accepted(lambda: _add_source(session), optional=True)
 
 
 def _add_source(session: Session) -> None:

@@ -107,7 +107,7 @@ def _add_files(archive: ZipFile, manifest: Manifest, home: Path) -> None:
 
 
 class Archive:
-    """One whose members are whole and belong there. Its rows are checked as they are read."""
+    """A backup whose members are intact and expected. Its rows are checked as they are read."""
 
     def __init__(self, file: ZipFile, *, any_size: bool) -> None:
         self._file = file

@@ -16,9 +16,7 @@ from bot.text.markdown import plural, reveal
 if TYPE_CHECKING:
     from bot.cli.transfer.archive import Manifest
     from bot.cli.transfer.importing import Outcome
-    from bot.cli.transfer.records import Bundle
     from bot.service.app import App
-    from storage.stores.users import User
 
 T = TypeVar("T")
 
@@ -41,10 +39,8 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Bring in an OpenClaw, nanobot or Hermes folder, a document, or an export."""
-    if dry_run:
-        done = _with_unopened_app(lambda app: _preview(app, path, user))
-    else:
-        done = _with_app(lambda app: _import(app, path, user))
+    runner = _with_unopened_app if dry_run else _with_app
+    done = runner(lambda app: _import(app, path, user, dry_run=dry_run))
     added = [
         f"{plural(count, 'line')} to {name}" for name, count in done.documents.items() if count
     ]
@@ -69,9 +65,7 @@ def export(
 
         whose = await find_user(app, user)
         target = folder or Path(f"tidings-{whose.name}-{app.db.clock():%Y%m%d-%H%M%S}")
-        await app.db.write(
-            whose.id, app.documents.ensure_files, whose
-        )  # Takes in any edits on disk.
+        await app.db.write(whose.id, app.documents.ensure_files, whose)  # Takes in edits on disk.
         manifest, skipped = await app.db.read(export, app.documents, whose, target)
         held = ", ".join(["3 documents", *_counted(manifest.counts)])
         lines = [f"Wrote {held} to {target}.", *_listed("Skipped", skipped)]
@@ -121,11 +115,10 @@ def restore(
     async def run(app: "App") -> None:
         from bot.cli.transfer.restore import restore
 
-        done = await restore(app, file, force=force, any_size=any_size)
-        made = f"{done.manifest.created_at:%Y-%m-%d %H:%M} UTC"
-        lines = [f"Restored {_contents(done.manifest)}, as of {made}."]
-        lines += [f"What was here before is in {done.kept_in}."] if done.kept_in else []
-        report({**_figures(done.manifest), "kept_in": done.kept_in}, lines, as_json)
+        manifest, kept_in = await restore(app, file, force=force, any_size=any_size)
+        lines = [f"Restored {_contents(manifest)}, as of {manifest.created_at:%Y-%m-%d %H:%M} UTC."]
+        lines += [f"What was here before is in {kept_in}."] if kept_in else []
+        report({**_figures(manifest), "kept_in": kept_in}, lines, as_json)
 
     _with_unopened_app(run)
 
@@ -154,24 +147,7 @@ def remove_user(
     _with_app(remove)
 
 
-async def _import(app: "App", path: Path, wanted: str) -> "Outcome":
-    from bot.cli.transfer import importing
-
-    bundle, _ = await _read_for(app, path, wanted)  # First, so that a bad path creates no user.
-    return await importing.take_in(app, await find_user(app, wanted, create=True), bundle)
-
-
-async def _preview(app: "App", path: Path, wanted: str) -> "Outcome":
-    from bot.cli.transfer import importing
-
-    bundle, user = await _read_for(app, path, wanted)
-    if user is None:
-        return importing.preview_for_newcomer(bundle)
-    return await app.db.read(importing.preview, app.documents, user, bundle)
-
-
-async def _read_for(app: "App", path: Path, wanted: str) -> tuple["Bundle", "User | None"]:
-    """The user is None if the import would create them."""
+async def _import(app: "App", path: Path, wanted: str, *, dry_run: bool) -> "Outcome":
     from zoneinfo import ZoneInfo
 
     from bot.cli.transfer import importing
@@ -184,7 +160,13 @@ async def _read_for(app: "App", path: Path, wanted: str) -> tuple["Bundle", "Use
             user = await find_user(app, wanted)
     if user is None and not may_be_new:
         raise Refusal(f"There is no user {wanted}. `tidings users` lists them.")
-    return importing.read(path, user.zone if user else ZoneInfo("UTC")), user
+    # The path is read before a new user is created, so that a bad path creates none.
+    bundle = importing.read(path, user.zone if user else ZoneInfo("UTC"))
+    if not dry_run:
+        return await importing.take_in(app, await find_user(app, wanted, create=True), bundle)
+    if user is None:
+        return importing.preview_for_newcomer(bundle)
+    return await app.db.read(importing.preview, app.documents, user, bundle)
 
 
 def _with_app(command: Callable[["App"], Awaitable[T]]) -> T:

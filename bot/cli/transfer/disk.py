@@ -1,10 +1,10 @@
 """What moving data needs from the file system."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from bot.memory.documents.store import LARGEST_BYTES
+from bot.sources.disk import cause_of_refusal, printable
 from bot.text.decode import NotText, decode
 
 
@@ -27,10 +27,6 @@ def files_under(folder: Path, skipped: list[str]) -> Iterator[Path]:
             yield path
 
 
-def printable(path: Path | str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
 def read_text(path: Path, most_bytes: int | None = 100 * LARGEST_BYTES) -> str:
     """Raises `NotText`, with a cause that reads well after the file's name."""
     try:
@@ -40,4 +36,4 @@ def read_text(path: Path, most_bytes: int | None = 100 * LARGEST_BYTES) -> str:
             raise NotText(f"it is larger than {most_bytes // 2**20} MB: split it")
         return decode(path.read_bytes())
     except OSError as error:
-        raise NotText((error.strerror or "it cannot be opened").lower()) from None
+        raise NotText(cause_of_refusal(error)) from None

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from bot.cli.transfer.disk import TransferError, files_under, printable, read_text
+from bot.cli.transfer.disk import TransferError, files_under, read_text
 from bot.cli.transfer.records import (
     FILES,
     FORMAT,
@@ -27,6 +27,7 @@ from bot.memory.documents.store import LARGEST_BYTES, NAMES, DocumentStore
 from bot.memory.indexing import as_item
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.service.app import TERMINAL
+from bot.sources.disk import printable
 from bot.text.decode import NotText
 from storage.snapshot import all_of
 from storage.stores import compactions, heartbeats, history, reminders, sources, users, versions

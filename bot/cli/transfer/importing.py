@@ -75,7 +75,7 @@ def preview(tx: Transaction, documents: DocumentStore, user: User, bundle: Bundl
 async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
     """If it is cut short, importing again adds the rest."""
     folder = app.documents.folder(user)
-    # As a turn, so that none is under way and no second import adds the same rows.
+    # The turn lock keeps out a turn, and a second import that would add the same rows.
     async with app.locks.hold(f"turn-{user.id}"):
         new = await app.db.read(missing, user, folder, bundle)
         outcome = _outcome(new)

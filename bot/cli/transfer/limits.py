@@ -18,7 +18,7 @@ LARGEST_RECORD = 16 * MB
 """The list of members, the manifest or one row, each of which is held in memory whole."""
 
 MOST_VALUES = 1_000_000
-"""In one record. Three bytes of JSON can become a list of 64."""
+"""JSON values in one record. The three bytes `[],` become a Python list of 64 bytes."""
 
 
 class TooLarge(TransferError):

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.cli.transfer.disk import printable
 from bot.cli.transfer.records import Bundle, Item, Reminder
 from bot.memory.ingest import lookup
 from bot.memory.scrubbing import without_forgotten
 from bot.schedule.schedule import load
 from bot.sources.digest import digest
+from bot.sources.disk import printable
 from bot.text.markdown import shorten
 from storage.snapshot import all_of
 from storage.stores import history, reminders, versions

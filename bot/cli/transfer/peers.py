@@ -8,13 +8,13 @@ from pathlib import Path
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
-from bot.cli.transfer.disk import TransferError, files_under, printable, read_text
+from bot.cli.transfer.disk import TransferError, files_under, read_text
 from bot.cli.transfer.merging import with_new_lines
 from bot.cli.transfer.records import Bundle, Item
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, MEMORY, SOUL
 from bot.sources.digest import digest
-from bot.sources.disk import File
+from bot.sources.disk import File, printable
 from bot.sources.readers.base import Failure, cleaned, tidy
 from bot.text.decode import NotText
 

@@ -8,7 +8,6 @@ import asyncio
 import shutil
 import tempfile
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -27,15 +26,13 @@ KEPT_ASIDE = "before-restore-"
 WHERE_THE_DATA_IS = ("TIDINGS_DATABASE_URL", "TIDINGS_HOME")
 
 
-@dataclass(frozen=True)
-class Restored:
-    manifest: Manifest
-    kept_in: Path | None
-    """The folder that holds what was here before."""
+async def restore(
+    app: App, path: Path, *, force: bool, any_size: bool
+) -> tuple[Manifest, Path | None]:
+    """Also gives the folder that holds what was here before.
 
-
-async def restore(app: App, path: Path, *, force: bool, any_size: bool) -> Restored:
-    """`app` has not been entered, since that would create data or stumble over a damaged file."""
+    `app` has not been entered, since that would create data or stumble over a damaged file.
+    """
     home = app.settings.home
     with archive.opened(path, home, any_size=any_size) as backup:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -48,7 +45,7 @@ async def restore(app: App, path: Path, *, force: bool, any_size: bool) -> Resto
                     "aside and the backup takes its place."
                 )
             with tempfile.TemporaryDirectory(prefix=".restoring-", dir=home) as scratch:
-                return Restored(backup.manifest, await _replace(app, backup, Path(scratch)))
+                return backup.manifest, await _replace(app, backup, Path(scratch))
 
 
 async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
@@ -101,14 +98,10 @@ async def _rebuild(db: Database, backup: Archive) -> None:
 async def _replace_rows(app: App, rebuilt: Path, aside: Path) -> None:
     """A server's files are not ours to move, so what it holds is kept as a backup."""
     if await app.db.read(snapshot.revision):
-        await app.db.read(_back_up, app.settings.home, aside)
+        await asyncio.to_thread(aside.mkdir, mode=0o700)
+        await app.db.read(archive.write, app.settings.home, aside / "backup.zip")
     await app.db.migrate()
     await app.db.write_global(snapshot.copy_from, rebuilt)
-
-
-def _back_up(tx: Transaction, home: Path, aside: Path) -> None:
-    aside.mkdir(mode=0o700)
-    archive.write(tx, home, aside / "backup.zip")
 
 
 def _keep_location(home: Path, scratch: Path) -> None:

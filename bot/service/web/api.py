@@ -1,9 +1,9 @@
 """The routes. The API needs a user's bearer token, and shows only that user's data."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request
 from fastapi.responses import JSONResponse, Response
@@ -12,9 +12,11 @@ from bot.heartbeat import status
 from bot.memory.item import Item
 from bot.service.app import App
 from bot.service.web.bearers import bearer_of
+from bot.service.web.bodies import read_body
 from bot.service.web.dashboard import routes as dashboard
 from bot.service.web.mcp_route import McpRoute
 from bot.service.web.metrics import MEDIA_TYPE, exposition
+from bot.service.web.webhooks import Webhook, WebhookRoute
 from bot.sources.ingestion import Ingestion
 from bot.sources.isolation.parser import Parser
 from bot.sources.readers.json_items import items_from_request
@@ -23,19 +25,12 @@ from channels.protocol import Health
 from storage.errors import DatabaseError, DatabaseOutage
 from storage.stores import totals, users
 
-if TYPE_CHECKING:
-    from bot.service.web.webhooks import WebhookRoute
-
 LARGEST_BODY = 5 * 2**20
 MOST_ITEMS = 1000
 
 
-def build(
-    app: App,
-    channel_health: Callable[[], Mapping[str, Health]],
-    webhook_routes: Sequence["WebhookRoute"] = (),
-) -> FastAPI:
-    api = _hosting(McpRoute(app), webhook_routes)
+def build(app: App, channel_health: Callable[[], Mapping[str, Health]]) -> FastAPI:
+    api = _with_own_credentials(app, channel_health)
     api.router.routes += dashboard.routes(app, channel_health)
 
     async def authenticated(request: Request) -> int:
@@ -79,25 +74,28 @@ def build(
 
     @api.post("/api/ingest")
     async def ingest(user_id: Annotated[int, caller], request: Request) -> JSONResponse:
-        return await _ingest(app, user_id, await _body(request))
+        return await _ingest(app, user_id, await read_body(request, LARGEST_BODY))
 
     return api
 
 
-def _hosting(mcp: McpRoute, webhook_routes: Sequence["WebhookRoute"]) -> FastAPI:
-    """With the routes that check their own credentials, and have something to close."""
+def _with_own_credentials(app: App, health: Callable[[], Mapping[str, Health]]) -> FastAPI:
+    """An API with /mcp and the webhooks, which check their own credentials and need closing."""
+    mcp, receive = McpRoute(app), app.intake(health).receive
+    channels = app.remote_channels if app.settings.has_webhooks else []
+    webhooks = [WebhookRoute(one, receive) for one in channels if isinstance(one, Webhook)]
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         await mcp.close()
-        for route in webhook_routes:
+        for route in webhooks:
             await route.close()
 
     api = FastAPI(openapi_url=None, lifespan=lifespan)
     api.add_exception_handler(DatabaseOutage, _unavailable)
     api.add_route("/mcp", mcp)  # type: ignore[arg-type]
-    for route in webhook_routes:
+    for route in webhooks:
         api.add_route(route.path, route.answer, methods=["POST"])
     return api
 
@@ -121,15 +119,3 @@ async def _ingest(app: App, user_id: int, body: bytes) -> JSONResponse:
     await ingestion.store(items, is_news=lambda _: True)
     counts = {name: ingestion.counts[name] for name in ("new", "changed", "unchanged")}
     return JSONResponse(counts | {"refused": refused}, 422 if refused and not items else 200)
-
-
-async def _body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"The body may have {LARGEST_BODY // 2**20} MB at most.")
-    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
-        raise too_large
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if len(body) > LARGEST_BODY:
-            raise too_large
-    return bytes(body)

@@ -7,30 +7,33 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bot.service.app import App
-from bot.service.mcp_server import http_app
 from bot.service.web.bearers import bearer_of
+from channels.background import cancel
 
 
 class McpRoute:
+    """A class, since Starlette's `Route` would take a function for a request handler."""
+
     def __init__(self, app: App) -> None:
         self._app = app
         self._started: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
         self._holder: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await bearer_of(self._app, Request(scope))  # First, so that no stranger loads the SDK.
+        # First, so that no stranger loads the SDK.
+        user_id = await bearer_of(self._app, Request(scope))
         self._holder = self._holder or asyncio.create_task(self._hold_open())
         app = await asyncio.shield(self._started)
-        await app(scope, receive, send)
+        await app({**scope, "user": user_id}, receive, send)
 
     async def close(self) -> None:
         if self._holder:
-            self._holder.cancel()
-            await asyncio.wait([self._holder])
+            await cancel([self._holder])
 
     async def _hold_open(self) -> None:
         """The SDK's context must be left by the task that entered it, so no request can own it."""
-        await asyncio.to_thread(import_module, "mcp.server.streamable_http_manager")
-        async with http_app(self._app.memory, self._app.db) as app:
-            self._started.set_result(app)
+        mcp_server = await asyncio.to_thread(import_module, "bot.service.mcp_server")
+        manager = mcp_server.over_http(self._app.memory)
+        async with manager.run():
+            self._started.set_result(manager.handle_request)
             await asyncio.Event().wait()

@@ -1,6 +1,6 @@
 """/metrics, in Prometheus's text format. No label names a user."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
@@ -32,7 +32,7 @@ class _Figures(Collector):
     channels: Mapping[str, Health]
 
     def collect(self) -> Iterator[Metric]:
-        totals, queues = self.totals, self.totals.queues.items()
+        totals = self.totals
         yield GaugeMetricFamily("tidings_users", "Users.", totals.users)
         yield CounterMetricFamily("tidings_ticks", "Heartbeat ticks.", totals.ticks)
         yield GaugeMetricFamily(
@@ -41,30 +41,19 @@ class _Figures(Collector):
         yield GaugeMetricFamily(
             "tidings_refused_messages", "Messages that a platform refused.", totals.refused_messages
         )
-        yield _filled(
-            GaugeMetricFamily("tidings_channel_up", "1 if receiving.", labels=["channel"]),
-            (([name], health.ok) for name, health in self.channels.items()),
-        )
-        yield _filled(
-            GaugeMetricFamily("tidings_queue_waiting", "Rows waiting.", labels=["queue"]),
-            (([name], queue.waiting) for name, queue in queues),
-        )
-        yield _filled(
-            GaugeMetricFamily("tidings_queue_oldest_seconds", "Longest wait.", labels=["queue"]),
-            (([name], queue.oldest_seconds) for name, queue in queues),
-        )
+        up = GaugeMetricFamily("tidings_channel_up", "1 if receiving.", labels=["channel"])
+        for name, health in self.channels.items():
+            up.add_metric([name], health.ok)
+        waiting = GaugeMetricFamily("tidings_queue_waiting", "Rows waiting.", labels=["queue"])
+        age = GaugeMetricFamily("tidings_queue_oldest_seconds", "Longest wait.", labels=["queue"])
+        for name, queue in totals.queues.items():
+            waiting.add_metric([name], queue.waiting)
+            age.add_metric([name], queue.oldest_seconds)
+        yield from (up, waiting, age)
         for amount, meaning in SPEND.items():
-            yield _filled(
-                CounterMetricFamily(
-                    f"tidings_model_{amount}", meaning, labels=["purpose", "model"]
-                ),
-                (([row.purpose, row.model], getattr(row, amount)) for row in totals.spend),
+            spent = CounterMetricFamily(
+                f"tidings_model_{amount}", meaning, labels=["purpose", "model"]
             )
-
-
-def _filled(
-    family: GaugeMetricFamily | CounterMetricFamily, samples: Iterable[tuple[Sequence[str], float]]
-) -> Metric:
-    for labels, value in samples:
-        family.add_metric(labels, value)
-    return family
+            for row in totals.spend:
+                spent.add_metric([row.purpose, row.model], getattr(row, amount))
+            yield spent

@@ -36,19 +36,13 @@ async def serve(
     api = await asyncio.to_thread(import_module, "bot.service.web.api")
     import uvicorn
 
-    webhooks = []
-    if app.settings.has_webhooks:
-        from bot.service.web.webhooks import webhook_routes
-
-        webhooks = webhook_routes(app.remote_channels, app.intake(health).receive)
-
     class Server(uvicorn.Server):
         @contextmanager
         def capture_signals(self) -> Iterator[None]:
             yield  # The process decides what a signal stops, and in which order.
 
     config = uvicorn.Config(
-        api.build(app, health, webhooks),
+        api.build(app, health),
         log_config=None,
         access_log=False,
         ws="none",

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol, runtime_checkable
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
+from bot.service.web.bodies import read_body
+from channels.background import cancel
 from channels.messages import Inbound, Stored
 from channels.protocol import Receiver
 
@@ -48,7 +50,10 @@ class WebhookRoute:
         self._has_refused = False
 
     async def answer(self, request: Request) -> Response:
-        body = await _body(request)
+        try:
+            body = await read_body(request, LARGEST_BODY)
+        except ClientDisconnect:
+            raise HTTPException(400, "The body broke off.") from None
         if not self._webhook.is_authentic(request.headers, body):
             self._note_refusal()
             raise HTTPException(401, "The secret, the signature or its timestamp is wrong.")
@@ -64,8 +69,7 @@ class WebhookRoute:
 
     async def close(self) -> None:
         if self._taking:
-            self._taking.cancel()
-            await asyncio.wait([self._taking])
+            await cancel([self._taking])
 
     async def _take_in_turn(self, body: bytes) -> Answer:
         try:
@@ -92,19 +96,3 @@ class WebhookRoute:
             self._has_refused = True
             advice = "if messages go missing, check the secret and the clock"
             log.warning("%s: refused a request to the webhook: %s", self._webhook.name, advice)
-
-
-def webhook_routes(channels: Iterable[object], receive: Receiver) -> list[WebhookRoute]:
-    return [WebhookRoute(channel, receive) for channel in channels if isinstance(channel, Webhook)]
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async for piece in request.stream():
-            body += piece
-            if len(body) > LARGEST_BODY:
-                raise HTTPException(413, f"The body may have {LARGEST_BODY // 2**20} MB at most.")
-    except ClientDisconnect:
-        raise HTTPException(400, "The body broke off.") from None
-    return bytes(body)

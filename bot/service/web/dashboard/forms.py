@@ -1,11 +1,12 @@
 """Reading a posted form, and making sure that one of our own pages sent it."""
 
 import hmac
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import Mapping
 
 from starlette.formparsers import FormParser, MultiPartException
 from starlette.requests import Request
 
+from bot.service.web.bodies import limited_stream
 from bot.text.storable import storable
 
 MOST_FIELDS = 20
@@ -23,17 +24,8 @@ async def read_form(request: Request, largest: int) -> dict[str, str]:
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise Refusal(403, "That form came from another site, so nothing was changed.")
     too_large = Refusal(413, "That is more than this form takes, so nothing was changed.")
-    if int(request.headers.get("content-length", 0)) > largest:
-        raise too_large
-
-    async def limited() -> AsyncGenerator[bytes, None]:
-        size = 0
-        async for piece in request.stream():
-            if (size := size + len(piece)) > largest:
-                raise too_large
-            yield piece
-
-    parser = FormParser(request.headers, limited(), max_fields=MOST_FIELDS, max_part_size=largest)
+    body = limited_stream(request, largest, too_large)
+    parser = FormParser(request.headers, body, max_fields=MOST_FIELDS, max_part_size=largest)
     try:
         return {name: storable(str(value)) for name, value in (await parser.parse()).items()}
     except MultiPartException:

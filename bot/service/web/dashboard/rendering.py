@@ -1,7 +1,7 @@
 """Templates, and the headers that every answer carries."""
 
 from datetime import datetime
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -31,38 +31,38 @@ HEADERS = {
 }
 
 
-class Templates:
-    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
-        return HTMLResponse(self._jinja.get_template(f"{template}.html").render(values), status)
-
-    @cached_property
-    def _jinja(self) -> "Environment":
-        """Most processes never show a page."""
-        from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-        jinja = Environment(
-            loader=FileSystemLoader(FOLDER / "templates"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            auto_reload=False,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        jinja.globals |= {"root": ROOT, "edition": crc32((FOLDER / "style.css").read_bytes())}
-        jinja.globals["chat_services"] = SERVICES.values()
-        jinja.filters |= {
-            "dollars": dollars,
-            "plural": plural,
-            "shorten": shorten,
-            "source_name": source_name,
-            "unbulleted": unbulleted,
-            "plain": _plain,
-            "sentence": lambda text: text[:1].upper() + text[1:],
-        }
-        return jinja
+def render_page(template: str, status: int = 200, /, **values: object) -> Response:
+    return HTMLResponse(_jinja().get_template(f"{template}.html").render(values), status)
 
 
-def asset(name: str) -> Response:
+@cache
+def _jinja() -> "Environment":
+    """Jinja is loaded at first use, since most processes never show a page."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    jinja = Environment(
+        loader=FileSystemLoader(FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.globals |= {"root": ROOT, "edition": crc32((FOLDER / "style.css").read_bytes())}
+    jinja.globals["chat_services"] = SERVICES.values()
+    jinja.filters |= {
+        "dollars": dollars,
+        "plural": plural,
+        "shorten": shorten,
+        "source_name": source_name,
+        "unbulleted": unbulleted,
+        "plain": _plain,
+        "sentence": lambda text: text[:1].upper() + text[1:],
+    }
+    return jinja
+
+
+async def asset(name: str, _: object) -> Response:
     kept = {"cache-control": "max-age=86400"}
     return Response((FOLDER / name).read_bytes(), headers=kept, media_type=ASSETS[name])
 

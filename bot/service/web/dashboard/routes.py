@@ -1,6 +1,6 @@
 """Every address of the dashboard, and the one gate that each page stands behind."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,10 +23,9 @@ from bot.service.web.dashboard.pages import (
     tasks,
     tokens,
 )
-from bot.service.web.dashboard.rendering import ASSETS, HEADERS, ROOT, Templates, asset
-from bot.service.web.dashboard.visit import Site, Visit, no_such
+from bot.service.web.dashboard.rendering import ASSETS, HEADERS, ROOT, asset, render_page
+from bot.service.web.dashboard.visit import ChannelHealth, Visit, no_such
 from bot.text.storable import storable
-from channels.protocol import Health
 from storage.errors import DatabaseOutage
 from storage.stores import signins
 
@@ -76,62 +75,58 @@ PAGES = (
 )
 
 
-def routes(app: App, channel_health: Callable[[], Mapping[str, Health]]) -> list[Route]:
-    site = Site(app, channel_health, Templates())
-
+def routes(app: App, health: ChannelHealth) -> list[Route]:
     def route(path: str, endpoint: Endpoint, *methods: str) -> Route:
-        return Route(path, partial(_respond, site, endpoint), methods=methods)
+        return Route(path, partial(_respond, endpoint), methods=methods)
 
     lost = Page("GET", "/{rest:path}", _lost)
     return [
         route("/", _home, "GET"),
         route(f"{ROOT}/", _home, "GET"),
-        *(route(f"{ROOT}/{name}", partial(_asset, name), "GET") for name in ASSETS),
-        route(ROOT + "/sign-in/{link}", partial(signing_in.follow_link, site), "GET", "POST"),
-        *(route(ROOT + p.path, partial(_admit, site, p), p.method) for p in (*PAGES, lost)),
+        *(route(f"{ROOT}/{name}", partial(asset, name), "GET") for name in ASSETS),
+        route(ROOT + "/sign-in/{link}", partial(signing_in.follow_link, app), "GET", "POST"),
+        *(route(ROOT + p.path, partial(_admit, app, health, p), p.method) for p in (*PAGES, lost)),
     ]
 
 
-async def _respond(site: Site, endpoint: Endpoint, request: Request) -> Response:
+async def _respond(endpoint: Endpoint, request: Request) -> Response:
     try:
         response = await endpoint(request)
     except (Refusal, DatabaseOutage) as error:
-        response = _refused(site, error)
+        response = _refused(error)
     for name, value in HEADERS.items():
         response.headers.setdefault(name, value)
     return response
 
 
-async def _admit(site: Site, page: Page, request: Request) -> Response:
-    db, secret = site.app.db, request.cookies.get(signing_in.SESSION_COOKIE, "")
+async def _admit(app: App, health: ChannelHealth, page: Page, request: Request) -> Response:
+    db, secret = app.db, request.cookies.get(signing_in.SESSION_COOKIE, "")
     posted = page.method == "POST"
     query = {name: storable(value) for name, value in request.query_params.items()}
     fields = await read_form(request, page.largest_form) if posted else query
     try:
-        user, notice = await db.read(signing_in.signed_in, site.app, secret)
+        user, notice = await db.read(signing_in.signed_in, app, secret)
         if posted:
             check_csrf(fields, secret)
         if page.owner_only and not user.is_owner:
             raise Refusal(403, "Only the owner can do that.")
         if notice:
             await db.write(user.id, signins.set_notice, secret, None)
-        return await page.answer(Visit(site, user, secret, fields, None if posted else notice))
+        return await page.answer(
+            Visit(app, health, user, secret, fields, None if posted else notice)
+        )
     except (Refusal, DatabaseOutage) as error:
         # The session or the database may go while someone writes, which must not cost their words.
-        return _refused(site, error, fields.get("file") if posted else None)
+        return _refused(error, fields.get("file") if posted else None)
 
 
-def _refused(site: Site, error: Exception, text: str | None = None) -> Response:
+def _refused(error: Exception, text: str | None = None) -> Response:
     refusal = error if isinstance(error, Refusal) else Refusal(503, OUTAGE)
-    return site.templates.page("refused", refusal.status, refusal=refusal, text=text)
+    return render_page("refused", refusal.status, refusal=refusal, text=text)
 
 
 async def _home(_: Request) -> Response:
     return RedirectResponse(ROOT)
-
-
-async def _asset(name: str, _: Request) -> Response:
-    return asset(name)
 
 
 async def _lost(_: Visit) -> Response:

@@ -7,8 +7,8 @@ from starlette.responses import RedirectResponse, Response
 
 from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
-from bot.service.web.dashboard.rendering import ROOT
-from bot.service.web.dashboard.visit import Site, Visit
+from bot.service.web.dashboard.rendering import ROOT, render_page
+from bot.service.web.dashboard.visit import Visit
 from storage.stores import signins, users
 from storage.stores.signins import SignIn
 from storage.stores.users import User
@@ -22,9 +22,9 @@ LARGEST_FORM = 1024
 SPENT = "That link has been used or has expired."
 
 
-async def follow_link(site: Site, request: Request) -> Response:
+async def follow_link(app: App, request: Request) -> Response:
     """Only the button uses the link up, since a chat's preview or a scanner may fetch it first."""
-    app, link = site.app, request.path_params["link"]
+    link = request.path_params["link"]
     visitor = request.cookies.get(VISITOR_COOKIE, "")
     if request.method == "POST":
         check_csrf(await read_form(request, LARGEST_FORM), visitor)
@@ -33,7 +33,7 @@ async def follow_link(site: Site, request: Request) -> Response:
         raise Refusal(401, SPENT)
     if request.method != "POST":
         visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
-        page = site.templates.page("sign_in", name=user.name, csrf=csrf_token(visitor))
+        page = render_page("sign_in", name=user.name, csrf=csrf_token(visitor))
         return _with_cookie(page, app, VISITOR_COOKIE, visitor, None)
     secret = await app.db.write_global(signins.redeem, link)
     if secret is None:

@@ -9,32 +9,24 @@ from starlette.responses import RedirectResponse, Response
 from bot.chat.commands.invocation import number
 from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, csrf_token
-from bot.service.web.dashboard.rendering import ROOT, Templates, moment
+from bot.service.web.dashboard.rendering import ROOT, moment, render_page
 from channels.protocol import Health
 from storage.stores import signins
 from storage.stores.users import User
 
-
-@dataclass(frozen=True)
-class Site:
-    app: App
-    channel_health: Callable[[], Mapping[str, Health]]
-    templates: Templates
+ChannelHealth = Callable[[], Mapping[str, Health]]
 
 
 @dataclass(frozen=True)
 class Visit:
-    site: Site
+    app: App
+    channel_health: ChannelHealth
     user: User
     secret: str
     fields: Mapping[str, str]
     """The posted form, or else the query."""
 
     notice: str | None = None
-
-    @property
-    def app(self) -> App:
-        return self.site.app
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -45,7 +37,7 @@ class Visit:
 
     def page(self, template: str, refusal: Refusal | None = None, /, **values: object) -> Response:
         """After a refusal, the form shows again what was typed."""
-        return self.site.templates.page(
+        return render_page(
             template,
             refusal.status if refusal else 200,
             user=self.user,

@@ -18,7 +18,7 @@ UNDELIVERED_SHOWN = 50
 
 
 async def show(visit: Visit) -> Response:
-    channels = await asyncio.to_thread(visit.site.channel_health)
+    channels = await asyncio.to_thread(visit.channel_health)
     return visit.page("owner", channels=channels, **await visit.app.db.read(_gather, visit))
 
 

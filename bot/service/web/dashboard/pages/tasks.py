@@ -2,13 +2,12 @@
 
 import asyncio
 import hashlib
-from typing import Any
 
 from starlette.responses import Response
 
 from bot.chat.commands.tasks import LONGEST_TASK
 from bot.heartbeat import task_list
-from bot.heartbeat.task_list import TaskFile, Tasks
+from bot.heartbeat.task_list import TaskFile
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.wording import lacking, understood
 from bot.memory.documents import lines
@@ -28,8 +27,26 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     tasks = await TaskFile(app.db, app.documents, user).load()
     kinds = await app.db.read(task_list.source_kinds, user)
     file = (await app.documents.sync(app.db, user, HEARTBEAT)).text
+    entries = [
+        {
+            "task": task,
+            "understood": understood(task, user.zone, tasks.states.get(task.key)),
+            "lacking": lacking(task, app.settings.models, kinds),
+        }
+        for task in tasks.listed.tasks
+    ]
+    draft = _typed(visit) if refusal and "file" in visit.fields else None
+    clashed = refusal is not None and refusal.status == 409
     return visit.page(
-        "tasks", refusal, **_listing(visit, tasks, kinds), **_editor(visit, file, refusal)
+        "tasks",
+        refusal,
+        entries=entries,
+        guidance=tasks.listed.guidance,
+        warnings=tasks.warnings(),
+        file=file if draft is None else draft,
+        # A draft may overwrite only a file that its writer has been shown.
+        base=_stamp(file) if draft is None or clashed else visit.text("base"),
+        clash=lines.diff(file, draft or "") if clashed else None,
     )
 
 
@@ -69,33 +86,10 @@ async def save(visit: Visit) -> Response:
     return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")
 
 
-def _listing(visit: Visit, tasks: Tasks, source_kinds: set[str]) -> dict[str, Any]:
-    entries = [
-        {
-            "task": task,
-            "understood": understood(task, visit.user.zone, tasks.states.get(task.key)),
-            "lacking": lacking(task, visit.app.settings.models, source_kinds),
-        }
-        for task in tasks.listed.tasks
-    ]
-    return {"entries": entries, "guidance": tasks.listed.guidance, "warnings": tasks.warnings()}
-
-
-def _editor(visit: Visit, file: str, refusal: Refusal | None) -> dict[str, Any]:
-    draft = _typed(visit) if refusal and "file" in visit.fields else None
-    clashed = refusal is not None and refusal.status == 409
-    return {
-        "file": file if draft is None else draft,
-        # A draft may overwrite only a file that its writer has been shown.
-        "base": _stamp(file) if draft is None or clashed else visit.text("base"),
-        "clash": lines.diff(file, draft or "") if clashed else None,
-    }
-
-
 def _typed(visit: Visit) -> str:
     return visit.fields.get("file", "").replace("\r\n", "\n")
 
 
 def _stamp(text: str) -> str:
-    """Of the text and not its version, since forgetting rewrites a version where it lies."""
+    """A hash of the text. A version's id would not do, since /forget edits versions in place."""
     return hashlib.sha256(text.encode()).hexdigest()

@@ -17,14 +17,12 @@ async def show(visit: Visit, new: str | None = None) -> Response:
 async def add(visit: Visit) -> Response:
     """No redirect follows, since the token would have to be kept somewhere on the way."""
     label = shorten(visit.text("label"), LONGEST_LABEL)
-    return await show(
-        visit, await visit.app.db.write(visit.user.id, tokens.issue, visit.user.id, label)
-    )
+    user_id = visit.user.id
+    return await show(visit, await visit.app.db.write(user_id, tokens.issue, user_id, label))
 
 
 async def revoke(visit: Visit) -> Response:
-    if not await visit.app.db.write(
-        visit.user.id, tokens.revoke, visit.user.id, visit.number("id")
-    ):
+    user_id = visit.user.id
+    if not await visit.app.db.write(user_id, tokens.revoke, user_id, visit.number("id")):
         raise no_such("token")
     return await visit.done("/tokens", "Revoked.")
