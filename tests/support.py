@@ -11,6 +11,7 @@ import pytest
 from sqlmodel import select
 
 from storage.stores.events import Event
+from storage.stores.evidence import Evidence
 from storage.stores.memory.items import StoredItem
 
 
@@ -60,3 +61,7 @@ def public_data(name):
     if not folder or not Path(folder, name).exists():
         pytest.skip(f"TIDINGS_TEST_DATA does not name a folder that holds {name}")
     return Path(folder, name)
+
+
+def evidence_of(tx, user_id):
+    return tx.exec(select(Evidence).where(Evidence.user_id == user_id).order_by(Evidence.id)).all()

@@ -67,7 +67,8 @@ class Agent:
         self, round: Round, journal: Callable[[], Awaitable[None]] | None = None
     ) -> None:
         summarise = partial(summarised, self.meter, self.context.work, self.model)
-        await ToolRunner(self.tools, self.context, summarise, journal).finish(round)
+        by_name = {tool.name: tool for tool in self.tools}
+        await ToolRunner(by_name, self.context, summarise, journal).finish(round)
 
     async def solve(self, system: str, task: str) -> str:
         """Work on one task in a fresh context, with nobody to ask."""

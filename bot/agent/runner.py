@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -36,20 +36,13 @@ class Job:
         return safe(self.arguments) if callable(safe) else safe
 
 
+@dataclass(eq=False)
 class ToolRunner:
-    def __init__(
-        self,
-        tools: Sequence[Tool[Any]],
-        context: ToolContext,
-        summarise: Callable[[ToolCall, str], Awaitable[str]],
-        journal: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
-        """With no journal there is no turn to end, so a call that needs a tap is refused."""
-        self._tools = {tool.name: tool for tool in tools}
-        self._context = context
-        self._work = context.work
-        self._summarise = summarise
-        self._journal = journal
+    tools: Mapping[str, Tool[Any]]
+    context: ToolContext
+    summarise: Callable[[ToolCall, str], Awaitable[str]]
+    journal: Callable[[], Awaitable[None]] | None
+    """With no journal there is no turn to end, so a call that needs a tap is refused."""
 
     async def finish(self, round: Round) -> None:
         """Settle every step. Neighbouring calls that are safe together run together."""
@@ -62,7 +55,10 @@ class ToolRunner:
                 for job in cleared:
                     job.step.state = State.STARTED
                 await self._save()
-                await _all(self._run(job) for job in cleared)
+                # Errors are raised only once all have ended, so that no call outlives the round.
+                for error in await asyncio.gather(*map(self._run, cleared), return_exceptions=True):
+                    if error is not None:
+                        raise error
 
     def _jobs(self, round: Round) -> list[Job]:
         jobs, seen = [], set()
@@ -71,11 +67,11 @@ class ToolRunner:
             seen.add(identity(step.call))
             if step.settled:
                 continue
-            tool = self._tools.get(step.call.name)
+            tool = self.tools.get(step.call.name)
             if step.state == State.STARTED and not (tool and tool.read_only):
                 step.abandon()
             elif tool is None:
-                step.finish(f"Error: there is no such tool. Use one of: {', '.join(self._tools)}.")
+                step.finish(f"Error: there is no such tool. Use one of: {', '.join(self.tools)}.")
             elif repeated:
                 step.finish(DUPLICATE)
             elif position >= MOST_CALLS:
@@ -97,9 +93,9 @@ class ToolRunner:
             return True
         approval = job.tool.approval
         if callable(approval):
-            approval = approval(job.arguments, self._context)
-        if self._work.taint.demands_tap(approval):
-            if self._journal:
+            approval = approval(job.arguments, self.context)
+        if self.context.work.taint.demands_tap(approval):
+            if self.journal:
                 job.step.state, job.step.result = State.PENDING, PENDING
             else:
                 job.step.finish(NO_APPROVER)
@@ -109,9 +105,9 @@ class ToolRunner:
 
     async def _run(self, job: Job) -> None:
         tool, failed = job.tool, True
-        self._work.emit(ToolStarted(tool.name))
+        self.context.work.emit(ToolStarted(tool.name))
         try:
-            result, failed = await tool.run(job.arguments, self._context), False
+            result, failed = await tool.run(job.arguments, self.context), False
         except ToolError as error:
             result = OwnText(f"Error: {error}")
         except Exception as error:
@@ -119,23 +115,16 @@ class ToolRunner:
             result = OwnText(f"Error: the tool failed with {type(error).__name__}.")
         outside = not isinstance(result, OwnText)
         if outside:
-            self._work.taint.read_outside_text()
+            self.context.work.taint.read_outside_text()
         text = str(result) or "(empty)"
-        text = capped(text, tool.cap) if tool.cap else await self._summarise(job.step.call, text)
+        text = capped(text, tool.cap) if tool.cap else await self.summarise(job.step.call, text)
         job.step.finish(text, outside=outside)
         await self._save()
-        self._work.emit(ToolFinished(tool.name, failed))
+        self.context.work.emit(ToolFinished(tool.name, failed))
 
     async def _save(self) -> None:
-        if self._journal:
-            await self._journal()
-
-
-async def _all(calls: Iterable[Awaitable[None]]) -> None:
-    """Like gather, but no call outlives the failure of another."""
-    for outcome in await asyncio.gather(*calls, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
+        if self.journal:
+            await self.journal()
 
 
 def _explain(error: ValidationError) -> str:

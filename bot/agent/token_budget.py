@@ -52,14 +52,14 @@ class SizedModel:
         return TokenBudget(min(self._most, window - reply), reply)
 
     async def budget_after(self, overflow: ContextOverflow, refused: Request) -> TokenBudget:
-        """A room in which the refused request would have had to be clearly smaller."""
+        """A budget whose prompt is clearly smaller than the request that was refused."""
         self._learnt_window = overflow.window or self._learnt_window
         budget = await self.budget()
         prompt = min(budget.prompt, int(request_tokens(refused) * 0.75))
         return TokenBudget(prompt, min(budget.reply, max(256, prompt // 3)), after_overflow=True)
 
     async def shrink(self, overflow: ContextOverflow, refused: Request) -> None:
-        """Keep to that smaller room from now on."""
+        """Use the smaller budget of `budget_after` from now on."""
         budget = await self.budget_after(overflow, refused)
         self._most = max(SMALLEST_PROMPT, budget.prompt)
         self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, budget.reply))

@@ -40,7 +40,7 @@ SAME_USER = "This account is yours already. Send the code from the one that you 
 
 
 def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
-    """Once. Whatever else a stranger writes that day gets no answer."""
+    """Tell a stranger how to get in. Whatever else they write that day gets no answer."""
     if codes.stranger(tx, chat.channel, sender.id):
         return
     code = random_code(groups=2)
@@ -91,7 +91,7 @@ def turn_down(tx: Transaction, admission: Admission, stranger: Stranger) -> str:
 
 
 def standing(tx: Transaction, admission: Admission, channel: str, sender_id: str) -> str:
-    """For someone who turns a request down, since it may have been overtaken."""
+    """Tell whoever turns a request down if the sender was let in some other way."""
     account, name = users.account(tx, channel, sender_id), f"{channel}:{sender_id}"
     if admission.allows(channel, sender_id):
         return f"They are in, because TIDINGS_ALLOW lists them. Take {name} out of it."
@@ -124,7 +124,7 @@ def link(
         post(tx, holder.id, OTHER_WAY, chat)  # It could leave the bot with nobody to ask.
         return
     codes.revoke_link_codes(tx, user.id)
-    if holder and holder.id != user.id and _has_a_past(tx, documents, holder):
+    if holder and _has_a_past(tx, documents, holder):
         subject = {"user": user.id, "channel": chat.channel, "id": chat.id}
         labels = "Link", "Cancel"
         buttons = approve_or_deny(tx, holder.id, questions.Kind.LINK, subject, labels=labels)

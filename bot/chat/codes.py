@@ -1,12 +1,12 @@
 """One-time codes that join an account to a user. The owner's first code is one of these."""
 
-import hashlib
 import re
 import secrets
 from datetime import timedelta
 
 from storage.stores import codes, users
 from storage.stores.codes import Guesses, LinkCode
+from storage.stores.tokens import digest_of
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -30,7 +30,7 @@ def issue(tx: Transaction, user: User) -> str:
 def issue_another(tx: Transaction, user: User) -> str:
     """60 random bits. Using any one of a user's codes ends them all."""
     code = random_code(groups=3)
-    tx.add(LinkCode(digest=_digest(code), user_id=user.id, expires_at=tx.now + LASTS))
+    tx.add(LinkCode(digest=digest_of(code), user_id=user.id, expires_at=tx.now + LASTS))
     return code
 
 
@@ -49,12 +49,8 @@ def check(tx: Transaction, account: str, code: str) -> User | None:
     """The user whom the code is for. A wrong one counts against the account."""
     if is_locked_out(tx, account):
         return None
-    if found := codes.link_code(tx, _digest(code)):
+    if found := codes.link_code(tx, digest_of(code)):
         return users.get(tx, found.user_id)
     wrong = guesses.wrong if (guesses := codes.guesses(tx, account)) else 0
     tx.merge(Guesses(account=account, wrong=wrong + 1, expires_at=tx.now + LASTS))
     return None
-
-
-def _digest(code: str) -> str:
-    return hashlib.sha256(code.encode()).hexdigest()

@@ -193,9 +193,8 @@ class Intake:
 
     def _rate(self, chat: Chat) -> float:
         """Messages a minute, or zero for no limit."""
-        return (
-            0 if chat.channel == self._services.local_channel else self._services.settings.user_rate
-        )
+        services = self._services
+        return 0 if chat.channel == services.local_channel else services.settings.user_rate
 
 
 def _sender_of(inbound: Inbound) -> str:

@@ -21,7 +21,7 @@ class Attachment:
     kind: Kind
     text: str
     unread: File | None = None
-    """Reading it gives the enclosure that takes this one's place."""
+    """A file that is still to be read. What is read from it replaces this attachment."""
 
     photo: str | None = None
     """Its file's id on the channel."""

@@ -36,7 +36,7 @@ class Ending:
 
 def journal(tx: Transaction, batch: Batch) -> None:
     """Store the round that is under way."""
-    if not inbox.is_open(tx, batch.rows[0]):
+    if inbox.get_open(tx, batch.rows[0].id) is None:
         raise Superseded
     entry = JournalRow(
         user_id=batch.user_id,
@@ -44,7 +44,7 @@ def journal(tx: Transaction, batch: Batch) -> None:
         last_inbox_id=batch.rows[-1].id,
         round=_to_store(tx, batch, batch.rounds[-1]),
     )
-    history.write_journal(tx, entry)
+    tx.merge(entry)
 
 
 def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
@@ -53,8 +53,7 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         return
     for step in (step for round in batch.rounds for step in round.steps if not step.settled):
         step.abandon()
-    if batch.rounds:
-        ask_once_for_each_site(batch.rounds[-1].pending)
+    ask_once_for_each_site(batch.pending)
     if ending.reply or batch.rounds:
         reply = HistoryRow(
             user_id=batch.user_id,
@@ -73,7 +72,7 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         history.clear_journal(tx, batch.user_id)
     for text in filter(None, (ending.reply, ending.notice)):
         post(tx, batch.user_id, text, batch.chat)
-    for step in batch.rounds[-1].pending if batch.rounds else ():
+    for step in batch.pending:
         ask_approval(tx, batch.user_id, batch.chat, step.call)
 
 
@@ -83,10 +82,8 @@ def stop_turns(tx: Transaction, user_id: int) -> bool:
     Whichever process runs that turn sees its rows closed, and cancels it.
     """
     stopped = False
-    while (batch := next_batch(tx, user_id)) and batch.kind in (
-        inbox.Kind.TEXT,
-        inbox.Kind.APPROVAL,
-    ):
+    stoppable = inbox.Kind.TEXT, inbox.Kind.APPROVAL
+    while (batch := next_batch(tx, user_id)) and batch.kind in stoppable:
         _abandon(tx, batch)
         stopped = True
     if stopped:
@@ -106,7 +103,7 @@ def drop_messages(tx: Transaction, account: Account) -> None:
 
 
 def _abandon(tx: Transaction, batch: Batch) -> None:
-    for step in batch.rounds[-1].pending if batch.rounds else ():
+    for step in batch.pending:
         step.state = State.NEW
     opening = open_turn(tx, batch.user_id, batch.rows[0].id) if batch.rounds else None
     close_turn(tx, batch, Ending(tainted=bool(opening and opening.tainted)))

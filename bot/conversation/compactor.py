@@ -47,21 +47,21 @@ class Stretch:
     """What the model is shown may retell outside text."""
 
 
+@dataclass(eq=False)
 class Compactor:
-    def __init__(
-        self, db: Database, locks: Locks, documents: DocumentStore, meter: Meter, model: SizedModel
-    ) -> None:
-        self._db = db
-        self._locks = locks
-        self._documents = documents
-        self._meter = meter
-        self._model = model
-        self.queue = Dispatcher(db, compactions.TOPIC, _find, self._compact_next, gives_way=True)
+    db: Database
+    locks: Locks
+    documents: DocumentStore
+    meter: Meter
+    model: SizedModel
 
-    async def _compact_next(self, user_id: int, _: None) -> None:
-        async with self._locks.hold(f"compaction-{user_id}"):
-            budget = await self._model.budget()
-            stretch = await self._db.write(user_id, self._open, user_id, budget)
+    def __post_init__(self) -> None:
+        self.queue = Dispatcher(self.db, compactions.TOPIC, _find, self._compact, gives_way=True)
+
+    async def _compact(self, user_id: int, _: None) -> None:
+        async with self.locks.hold(f"compaction-{user_id}"):
+            budget = await self.model.budget()
+            stretch = await self.db.write(user_id, self._open, user_id, budget)
             if stretch is None:
                 return
             work = Work(stretch.user)
@@ -70,10 +70,10 @@ class Compactor:
                 edits = edits.about(stretch.memory)
                 if stretch.tainted:
                     edits = await asyncio.to_thread(edits.borne_out_by, typed_in(stretch.rows))
-                await self._db.write(user_id, self._finish, stretch, edits)
+                await self.db.write(user_id, self._finish, stretch, edits)
             except Exception as error:  # Whatever the cause, each try is paid for: back off.
                 log.warning("compaction.failed user=%d cause=%s", user_id, type(error).__name__)
-                await self._db.write(user_id, _retry_later, stretch.compaction.id)
+                await self.db.write(user_id, _retry_later, stretch.compaction.id)
                 return
             await self._roll_up(work, budget)
 
@@ -91,21 +91,21 @@ class Compactor:
             compaction.last_seq = fitting[-1].seq
             compactions.add(tx, compaction, summaries.stand_in(fitting, quote=quote))
             summaries.queue_compaction(tx, rest, quote=quote)
-        memory = self._documents.read(tx, user, MEMORY)
+        memory = self.documents.read(tx, user, MEMORY)
         stand_in = compactions.summary(tx, user_id, compaction.first_seq)
         tainted = stand_in.tainted or is_marked(tx, user_id, memory)
         erasures = history.conversation(tx, user_id).erasures
         return Stretch(user, compaction, fitting, memory, erasures, tainted)
 
     async def _ask(self, work: Work, instructions: str, text: str) -> Edits:
-        system, budget = prompt(__file__, instructions), await self._model.budget()
+        system, budget = prompt(__file__, instructions), await self.model.budget()
         message = UserMessage(cut(text, budget.prompt - tokens(system)))
         request = Request(system, [message], schema=SCHEMA, max_output_tokens=budget.reply)
         try:
-            response = await self._meter.call(work, "compaction", self._model.model, request)
+            response = await self.meter.call(work, "compaction", self.model.model, request)
         except ContextOverflow as overflow:
             # The next try splits the stretch. Cutting it now would leave its middle unread.
-            await self._model.shrink(overflow, request)
+            await self.model.shrink(overflow, request)
             raise
         return read_edits(response)
 
@@ -113,8 +113,8 @@ class Compactor:
         user = stretch.user
         if history.conversation(tx, user.id).erasures != stretch.erasures:
             return  # It stays pending, and is read again without what was erased.
-        compaction = compactions.get(tx, stretch.compaction.id)
-        left_over = apply(tx, self._documents, user, compaction, edits, tainted=stretch.tainted)
+        compaction = tx.get_one(Compaction, stretch.compaction.id)
+        left_over = apply(tx, self.documents, user, compaction, edits, tainted=stretch.tainted)
         compaction.finished_at = tx.now
         summary = compactions.summary(tx, user.id, compaction.first_seq)
         summary.text = " ".join([cut(edits.summary, SUMMARY_TOKENS), *left_over])
@@ -131,7 +131,7 @@ class Compactor:
 
     async def _roll_up(self, work: Work, budget: TokenBudget) -> None:
         """Merge the older summaries once all have outgrown their share of the prompt."""
-        older, erasures = await self._db.write(work.user.id, _to_roll_up, work.user, budget)
+        older, erasures = await self.db.write(work.user.id, _to_roll_up, work.user, budget)
         if len(older) < 2:
             return
         text = "\n".join(summaries.dated(summary, work.user.zone) for summary in older)
@@ -142,7 +142,7 @@ class Compactor:
             log.warning("roll_up.failed user=%d cause=%s", work.user.id, type(error).__name__)
             return
         shortened = cut(merged.summary, budget.share(summaries.SHARE / 3))
-        await self._db.write(work.user.id, _merge, older, shortened, erasures)
+        await self.db.write(work.user.id, _merge, older, shortened, erasures)
 
 
 def _find(tx: Transaction) -> dict[int, None]:
@@ -150,7 +150,7 @@ def _find(tx: Transaction) -> dict[int, None]:
 
 
 def _retry_later(tx: Transaction, compaction_id: int) -> None:
-    compaction = compactions.get(tx, compaction_id)
+    compaction = tx.get_one(Compaction, compaction_id)
     compaction.failures += 1
     compaction.ready_at = tx.now + back_off(compaction.failures, 5, 6 * 3600)
 

@@ -43,7 +43,7 @@ def index_some(
 
 
 def source_name(source_kind: str, source_id: str) -> str:
-    """For people. Every other source's id is one that they chose or would know."""
+    """A source's name as shown to the user. Only one source has an id that they would not know."""
     return QUOTING_NAME if (source_kind, source_id) == (CONVERSATION, QUOTING) else source_id
 
 

@@ -20,7 +20,7 @@ from bot.memory.documents.marks import mark
 from bot.memory.documents.store import MEMORY, DocumentStore
 from bot.text.markdown import code_block
 from bot.text.storable import storable
-from storage.stores import compactions, questions
+from storage.stores import questions
 from storage.stores.compactions import Compaction
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -121,7 +121,7 @@ def confirm_removal(
     change = documents.change(
         tx, user, MEMORY, lambda text: lines.without(text, removed), "compaction"
     )
-    compactions.get(tx, compaction_id).memory_lines_removed += len(change.removed)
+    tx.get_one(Compaction, compaction_id).memory_lines_removed += len(change.removed)
     return len(change.removed)
 
 

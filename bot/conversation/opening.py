@@ -31,7 +31,7 @@ class Batch:
     rows: Sequence[InboxRow]
     rounds: list[Round]
     erasures: int | None = None
-    """The conversation's count of them when the turn was opened."""
+    """How many erasures the conversation had seen when the turn was opened."""
 
     @property
     def user_id(self) -> int:
@@ -45,6 +45,10 @@ class Batch:
     def chat(self) -> Chat:
         last = self.rows[-1]
         return Chat(last.channel, last.chat_id, last.thread)
+
+    @property
+    def pending(self) -> list[Step]:
+        return self.rounds[-1].pending if self.rounds else []
 
     @property
     def has_unread_files(self) -> bool:

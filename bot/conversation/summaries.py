@@ -12,7 +12,7 @@ from storage.stores.history import HistoryRow, Kind
 from storage.transaction import Transaction
 
 SHARE = 0.15
-"""Of the prompt, for all summaries together."""
+"""The share of the prompt that all summaries together may take."""
 
 STAND_IN_TOKENS = 400
 QUOTES = " The user wrote: "

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -57,44 +57,38 @@ class Media(Protocol):
         """Fetch one again, if it is still there."""
 
 
+@dataclass(eq=False)
 class Turns:
-    def __init__(
-        self,
-        db: Database,
-        locks: Locks,
-        documents: DocumentStore,
-        meter: Meter,
-        agent_for: Callable[[Work], Awaitable[Agent | None]],
-        media: Media,
-        presence: Presence,
-        only_user: int | None = None,
-    ) -> None:
-        self._db = db
-        self._locks = locks
-        self._documents = documents
-        self._meter = meter
-        self._agent_for = agent_for
-        self._media = media
-        self._presence = presence
-        self._only_user = only_user
-        self.queue = Dispatcher(db, inbox.TOPIC, self._find, self._take_turn, cancel_stale=True)
+    db: Database
+    locks: Locks
+    documents: DocumentStore
+    meter: Meter
+    agent_for: Callable[[Work], Awaitable[Agent | None]]
+    media: Media
+    presence: Presence
+    only_user: int | None = None
+
+    def __post_init__(self) -> None:
+        self.queue = Dispatcher(
+            self.db, inbox.TOPIC, self._find, self._take_turn, cancel_stale=True
+        )
 
     def _find(self, tx: Transaction) -> dict[int, int]:
         heads = inbox.heads(tx).items()
-        return {user_id: head for user_id, head in heads if self._only_user in (None, user_id)}
+        return {user_id: head for user_id, head in heads if self.only_user in (None, user_id)}
 
     async def _take_turn(self, user_id: int, head: int) -> None:
-        async with self._locks.hold(f"turn-{user_id}"):
+        async with self.locks.hold(f"turn-{user_id}"):
             if (opening := await self._open(user_id, head)) is None:
                 return
             user, batch = opening.user, opening.batch
             match batch.kind:
                 case inbox.Kind.NEW:
-                    await self._db.write(user_id, _start_afresh, batch)
+                    await self.db.write(user_id, _start_afresh, batch)
                 case inbox.Kind.FORGET_PREVIEW:
-                    await preview(self._db, self._documents, user, batch)
+                    await preview(self.db, self.documents, user, batch)
                 case inbox.Kind.FORGET:
-                    await self._db.write(user_id, forget, self._documents, user, batch)
+                    await self.db.write(user_id, forget, self.documents, user, batch)
                 case _:
                     await self._converse(opening)
 
@@ -103,10 +97,10 @@ class Turns:
         activity = Activity()
         work = Work(opening.user, opening.batch.chat, emit=activity.note)
         try:
-            async with self._presence(opening.batch.chat, activity.markdown):
+            async with self.presence(opening.batch.chat, activity.markdown):
                 opening, photos = await self._with_files(work, opening, activity)
                 work.chat, work.taint = opening.batch.chat, taint_of(opening)
-                prompt = Prompt(self._db, opening, photos)
+                prompt = Prompt(self.db, opening, photos)
                 try:
                     ending = await self._answer(work, prompt, opening.batch)
                 except (Superseded, DatabaseOutage):
@@ -114,22 +108,22 @@ class Turns:
                 except Exception as error:
                     ending = Ending(notice=_explained(error, work))
             ending = replace(ending, tainted=work.taint.in_prompt, prompt_size=prompt.prompt_size)
-            await self._meter.book(work, beside=lambda tx: close_turn(tx, opening.batch, ending))
+            await self.meter.book(work, beside=lambda tx: close_turn(tx, opening.batch, ending))
         except Superseded:
             pass
         finally:
             log.info("turn user=%d %s", work.user.id, work.tally)
-            await self._meter.book(work)  # A reply that was stopped has been paid for too.
+            await self.meter.book(work)  # A reply that was stopped has been paid for too.
 
     async def _answer(self, work: Work, prompt: Prompt, batch: Batch) -> Ending:
         """The tool loop. After a crash or an approval, the batch comes with a round to finish."""
-        if (agent := await self._agent_for(work)) is None:
+        if (agent := await self.agent_for(work)) is None:
             return Ending(notice=NO_MODEL)
-        rounds, save_round = batch.rounds, partial(self._db.write, batch.user_id, journal, batch)
+        rounds, save_round = batch.rounds, partial(self.db.write, batch.user_id, journal, batch)
         while True:
             if rounds:
                 await agent.run_tools(rounds[-1], save_round)
-                if rounds[-1].pending:
+                if batch.pending:
                     return Ending()  # `close_turn` asks for the approval.
             response = None
             while response is None:
@@ -142,14 +136,14 @@ class Turns:
 
     async def _open(self, user_id: int, head: int) -> Opening | None:
         """This only reads, unless the user has edited a document on disk."""
-        opening = await self._db.read_inline(open_turn, user_id, head)
+        opening = await self.db.read_inline(open_turn, user_id, head)
         if opening is None:
             return None
         stored = {SOUL: opening.soul, MEMORY: opening.memory}
-        edited = [n for n in stored if not self._documents.copy_is(opening.user, n, stored[n])]
+        edited = [n for n in stored if not self.documents.copy_is(opening.user, n, stored[n])]
         for name in edited:
-            await self._db.write(user_id, self._documents.read, opening.user, name)
-        return await self._db.read(open_turn, user_id, head) if edited else opening
+            await self.db.write(user_id, self.documents.read, opening.user, name)
+        return await self.db.read(open_turn, user_id, head) if edited else opening
 
     async def _with_files(
         self, work: Work, opening: Opening, activity: Activity
@@ -158,12 +152,12 @@ class Turns:
         head, fetched = opening.batch.rows[0].id, dict[str, bytes]()
         while opening.batch.has_unread_files:
             activity.doing = [READING]
-            fetched |= await self._media.read(work, opening.batch.rows)
+            fetched |= await self.media.read(work, opening.batch.rows)
             activity.doing = []
             if (reopened := await self._open(work.user.id, head)) is None:
                 raise Superseded
             opening = reopened
-        shown = [fetched.get(one) or await self._media.photo(one) for one in in_view(opening)]
+        shown = [fetched.get(one) or await self.media.photo(one) for one in in_view(opening)]
         return opening, list(filter(None, shown))
 
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
@@ -21,43 +22,34 @@ J = TypeVar("J")
 PAUSE_AFTER_FAILURE = 2
 LONGEST_PAUSE = 30
 REST = 3
-"""Between looks at the table, as a multiple of the time that the last one took."""
+"""The pause between reads of the table, as a multiple of the time that the last read took."""
 
 LONGEST_REST_SECONDS = 0.1
 
 
+@dataclass(eq=False)
 class Dispatcher(Generic[K, J]):
     """The table is the queue, so a job that fails or is killed is simply found again.
 
     A job may be gone by the time it starts, and must check.
     """
 
-    def __init__(
-        self,
-        db: Database,
-        topic: str,
-        find: Callable[[Transaction], Mapping[K, J]],
-        perform: Callable[[K, J], Awaitable[object]],
-        *,
-        cancel_stale: bool = False,
-        gives_way: bool = False,
-    ) -> None:
-        self.topic = topic
-        self.hand_over: Callable[[Mapping[K, J]], None] | None = None
-        """While set, what is found goes there instead of being started here."""
+    db: Database
+    topic: str
+    find: Callable[[Transaction], Mapping[K, J]]
+    perform: Callable[[K, J], Awaitable[object]]
+    cancel_stale: bool = False
+    gives_way: bool = False
+    hand_over: Callable[[Mapping[K, J]], None] | None = None
+    """While set, what is found goes there instead of being started here."""
 
-        self._db = db
-        self._find = find
-        self._perform = perform
-        self._cancel_stale = cancel_stale
-        self._manner = db.traffic.giving_way if gives_way else nullcontext
-        self._look = db.read if gives_way else db.read_inline
+    def __post_init__(self) -> None:
         self._running: dict[K, tuple[J, asyncio.Task[None]]] = {}
         self._failures = Counter[K]()
 
     async def run(self, unless: Callable[[], Awaitable[bool]] | None = None) -> None:
         """Start jobs until cancelled. Those that are running then go on, until `drain`."""
-        async for _ in self._db.changes(self.topic):
+        async for _ in self.db.changes(self.topic):
             try:
                 began = time.monotonic()
                 if not (unless and await unless()):
@@ -65,10 +57,11 @@ class Dispatcher(Generic[K, J]):
                 # Under load every write announces, and looking would take more time than working.
                 await asyncio.sleep(min(REST * (time.monotonic() - began), LONGEST_REST_SECONDS))
             except Exception as error:
-                await recover(self._db, error, f"dispatch.failed queue={self.topic}")
+                await recover(self.db, error, f"dispatch.failed queue={self.topic}")
 
     async def start_ready(self) -> None:
-        self.start(await self._look(self._find))
+        read = self.db.read if self.gives_way else self.db.read_inline
+        self.start(await read(self.find))
 
     def start(self, jobs: Mapping[K, J]) -> None:
         if self.hand_over:
@@ -76,14 +69,11 @@ class Dispatcher(Generic[K, J]):
             return
         self._cancel_those_gone(self._running, jobs)
         for key, job in jobs.items():
-            if key not in self._running:
-                self._start(key, job)
+            self._ensure_running(key, job)
 
     async def take(self, key: K, job: J) -> None:
         """Do a job that was handed over, perhaps by another process."""
-        if key not in self._running:
-            self._start(key, job)
-        _, task = self._running[key]
+        task = self._ensure_running(key, job)
         try:
             await asyncio.wait([task])
         finally:
@@ -96,7 +86,7 @@ class Dispatcher(Generic[K, J]):
             await asyncio.sleep(POLL_SECONDS)
             # A job that is taken during the read may be newer than what the read sees.
             if taken := dict(self._running):
-                self._cancel_those_gone(taken, await self._db.read(self._find))
+                self._cancel_those_gone(taken, await self.db.read(self.find))
 
     async def run_until_idle(self) -> None:
         """Do every job that is ready, and those that become ready meanwhile."""
@@ -117,33 +107,35 @@ class Dispatcher(Generic[K, J]):
         self, running: Mapping[K, tuple[J, asyncio.Task[None]]], found: Mapping[K, J]
     ) -> None:
         for key, (job, task) in running.items():
-            if self._cancel_stale and found.get(key) != job and not task.cancelling():
+            if self.cancel_stale and found.get(key) != job and not task.cancelling():
                 task.cancel()
 
     def _tasks(self) -> list[asyncio.Task[None]]:
         return [task for _, task in self._running.values()]
 
-    def _start(self, key: K, job: J) -> None:
+    def _ensure_running(self, key: K, job: J) -> asyncio.Task[None]:
         def release(_: object) -> None:
             del self._running[key]
-            self._db.wake(self.topic)
+            self.db.wake(self.topic)
 
-        task = asyncio.create_task(self._guarded(key, job))
-        task.add_done_callback(release)
-        self._running[key] = job, task
+        if key not in self._running:
+            task = asyncio.create_task(self._guarded(key, job))
+            task.add_done_callback(release)
+            self._running[key] = job, task
+        return self._running[key][1]
 
     async def _guarded(self, key: K, job: J) -> None:
         failures = self._failures.pop(key, 0) + 1
         try:
-            with self._manner():
-                await self._perform(key, job)
+            with self.db.traffic.giving_way() if self.gives_way else nullcontext():
+                await self.perform(key, job)
         except Exception as error:
             self._failures[key] = failures
-            await recover(self._db, error, f"job.failed queue={self.topic}", failures)
+            await recover(self.db, error, f"job.failed queue={self.topic}", failures)
 
 
 Queue = Dispatcher[int, Any]
-"""One whose key is a user's id."""
+"""A dispatcher whose key is a user's id."""
 
 
 async def recover(db: Database, error: Exception, what: str, failures: int = 1) -> None:

@@ -1,7 +1,7 @@
 """Which chats are being served, and so where a user can be reached."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from bot.delivery.admission import Admission
 from channels.messages import Chat
@@ -16,11 +16,9 @@ class Router:
         self._locks = locks
         self._admission = admission
 
-    @asynccontextmanager
-    async def serving(self, channel: str) -> AsyncIterator[None]:
+    def serving(self, channel: str) -> AbstractAsyncContextManager[object]:
         """Let every process know that this one sends for the channel."""
-        async with self._locks.hold(f"channel-{channel}"):
-            yield
+        return self._locks.hold(f"channel-{channel}")
 
     @asynccontextmanager
     async def serving_own_chat(self, channel: str, user_id: int) -> AsyncIterator[str]:

@@ -46,9 +46,6 @@ class Line:
     pacer: Pacer
     only_chat: str | None = None
 
-    def reaches(self, chat: Chat) -> bool:
-        return self.only_chat in (None, chat.id)
-
 
 @dataclass(frozen=True)
 class _Upload:
@@ -56,44 +53,48 @@ class _Upload:
     data: bytes
 
 
+@dataclass(eq=False)
 class OutboxSender:
-    def __init__(
-        self, db: Database, admission: Admission, router: Router, lines: Mapping[str, Line]
-    ) -> None:
-        self._db = db
-        self._admission = admission
-        self._router = router
-        self._lines = lines
-        self.queue = Dispatcher(db, outbox.TOPIC, self._find, self._deliver)
+    db: Database
+    admission: Admission
+    router: Router
+    lines: Mapping[str, Line]
+
+    def __post_init__(self) -> None:
+        self.queue = Dispatcher(self.db, outbox.TOPIC, self._find, self._deliver)
 
     def _find(self, tx: Transaction) -> dict[Chat, OutboxRow]:
         found: dict[Chat, OutboxRow] = {}
         for row in outbox.ready(tx):
             chat = self._destination(tx, row)
-            if chat and (line := self._lines.get(chat.channel)) and line.reaches(chat):
+            if (
+                chat
+                and (line := self.lines.get(chat.channel))
+                and line.only_chat in (None, chat.id)
+            ):
                 found.setdefault(chat, row)
         return found
 
     def _destination(self, tx: Transaction, row: OutboxRow) -> Chat | None:
         if row.channel and row.chat_id:
             return Chat(row.channel, row.chat_id)
-        return self._router.best_chat(tx, row.user_id) if row.user_id else None
+        return self.router.best_chat(tx, row.user_id) if row.user_id else None
 
     async def _deliver(self, chat: Chat, row: OutboxRow) -> None:
         if row.channel is None and row.user_id:
-            await self._db.write(row.user_id, outbox.route, row.user_id, chat.channel, chat.id)
+            await self.db.write(row.user_id, outbox.route, row.user_id, chat.channel, chat.id)
             return
-        line = self._lines[chat.channel]
+        line = self.lines[chat.channel]
         try:
             parts = await _parts(line.channel, row)
         except Exception:
             log.exception("render.failed channel=%s", chat.channel)
-            await self._db.write(
+            await self.db.write(
                 row.user_id, _part_failed, row.id, chat, Refused("cannot be rendered"), False
             )
             return
         if row.parts_sent >= len(parts):
-            await self._db.write(row.user_id, outbox.remove, row.id)
+            await self.db.write(row.user_id, outbox.remove, row.id)
         for index in range(row.parts_sent, len(parts)):
             if not await self._send_part(line, chat, row, parts, index):
                 return
@@ -102,7 +103,7 @@ class OutboxSender:
         self, line: Line, chat: Chat, row: OutboxRow, parts: Sequence[object], index: int
     ) -> bool:
         await line.pacer.wait(chat.id)
-        resent = await self._db.write(row.user_id, _begin_part, self._admission, chat, row, index)
+        resent = await self.db.write(row.user_id, _begin_part, self.admission, chat, row, index)
         if resent is None:
             return False
         last = index == len(parts) - 1
@@ -115,11 +116,11 @@ class OutboxSender:
                 await line.channel.send(place, part, buttons=buttons, resent=resent)
         except SendError as error:
             log.warning("send.failed channel=%s cause=%s", chat.channel, type(error).__name__)
-            await self._db.write(row.user_id, _part_failed, row.id, chat, error, resent)
+            await self.db.write(row.user_id, _part_failed, row.id, chat, error, resent)
             return False
         finally:
             line.pacer.sent(chat.id)
-        await self._db.write(row.user_id, _part_sent, row.id, last)
+        await self.db.write(row.user_id, _part_sent, row.id, last)
         return True
 
 

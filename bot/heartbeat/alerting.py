@@ -24,7 +24,7 @@ DAILY_CAP = 10
 DEFAULT_QUIET = "22:00-08:00"
 DIGEST_TIMES = Cron("0 8,18 * * *")
 FLOOD_GAP = timedelta(minutes=1)
-"""Between the digests of a flood that goes on."""
+"""The time between the digests of a flood that goes on."""
 
 RULES_PATIENCE = timedelta(seconds=10)
 """How long more than a few alerts wait for the rules to read the rest of the news."""
@@ -111,9 +111,7 @@ def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
     take_back(tx, group)
     for alert in group:
         alert.feedback = feedback
-        condition = (
-            alerts.condition(tx, alert.user_id, alert.condition) if alert.condition else None
-        )
+        condition = alert.condition and alerts.condition(tx, alert.user_id, alert.condition)
         if condition and condition.problem:
             condition.acknowledged = True
         if alert.damps_until:

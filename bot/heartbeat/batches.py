@@ -33,10 +33,10 @@ class Batch:
     """The same evidence, for each group of tasks."""
 
     rows: Sequence[NewsItem]
-    """Those that its verdicts settle."""
+    """The evidence rows that the verdicts on these reports settle."""
 
     cut: int
-    """Of how many items it shows only the start."""
+    """How many items are shown only in part."""
 
 
 @dataclass(frozen=True)

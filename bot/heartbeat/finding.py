@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from bot.heartbeat.news_items import NewsItem
+from bot.heartbeat.tasks.task import Priority
 
 ActionType = Literal["notify", "store_memory", "escalate_to_agent"]
-Priority = Literal["low", "medium", "high"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Finding:
     task: str
     news_items: Sequence[NewsItem] = ()
     origin: str = ""
-    """What to name as the source, when there are no sightings."""
+    """What to name as the source, when there are no news items."""
 
     worked_out: str = ""
     """The escalation model's answer, in Markdown."""

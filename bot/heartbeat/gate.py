@@ -25,7 +25,7 @@ FRESH_RETRY = timedelta(seconds=15)
 QUICK_PAID_RETRIES = 2
 FAILING_USD_PER_HOUR = 0.02
 CHEAP_FAILURE_USD = FAILING_USD_PER_HOUR * LONGEST_RETRY_SECONDS / 3600
-"""One that costs no more than this is retried as soon as a free one."""
+"""A failed call that costs no more than this is retried as soon as a free one."""
 
 LONGEST_PAID_RETRY_HOURS = 6
 DOWNTIME = timedelta(minutes=2)

@@ -20,7 +20,7 @@ SAME_MOMENT = timedelta(hours=1)
 
 
 def digest(news_item: NewsItem) -> str:
-    """Of all that it says, less its spacing, counters and time stamps."""
+    """A hash of all that the item says, less its spacing, counters and time stamps."""
     lines = [news_item.author, news_item.title, *map(noise.gist, news_item.text.splitlines())]
     return hashlib.sha256(" ".join(" ".join(lines).split()).encode()).hexdigest()[:32]
 

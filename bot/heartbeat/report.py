@@ -58,7 +58,7 @@ def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
 
 
 def fitting(situation: Situation, news_items: Sequence[NewsItem], budget: int) -> list[NewsItem]:
-    """The first sightings that fit, and at least one. The rest wait for the next batch."""
+    """The first news items that fit, and at least one. The rest wait for the next batch."""
     space, batch = evidence_space(situation, budget), list[NewsItem]()
     for news_item in news_items:
         space -= tokens(entry(situation, "e000", news_item)) + 1

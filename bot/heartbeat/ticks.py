@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from bot.agent.work import Work
 from bot.delivery.dispatcher import Dispatcher
@@ -27,52 +28,45 @@ LOOK_AGAIN_SECONDS = 2
 """How often a tick that is waiting for a model looks for news."""
 
 
+@dataclass(eq=False)
 class Ticks:
-    def __init__(
-        self,
-        db: Database,
-        locks: Locks,
-        documents: DocumentStore,
-        gate: Gate,
-        triage: Triage | None,
-        escalation: Escalation,
-        poll_sources: Callable[[int], Awaitable[None]],
-    ) -> None:
-        self._db = db
-        self._locks = locks
-        self._documents = documents
-        self._gate = gate
-        self._triage = triage
-        self._escalation = escalation
-        self._poll_sources = poll_sources
-        self.queue = Dispatcher(db, evidence.TOPIC, self._find, self._tick, gives_way=True)
+    db: Database
+    locks: Locks
+    documents: DocumentStore
+    gate: Gate
+    triage: Triage | None
+    escalation: Escalation
+    poll_sources: Callable[[int], Awaitable[None]]
+
+    def __post_init__(self) -> None:
+        self.queue = Dispatcher(self.db, evidence.TOPIC, self._find, self._tick, gives_way=True)
 
     async def beat(self) -> None:
         """Count the idle users' ticks in one write, and start the others'."""
-        busy, idle = await self._db.read(self._gate.survey)
+        busy, idle = await self.db.read(self.gate.survey)
         if idle:
-            await self._db.write_global(self._gate.count_idle, idle)
+            await self.db.write_global(self.gate.count_idle, idle)
         self.queue.start(dict.fromkeys(busy))
 
     async def trigger(self, user_id: int) -> None:
         """Run a manual tick, after any that is under way."""
-        with self._db.traffic.giving_way():
+        with self.db.traffic.giving_way():
             await self._tick(user_id, manual=True)
 
     def _find(self, tx: Transaction) -> dict[int, None]:
-        return dict.fromkeys(self._gate.survey(tx)[0])
+        return dict.fromkeys(self.gate.survey(tx)[0])
 
     async def _tick(self, user_id: int, _: None = None, *, manual: bool = False) -> None:
-        db, gate, model = self._db, self._gate, self._triage
-        async with self._locks.hold(f"tick-{user_id}"):
+        db, gate, model = self.db, self.gate, self.triage
+        async with self.locks.hold(f"tick-{user_id}"):
             if manual:
                 await db.write(user_id, request, user_id)
             if (await db.read(heartbeats.of_user, user_id)).requested:
-                await self._poll_sources(user_id)
+                await self.poll_sources(user_id)
             if not await db.read(gate.needs_tick, user_id):
                 return  # Another process got there first.
 
-            task_file = TaskFile(db, self._documents, await db.read(users.get, user_id))
+            task_file = TaskFile(db, self.documents, await db.read(users.get, user_id))
             await task_file.load()
             tick, cause = await db.write(user_id, self._begin, user_id, task_file)
 
@@ -80,7 +74,7 @@ class Ticks:
                 await run_rules(tick, has_triage=model is not None)
                 # The models work in the background, so that no alert waits for a slow call.
                 async with BackgroundTasks() as background:
-                    escalations = Escalations(tick, self._escalation, background)
+                    escalations = Escalations(tick, self.escalation, background)
                     escalations.start_due_tasks(await task_file.load())
                     triage = background.start(run_triage(tick, gate, model, escalations, cause))
                     while await background.still_running_after(LOOK_AGAIN_SECONDS):
@@ -96,14 +90,14 @@ class Ticks:
     def _begin(
         self, tx: Transaction, user_id: int, task_file: TaskFile
     ) -> tuple[TickContext, Cause]:
-        cause = self._gate.admit(heartbeats.of_user(tx, user_id), tx.now)
+        cause = self.gate.admit(heartbeats.of_user(tx, user_id), tx.now)
         if cause == "manual":
             conditions.note_every_failing_source(tx, user_id)
-        if self._triage is None:  # It may have been failing when there was a model.
+        if self.triage is None:  # It may have been failing when there was a model.
             record.triage_worked(tx, user_id)
         previous = heartbeats.latest_tick(tx, user_id)
         tick = TickContext(
-            self._db,
+            self.db,
             Work(users.get(tx, user_id)),
             task_file,
             started_at=tx.now,

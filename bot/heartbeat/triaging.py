@@ -34,13 +34,13 @@ TRIES, TRIES_AFTER_A_VERDICT = 2, 4
 """When this many single items fail in a row, the model is taken to be down."""
 
 FLOODS_SHARE = 0.75
-"""Of each budget. Otherwise an urgent mail that follows a flood would wait until the next day."""
+"""A flood's share of each budget. The rest keeps an urgent mail from waiting until the next day."""
 
 SMALLEST_REPORT_TOKENS = 2000
 GIVE_UP_AFTER = 3
 GIVEN_UP = "The triage model keeps failing on this item, so have a look yourself."
 LATER_NEWS_JOINS_FOR = timedelta(minutes=10)
-"""It may go ahead of the backlog, but must not keep a tick from ending."""
+"""News that arrives during a run may go ahead of the backlog, but must not keep the tick going."""
 
 Outcome = Literal["budget left", "budget spent"]
 """Whether the tick's own budget allows another run."""
@@ -61,52 +61,50 @@ async def run_triage(
     return await TriageRun(tick, model, escalations, early=cause == "early").run()
 
 
+@dataclass(eq=False)
 class TriageRun:
-    def __init__(
-        self, tick: TickContext, triage: Triage, escalations: Escalations, *, early: bool
-    ) -> None:
-        self._tick = tick
-        self._triage = triage
-        self._escalations = escalations
-        self._early = early
-        self._began = tick.db.clock()
+    tick: TickContext
+    triage: Triage
+    escalations: Escalations
+    early: bool
+
+    def __post_init__(self) -> None:
+        self._began = self.tick.db.clock()
         self._size = MOST_ROWS
         self._tries_left = TRIES
         self._tokens_for_each = math.inf
         self._failed_alone: dict[int, Failure] = {}
-        """By item. These wait for a later run."""
-
+        """The items that failed in a batch of their own, by id. They wait for a later run."""
         self._failure: Failure | None = None
-        """Of the last call."""
-
+        """Why the last call failed, if it did."""
         self._worked = False
-        self._spent_before = tick.work.tally.usd
+        self._spent_before = self.tick.work.tally.usd
 
     async def run(self) -> Outcome:
-        heartbeat = await self._tick.db.read(heartbeats.of_user, self._tick.user.id)
+        heartbeat = await self.tick.db.read(heartbeats.of_user, self.tick.user.id)
         if heartbeat.failures and heartbeat.failed_usd:  # These failures are paid for.
             self._size = self._tries_left = 1
         try:
             while self._tries_left and (rows := await self._waiting()):
                 await self._judge_next(rows)
         except Stopped as stopped:
-            await self._tick.write(self._stop, stopped)
+            await self.tick.write(self._stop, stopped)
             return "budget spent" if stopped.stop.hook == "turn_budget" else "budget left"
-        await self._tick.write(self._end)
+        await self.tick.write(self._end)
         return "budget left"
 
     async def _waiting(self) -> list[Waiting]:
         """Nothing once only later news is left: the gate batches that, and limits paid calls."""
-        tick = self._tick
+        tick = self.tick
         ready_by = min(tick.db.clock(), self._began + LATER_NEWS_JOINS_FOR)
         watches = (await tick.task_file.load()).by_audience("watch")
-        set_aside = self._escalations.items | self._failed_alone.keys()
+        set_aside = self.escalations.items | self._failed_alone.keys()
         ranked = await tick.db.read(backlog.likeliest_first, tick.user.id, ready_by)
         rows = [row for row in ranked if row.only_task in watches and row.item_id not in set_aside]
         return rows if any(row.ready_at <= self._began for row in rows) else []
 
     async def _judge_next(self, rows: list[Waiting]) -> None:
-        tick, triage, work = self._tick, self._triage, self._tick.work
+        tick, triage, work = self.tick, self.triage, self.tick.work
         budget = whole_budget = await triage.budget()
         if len(rows) >= FLOOD_ITEMS:
             rows, budget = await self._within_floods_share(rows, budget)
@@ -116,7 +114,7 @@ class TriageRun:
             self._tokens_for_each, backlog.tokens_for_each(rows, affordable)
         )
         rows = [min(rows, key=lambda row: row.failures)] if self._size == 1 else rows[: self._size]
-        if self._early:
+        if self.early:
             await tick.write(_note_early_call, tick.user.id)
         tasks = await tick.task_file.load()
         batch = await tick.db.read(
@@ -143,8 +141,8 @@ class TriageRun:
         self, rows: list[Waiting], budget: int
     ) -> tuple[list[Waiting], int]:
         """The rows to go on with, and the size of their report. Raises `Stopped`."""
-        work, now = self._tick.work, self._tick.db.clock()
-        spare = await self._triage.affordable_tokens(work, now, share=FLOODS_SHARE)
+        work, now = self.tick.work, self.tick.db.clock()
+        spare = await self.triage.affordable_tokens(work, now, share=FLOODS_SHARE)
         if spare > 0:
             return rows, int(min(budget, max(spare, SMALLEST_REPORT_TOKENS)))
         if others := backlog.outside_floods(rows, FLOOD_ITEMS):
@@ -155,20 +153,19 @@ class TriageRun:
     async def _accept(self, batch: Batch, verdict: Verdict) -> None:
         self._size = min(MOST_ROWS, self._size * GROWTH)
         self._tries_left, self._failure, self._worked = TRIES_AFTER_A_VERDICT, None, True
-        tasks = await self._tick.task_file.load()
-        findings = self._escalations.take(verdict.findings)
-        rows = [one.evidence_id for one in batch.rows if one.item_id not in self._escalations.items]
+        tasks = await self.tick.task_file.load()
+        findings = self.escalations.take(verdict.findings)
+        rows = [one.evidence_id for one in batch.rows if one.item_id not in self.escalations.items]
         reason = verdict.reason
         if batch.cut:
-            reason += (
-                f" The budget is short, so I read only the start of {plural(batch.cut, 'item')}."
-            )
+            items = plural(batch.cut, "item")
+            reason += f" The budget is short, so I read only the start of {items}."
 
         def commit(tx: Transaction) -> None:
-            record.settle(tx, self._tick, tasks, findings, rows, reason)
-            heartbeats.of_user(tx, self._tick.user.id).failures = 0
+            record.settle(tx, self.tick, tasks, findings, rows, reason)
+            heartbeats.of_user(tx, self.tick.user.id).failures = 0
 
-        await self._tick.write(commit)
+        await self.tick.write(commit)
 
     async def _narrow(self, batch: Batch, failure: Failure) -> None:
         self._size, self._failure = 1, failure
@@ -180,21 +177,21 @@ class TriageRun:
         if self._worked and first.failures >= GIVE_UP_AFTER:
             # The model works, but never on this item. The user is told, so that it is not lost.
             notice = Finding("notify", GIVEN_UP, "medium", OWN_TASK, [first], by_rule=True)
-            await self._tick.write(record.commit, self._tick, [notice], rows)
+            await self.tick.write(record.commit, self.tick, [notice], rows)
             self._failure = None if self._tries_left else failure
         else:
-            await self._tick.write(evidence.count_failure, rows)
+            await self.tick.write(evidence.count_failure, rows)
             self._failed_alone[first.item_id] = failure
 
     def _end(self, tx: Transaction) -> None:
-        tick, key = self._tick, conditions.TRIAGE
+        tick, key = self.tick, conditions.TRIAGE
         if failure := self._failure or next(iter(self._failed_alone.values()), None):
             record.triage_failed(tx, tick, key, failure.problem, self._began, failure.usd)
         else:
             record.triage_worked(tx, tick.user.id)
 
     def _stop(self, tx: Transaction, stopped: Stopped) -> None:
-        tick, user_id = self._tick, self._tick.user.id
+        tick, user_id = self.tick, self.tick.user.id
         by_this_tick = stopped.stop.hook == "turn_budget"
         if self._failure:
             self._end(tx)

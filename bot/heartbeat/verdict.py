@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError, model_validator
 from bot.agent.models.json_answer import read_json_object
 from bot.agent.models.messages import JsonSchema
 from bot.agent.models.protocol import Response
-from bot.heartbeat.finding import ActionType, Finding, Priority
+from bot.heartbeat.finding import ActionType, Finding
 from bot.heartbeat.report import Report
+from bot.heartbeat.tasks.task import Priority
 from bot.text.storable import storable
 
 Decision = Literal["noop", "act", "escalate"]
@@ -117,7 +118,7 @@ def read(response: Response, report: Report, zone: ZoneInfo) -> Verdict:
 
 
 def joined(verdicts: Sequence[Verdict]) -> Verdict:
-    """Of several verdicts on the same evidence."""
+    """Merge several verdicts on the same evidence into one."""
     reason = " ".join(dict.fromkeys(verdict.reason for verdict in verdicts))
     return Verdict(reason, _once_each([f for verdict in verdicts for f in verdict.findings]))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.memory.terms import STOP_WORDS
+from bot.text.words import word_set
 
 KINDS = ("person", "email", "organization", "url", "handle", "topic")
 LONGEST = 200
@@ -23,21 +24,17 @@ NAME = re.compile(
 )
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-ORGANIZATION_WORDS = _words("""
+ORGANIZATION_WORDS = word_set("""
     ag agency airlines airways association bank bv clinic co college company corp corporation
     council foundation gmbh group holdings hospital inc industries institute insurance labs llc llp
     ltd ministry partners plc school services society systems team technologies university
 """)
-TOPIC_WORDS = _words("""
+TOPIC_WORDS = word_set("""
     airport avenue beach bridge city club conference cup day east festival hall hotel island lake
     las los meeting mount museum new north park plan program project report review river road room
     san south square states station street summit united update week west
 """)
-NOT_IN_NAMES = STOP_WORDS | _words("""
+NOT_IN_NAMES = STOP_WORDS | word_set("""
     monday tuesday wednesday thursday friday saturday sunday january february march july september
     october november december today tomorrow yesterday last next ask call email meet met tell see
     saw send sent ping remind please thanks thank hey hi hello dear best kind regards good great

@@ -88,9 +88,10 @@ def remove(tx: Transaction, user_id: int, source_kind: str, source_id: str, ref:
 
 
 def remove_source(tx: Transaction, user_id: int, source_id: str) -> None:
-    """With its items of every kind."""
+    """Remove a source together with its items of every kind."""
     for source in sources.with_id(tx, user_id, storable(source_id)):
-        sources.remove(tx, source)
+        tx.delete(source)
+    tx.flush()
     index.purge(tx)
 
 

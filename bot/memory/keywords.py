@@ -9,8 +9,6 @@ from storage.stores.memory import browsing, chunks, index
 from storage.stores.memory.browsing import Chunk
 from storage.transaction import Transaction
 
-__all__ = ["Chunk", "scores", "search"]
-
 SHORTLIST = 400
 """How many chunks are scored in full, out of those that hold the rarest words of the query."""
 

@@ -3,10 +3,9 @@
 import re
 from typing import NamedTuple
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
+from bot.schedule import schedule
+
+MONTHS = [name.lower() for name in schedule.MONTHS]
 YEAR = r"(?:19|20)\d\d"
 NAMED = re.compile(
     # A month may also be a verb or a person, so it needs a number or a preposition beside it.

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from bot.text.storable import storable
 from storage.database import Database
 from storage.stores.memory import browsing, mentions, points
 from storage.stores.memory.browsing import Chunk, Filter, SourceSummary
+from storage.stores.memory.mentions import TopEntity
 
 if TYPE_CHECKING:
     from bot.memory.space import Space
@@ -28,14 +29,6 @@ MOST_SPACES = 64
 CATCH_UP_CHUNKS = 1000
 CATCH_UP_CHARACTERS = 250_000
 CATCH_UP_HITS = 20
-
-
-@dataclass(frozen=True)
-class TopEntity:
-    entity_id: str
-    kind: str
-    surface: str
-    count: int
 
 
 class Memory:
@@ -96,12 +89,7 @@ class Memory:
     ) -> list[TopEntity]:
         """By how many items name them."""
         kind = kind and entities.normal_kind(kind)
-        return [
-            TopEntity(entity_id, entity_id.partition(":")[0], surface, count)
-            for entity_id, surface, count in await self._db.read(
-                mentions.most_named, user_id, kind, k
-            )
-        ]
+        return await self._db.read(mentions.most_named, user_id, kind, k)
 
     async def list_sources(
         self, user_id: int, user_email_hint: str | None = None

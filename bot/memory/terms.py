@@ -5,6 +5,8 @@ import unicodedata
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
+from bot.text.words import word_set
+
 LONGEST_TERM = 40
 MOST_QUERY_TERMS = 32
 
@@ -23,17 +25,14 @@ PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also am an and any are as at be because been before being both but by
-        can could d did do does doing during each for from had has have having he her here hers him
-        his how i if in into is it its just ll m me my no nor not of on or our ours re s she should
-        so some such t than that the their theirs them then there these they this those through to
-        too us ve very was we were what when where which while who whom whose why will with would
-        you your yours""",
-    )
-)
+STOP_WORDS = word_set("""
+    a about after all also am an and any are as at be because been before being both but by
+    can could d did do does doing during each for from had has have having he her here hers him
+    his how i if in into is it its just ll m me my no nor not of on or our ours re s she should
+    so some such t than that the their theirs them then there these they this those through to
+    too us ve very was we were what when where which while who whom whose why will with would
+    you your yours
+""")
 
 
 def of_text(text: str) -> list[str]:

@@ -1,24 +1,14 @@
 """The parts of a Chinese or Japanese time phrase."""
 
 import re
-from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 
-from bot.schedule.vocabulary import Part, any_of, pattern
+from bot.schedule.vocabulary import Match, Part, any_of, pattern, register
 from bot.schedule.when import LAST, Clock, Span, When
 
-Match = re.Match[str]
-Reader = Callable[[Match], When]
-
 PARTS: list[Part] = []
-
-
-def part(source: str) -> Callable[[Reader], Reader]:
-    def register(read: Reader) -> Reader:
-        PARTS.append(Part(pattern(f"(?:{source})(?:には?)?"), read))
-        return read
-
-    return register
+part = partial(register, PARTS, "(?:には?)?")
 
 
 DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2, "兩": 2}
@@ -66,10 +56,7 @@ def _length(match: Match) -> timedelta | Span:
 @part(rf"[每毎]隔? ?{COUNT}?{UNIT}(?:一次)?")
 @part(rf"{COUNT}{UNIT}(?:ごと|おき|毎)")
 def _every(match: Match) -> When:
-    length = _length(match)
-    if isinstance(length, Span):
-        return When(recurring=True, period=length)
-    return When(recurring=True, interval=length)
+    return When.every(_length(match))
 
 
 @part("毎時")
@@ -79,8 +66,7 @@ def _hourly(match: Match) -> When:
 
 @part(rf"{COUNT}{UNIT}[之以]?[后後]")
 def _from_now(match: Match) -> When:
-    length = _length(match)
-    return When(offset=length, keeps_time=True) if isinstance(length, Span) else When(delay=length)
+    return When.after(_length(match))
 
 
 @part(any_of(DAYS_AHEAD))

@@ -1,9 +1,8 @@
 """The parts of an English time phrase. Where several match, the longest wins."""
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from bot.schedule.schedule import UNIT_SECONDS
 from bot.schedule.vocabulary import (
@@ -15,28 +14,20 @@ from bot.schedule.vocabulary import (
     NUMBER,
     WEEKDAY,
     WEEKDAY_NUMBERS,
+    Match,
     Part,
     any_of,
     clock,
     list_of,
     number,
     pattern,
+    register,
 )
 from bot.schedule.when import LAST, Clock, Span, When
 
-Match = re.Match[str]
-Reader = Callable[[Match], When]
-
 PARTS: list[Part] = []
 WORD_END = r"(?![\wÀ-ɏ@]|'s|[:./]\d|-[a-z]{3})"
-
-
-def part(source: str) -> Callable[[Reader], Reader]:
-    def register(read: Reader) -> Reader:
-        PARTS.append(Part(pattern(f"(?:{source}){WORD_END}"), read))
-        return read
-
-    return register
+part = partial(register, PARTS, WORD_END)
 
 
 # Lengths of time
@@ -85,22 +76,15 @@ def _length(words: str) -> timedelta | Span:
     return length if by_the_clock else Span(days=length.days)
 
 
-def _repeating(length: timedelta | Span) -> When:
-    if isinstance(length, Span):
-        return When(recurring=True, period=length)
-    return When(recurring=True, interval=length)
-
-
 @part(rf"(?:in|after) (?:about )?(?P<a>{DURATION})(?:'s?)?(?: time| from now)?")
 @part(rf"(?P<a>{DURATION}) (?:from now|later)")
 def _from_now(match: Match) -> When:
-    length = _length(match["a"])
-    return When(offset=length, keeps_time=True) if isinstance(length, Span) else When(delay=length)
+    return When.after(_length(match["a"]))
 
 
 @part(rf"(?:once )?(?:every|each) ~?({DURATION})")
 def _every_so_long(match: Match) -> When:
-    return _repeating(_length(match[1]))
+    return When.every(_length(match[1]))
 
 
 LONG_UNIT = any_of(UNIT_SPELLINGS)
@@ -109,7 +93,7 @@ OTHER = "(?:other|second|2nd)"
 
 @part(rf"(?:(?:once )?(?:every|each|of every|of each)|once (?:an?|per)) ({OTHER} )?({LONG_UNIT})")
 def _every_unit(match: Match) -> When:
-    return _repeating(_length(f"{2 if match[1] else 1} {match[2]}"))
+    return When.every(_length(f"{2 if match[1] else 1} {match[2]}"))
 
 
 ADVERBS = {
@@ -133,14 +117,14 @@ ADVERB = any_of([*ADVERBS, "nightly"])
 def _adverb(match: Match) -> When:
     if match[1] == "nightly":
         return When(recurring=True, daypart="night")
-    return _repeating(_length(ADVERBS[" ".join(match[1].split())]))
+    return When.every(_length(ADVERBS[" ".join(match[1].split())]))
 
 
 @part(rf"(?:twice|({NUMBER}) ?(?:times|x)) (?:(?:an?|per) (hour|day|week)|daily)")
 def _times_per(match: Match) -> When:
     times = number(match[1]) if match[1] else 2
     seconds = UNIT_SECONDS[match[2] or "day"] / times if times else 0
-    return _repeating(timedelta(seconds=round(seconds)))
+    return When.every(timedelta(seconds=round(seconds)))
 
 
 # Days

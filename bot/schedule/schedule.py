@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import MAXYEAR, UTC, datetime, timedelta
-from typing import Literal
+from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
+
+from bot.text.markdown import plural
 
 # Spelled out, because the standard library's names follow the host's locale.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -26,10 +28,7 @@ UNIT_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "sec
 @dataclass(frozen=True)
 class Once:
     at: datetime
-
-    @property
-    def has_time_of_day(self) -> bool:
-        return True
+    has_time_of_day: ClassVar[bool] = True
 
     def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime | None:
         at = self.at.astimezone(UTC)
@@ -44,10 +43,7 @@ class Every:
     """Elapsed time, counted from the moment given, whatever the wall clock does."""
 
     interval: timedelta
-
-    @property
-    def has_time_of_day(self) -> bool:
-        return False
+    has_time_of_day: ClassVar[bool] = False
 
     def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime | None:
         try:
@@ -61,7 +57,7 @@ class Every:
         for unit, seconds in UNIT_SECONDS.items():
             count, left = divmod(left, seconds)
             if count:
-                amounts.append(_amount(count, unit))
+                amounts.append(plural(count, unit))
         if len(amounts) == 1:
             return f"every {amounts[0].removeprefix('1 ')}"
         return f"every {' '.join(amounts)}"
@@ -134,10 +130,7 @@ class Cycle:
     first: datetime
     count: int
     unit: Literal["day", "month"]
-
-    @property
-    def has_time_of_day(self) -> bool:
-        return True
+    has_time_of_day: ClassVar[bool] = True
 
     def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime | None:
         days_gone = (moment.date() - self.first.date()).days - 2  # Two spare, for any offset.
@@ -151,11 +144,11 @@ class Cycle:
 
     def describe(self, zone: ZoneInfo) -> str:
         if self.unit == "month":
-            days = f"{_amount(self.count, 'month')} on the {_ordinal(self.first.day)}"
+            days = f"{plural(self.count, 'month')} on the {_ordinal(self.first.day)}"
         elif self.count % 7:
-            days = _amount(self.count, "day")
+            days = plural(self.count, "day")
         else:
-            days = f"{_amount(self.count // 7, 'week')} on {WEEKDAYS[self.first.weekday()]}"
+            days = f"{plural(self.count // 7, 'week')} on {WEEKDAYS[self.first.weekday()]}"
         return f"every {days} at {self.first:%H:%M}, from {_date_in_words(self.first)}"
 
     def _round(self, number: int) -> datetime:
@@ -254,10 +247,6 @@ def add_months(moment: datetime, months: int) -> datetime:
 
 def _date_in_words(day: datetime) -> str:
     return f"{WEEKDAYS[day.weekday()][:3]} {day.day} {MONTHS[day.month - 1][:3]} {day.year}"
-
-
-def _amount(count: int, unit: str) -> str:
-    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def _ordinal(day: int) -> str:

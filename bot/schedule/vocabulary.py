@@ -26,11 +26,25 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source.replace(" ?", r"\s*+").replace(" ", r"\s++"), re.ASCII)
 
 
+Match = re.Match[str]
+Reader = Callable[[Match], When]
+
+
 class Part(NamedTuple):
     """One building block of a time phrase, such as a date, and how to read it."""
 
     pattern: re.Pattern[str]
-    read: Callable[[re.Match[str]], When]
+    read: Reader
+
+
+def register(parts: list[Part], ending: str, source: str) -> Callable[[Reader], Reader]:
+    """A decorator that adds its function to `parts`, to read `source` followed by `ending`."""
+
+    def add(read: Reader) -> Reader:
+        parts.append(Part(pattern(f"(?:{source}){ending}"), read))
+        return read
+
+    return add
 
 
 def any_of(words: Iterable[str]) -> str:

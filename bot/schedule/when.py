@@ -50,6 +50,18 @@ class When:
     zone: str | None = None
     problem: str | None = None  # Why words that are plainly a time cannot be used.
 
+    @classmethod
+    def after(cls, length: timedelta | Span) -> "When":
+        if isinstance(length, Span):
+            return cls(offset=length, keeps_time=True)
+        return cls(delay=length)
+
+    @classmethod
+    def every(cls, length: timedelta | Span) -> "When":
+        if isinstance(length, Span):
+            return cls(recurring=True, period=length)
+        return cls(recurring=True, interval=length)
+
     @property
     def names_day(self) -> bool:
         return bool(self.offset or self.weeks_ahead or self.weekdays or self.days)

@@ -51,10 +51,6 @@ def add(tx: Transaction, compaction: Compaction, stand_in: Summary) -> None:
     tx.announce(TOPIC)
 
 
-def get(tx: Transaction, compaction_id: int) -> Compaction:
-    return tx.get_one(Compaction, compaction_id)
-
-
 def of_user(tx: Transaction, user_id: int) -> Sequence[Compaction]:
     mine = select(Compaction).where(Compaction.user_id == user_id)
     return tx.exec(mine.order_by(col(Compaction.first_seq))).all()

@@ -120,11 +120,6 @@ def unsettled(tx: Transaction, user_id: int, item_id: int) -> Evidence | None:
     return tx.exec(_UNSETTLED, params={"user": user_id, "item": item_id, "now": tx.now}).first()
 
 
-def of_user(tx: Transaction, user_id: int) -> Sequence[Evidence]:
-    mine = select(Evidence).where(Evidence.user_id == user_id)
-    return tx.exec(mine.order_by(col(Evidence.id))).all()
-
-
 def backlogs(tx: Transaction, only_user: int | None) -> list[Backlog]:
     stage = col(Evidence.user_id), col(Evidence.ruled)
     ages = func.min(Evidence.ready_at), func.max(Evidence.ready_at)

@@ -138,9 +138,5 @@ def journal(tx: Transaction, user_id: int) -> Sequence[JournalRow]:
     return tx.exec(_JOURNAL, params={"user": user_id}).all()
 
 
-def write_journal(tx: Transaction, row: JournalRow) -> None:
-    tx.merge(row)
-
-
 def clear_journal(tx: Transaction, user_id: int) -> None:
     tx.exec(delete(JournalRow).where(col(JournalRow.user_id) == user_id))

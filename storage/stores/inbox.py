@@ -76,7 +76,7 @@ _COUNTS_SINCE = (
 
 
 def counts_since(tx: Transaction, user_id: int, since: datetime) -> Counter[str]:
-    """By kind."""
+    """How many rows of each kind the user has sent since then."""
     return Counter(dict(tx.run(_COUNTS_SINCE, user=user_id, since=since, now=tx.now).all()))
 
 
@@ -102,10 +102,6 @@ _WAITING = (
 
 def waiting(tx: Transaction, user_id: int) -> Sequence[InboxRow]:
     return tx.exec(_WAITING, params={"user": user_id}).all()
-
-
-def is_open(tx: Transaction, row: InboxRow) -> bool:
-    return bool(tx.exec(select(InboxRow.is_open).where(InboxRow.id == row.id)).first())
 
 
 def get_open(tx: Transaction, row_id: int) -> InboxRow | None:

@@ -31,10 +31,6 @@ class LedgerRow(SQLModel, table=True):
     charged_usd: float = 0
     estimated_usd: float = 0
 
-    @property
-    def usd(self) -> float:
-        return self.charged_usd + self.estimated_usd
-
 
 @dataclass(frozen=True)
 class Spent:

@@ -33,10 +33,6 @@ class Question(SQLModel, table=True):
     expires_at: datetime
 
 
-def get(tx: Transaction, question_id: int) -> Question | None:
-    return tx.get(Question, question_id)
-
-
 def of_user(tx: Transaction, user_id: int) -> Sequence[Question]:
     mine = select(Question).where(Question.user_id == user_id)
     return tx.exec(mine.order_by(col(Question.id))).all()

@@ -1,12 +1,12 @@
 """One-time links to the dashboard, and the sessions that they open. Only hashes are kept."""
 
-import hashlib
 import secrets
 from datetime import datetime, timedelta
 
 from sqlmodel import Field, SQLModel, col, delete
 
 from storage.columns import owner_id
+from storage.stores.tokens import digest_of
 from storage.transaction import Transaction
 
 LINK_LASTS = timedelta(minutes=15)
@@ -55,7 +55,7 @@ def set_notice(tx: Transaction, secret: str, notice: str | None) -> None:
 
 
 def end(tx: Transaction, secret: str) -> bool:
-    return tx.exec(delete(SignIn).where(col(SignIn.digest) == _digest(secret))).rowcount > 0
+    return tx.exec(delete(SignIn).where(col(SignIn.digest) == digest_of(secret))).rowcount > 0
 
 
 def end_all(tx: Transaction, user_id: int) -> None:
@@ -68,15 +68,11 @@ def prune(tx: Transaction) -> None:
 
 def _issue(tx: Transaction, user_id: int, lasts: timedelta, *, is_session: bool) -> str:
     secret = secrets.token_hex(24)  # No chat's markup gives a meaning to any of these characters.
-    digest, expires_at = _digest(secret), tx.now + lasts
+    digest, expires_at = digest_of(secret), tx.now + lasts
     tx.insert(SignIn(digest=digest, user_id=user_id, is_session=is_session, expires_at=expires_at))
     return secret
 
 
 def _find(tx: Transaction, secret: str, *, is_session: bool) -> SignIn | None:
-    found = tx.get(SignIn, _digest(secret))
+    found = tx.get(SignIn, digest_of(secret))
     return found if found and found.is_session == is_session and found.expires_at > tx.now else None
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -28,12 +28,12 @@ class Token(SQLModel, table=True):
 
 def issue(tx: Transaction, user_id: int, label: str) -> str:
     token = PREFIX + secrets.token_urlsafe(32)
-    tx.insert(Token(user_id=user_id, digest=_digest(token), label=label, created_at=tx.now))
+    tx.insert(Token(user_id=user_id, digest=digest_of(token), label=label, created_at=tx.now))
     return token
 
 
 def user_of(tx: Transaction, token: str) -> int | None:
-    return tx.exec(select(Token.user_id).where(Token.digest == _digest(token))).first()
+    return tx.exec(select(Token.user_id).where(Token.digest == digest_of(token))).first()
 
 
 def of_user(tx: Transaction, user_id: int) -> Sequence[Token]:
@@ -45,6 +45,6 @@ def revoke(tx: Transaction, user_id: int, token_id: int) -> bool:
     return tx.exec(delete(Token).where(*theirs)).rowcount > 0
 
 
-def _digest(token: str) -> str:
-    # 256 random bits need neither a salt nor a slow hash.
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+def digest_of(secret: str) -> str:
+    """What is stored of a token, link or code. Being random, none needs a salt or a slow hash."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

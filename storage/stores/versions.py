@@ -39,10 +39,6 @@ def latest(tx: Transaction, user_id: int, name: str) -> Version | None:
     return tx.exec(_LATEST, params={"user": user_id, "name": name}).first()
 
 
-def get(tx: Transaction, version_id: int) -> Version:
-    return tx.get_one(Version, version_id)
-
-
 def of_user(tx: Transaction, user_id: int) -> Sequence[Version]:
     mine = select(Version).where(Version.user_id == user_id)
     return tx.exec(mine.order_by(col(Version.id))).all()

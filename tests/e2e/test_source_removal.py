@@ -3,12 +3,12 @@
 import json
 
 from bot.sources import manage
-from storage.stores import evidence, sources, users
+from storage.stores import sources, users
 from storage.stores.memory import chunks
 from tests.e2e.process import heard
 from tests.servers import dovecot  # noqa: F401
 from tests.sources.website import Site
-from tests.support import eventually, items_of
+from tests.support import eventually, evidence_of, items_of
 
 
 async def test_another_process_erases_a_source_in_mid_poll(tidings, db):
@@ -29,7 +29,7 @@ async def test_another_process_erases_a_source_in_mid_poll(tidings, db):
         )
         await poll.process.wait()
     assert await db.read(items_of, owner.id) == []
-    assert await db.read(evidence.of_user, owner.id) == []
+    assert await db.read(evidence_of, owner.id) == []
 
 
 async def test_a_revoked_account_is_not_read(tidings, db, telegram, dovecot):  # noqa: F811

@@ -10,8 +10,8 @@ from bot.sources.ingestion import Ingestion
 from bot.sources.news import take_in
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
-from storage.stores import evidence
 from tests.rig import ADA
+from tests.support import evidence_of
 
 NOOP = {"decision": "noop", "reason": "Nothing matters.", "actions": []}
 
@@ -92,7 +92,7 @@ async def logged(rig):
 
 
 async def waiting(rig):
-    return [row.text for row in await rig.db.read(evidence.of_user, (await rig.user()).id)]
+    return [row.text for row in await rig.db.read(evidence_of, (await rig.user()).id)]
 
 
 async def add_calendar(rig, ics, *, news=False):

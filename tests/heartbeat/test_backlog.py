@@ -37,7 +37,7 @@ def told(messages, words):
 
 async def spent(rig):
     rows = await rig.db.read(ledger.since, (await rig.user()).id, rig.clock().date())
-    return sum(row.usd for row in rows)
+    return sum(row.charged_usd + row.estimated_usd for row in rows)
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,9 @@ from sqlmodel import select
 
 from bot.sources import readers
 from bot.sources.readers.base import Origin, sorted_out
-from storage.stores import evidence, outbox
+from storage.stores import outbox
 from storage.stores.memory import items
-from tests.support import items_of
+from tests.support import evidence_of, items_of
 
 
 def read(name, data):
@@ -77,7 +77,7 @@ class Observer:
         return await self._db.read(items_of, self._user.id)
 
     async def news(self):
-        return [row.text for row in await self._db.read(evidence.of_user, self._user.id)]
+        return [row.text for row in await self._db.read(evidence_of, self._user.id)]
 
     async def chat(self):
         return await self._db.read(lambda tx: tx.exec(select(outbox.OutboxRow.text)).all())

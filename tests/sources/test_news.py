@@ -3,7 +3,7 @@ import pytest
 from bot.memory.item import Item
 from bot.sources.changes import added_lines
 from bot.sources.news import take_in
-from storage.stores import evidence
+from tests.support import evidence_of
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ async def test_typing_gives_one_piece_of_evidence_once_it_stops(db, user, clock,
     for typed in ("Cal", "Call the ba", "Call the bank"):
         clock.advance(seconds=40)
         await save(f"Plan\n{typed}", settles=True)
-    [row] = await db.read(evidence.of_user, user.id)
+    [row] = await db.read(evidence_of, user.id)
     assert (row.text, row.baseline) == ("Call the bank", "Plan")
     assert (row.ready_at - clock.now).total_seconds() == 60
 
@@ -93,5 +93,5 @@ async def test_a_file_that_never_rests_is_heard_of_in_the_end(db, user, clock, s
     for line in range(40):
         await save(f"line {line}", settles=True)
         clock.advance(seconds=30)
-    first, _ = await db.read(evidence.of_user, user.id)
+    first, _ = await db.read(evidence_of, user.id)
     assert first.ready_at <= clock.now

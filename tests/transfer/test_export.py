@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from storage.stores import compactions, evidence, history, outbox, reminders
+from storage.stores import compactions, history, outbox, reminders
 from tests.rig import ADA, BEN
 from tests.setup.support import write
+from tests.support import evidence_of
 
 CAROL = "telegram:3"
 CALENDAR = """BEGIN:VCALENDAR
@@ -55,7 +56,7 @@ async def test_an_export_is_whole_and_comes_back_the_same(lived_in, cli):
     assert [one.text for one in await rig.db.read(reminders.coming, carol.id)] == [
         "feed the wombat"
     ]
-    assert not await rig.db.read(evidence.of_user, carol.id)
+    assert not await rig.db.read(evidence_of, carol.id)
     assert not await rig.db.read(outbox.of_user, carol.id)
     assert "quokka" in await cli("search", "quokka", "--user", CAROL)
     for user in (CAROL, ADA):

@@ -11,9 +11,9 @@ from bot.heartbeat.tasks.template import DEFAULT
 from bot.memory.documents.lines import filled, gist
 from bot.memory.documents.marks import is_marked
 from bot.text.decode import decode
-from storage.stores import evidence, outbox, users
+from storage.stores import outbox, users
 from tests.setup.support import write
-from tests.support import items_of, public_data
+from tests.support import evidence_of, items_of, public_data
 
 OPENCLAW = {
     "openclaw.json": '{"token": "sk-their-secret"}',
@@ -58,7 +58,7 @@ async def test_openclaw_is_merged_in_once_and_is_no_news(cli, rig):
     stored = {item.ref: item for item in await rig.db.read(items_of, owner.id)}
     assert stored.keys() == {"AGENTS.md", "2026-03-04.md"}
     assert f"{stored['2026-03-04.md'].timestamp:%F}" == "2026-03-04"
-    assert not await rig.db.read(evidence.of_user, owner.id)
+    assert not await rig.db.read(evidence_of, owner.id)
     assert not await rig.db.read(outbox.of_user, owner.id)
     assert is_nothing(await cli.json("import", folder / "workspace"))
 

@@ -15,7 +15,7 @@ class Chunks:
         self._usage: Json = {}
 
     def add(self, chunk: Json) -> Json:
-        """Gives its delta."""
+        """Take in one chunk, and return the delta that it carries."""
         self._usage = chunk.get("usage") or self._usage
         self.began |= bool(chunk.get("choices"))
         choice = (chunk.get("choices") or [{}])[0]

@@ -37,7 +37,7 @@ class Client:
         self._wire: Wire | None = None
         self._opening = asyncio.Lock()
         self._refusals: set[Failure] = set()
-        """Those that we work around. A gateway may serve any model, so a name would not tell."""
+        """Failures that we now avoid. They are learnt, since a gateway may serve any model."""
         self._window: int | None = None
         self._window_asked = False
         self._warned_of_truncation = False
@@ -168,7 +168,7 @@ class Client:
         if self._warned_of_truncation or not usage.input_tokens:
             return
         # Prose runs to about four characters a token, so eight means that much of it went unread.
-        characters = prompt.characters(sent)
+        characters = len(sent.system) + sum(len(message.text) for message in sent.messages)
         if characters > 8 * max(usage.input_tokens, 1000):
             self._warned_of_truncation = True
             log.warning(

@@ -10,16 +10,8 @@ from dataclasses import dataclass
 
 from bot.agent.models.chunks import Chunks, hidden_in, text_of
 from bot.agent.models.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
-from bot.agent.models.prompt import alternating
 from bot.agent.models.protocol import Placeholder, Request, Response, Usage
-from bot.agent.models.server import (
-    LONGEST_LISTING,
-    Json,
-    Server,
-    arguments_of,
-    read_call,
-    write_tool,
-)
+from bot.agent.models.server import LONGEST_LISTING, Json, Server, arguments_of, body_of, read_call
 from bot.agent.models.wire import BrokenStream, OnDelta, WireError, token_count, trusted_charge
 from bot.settings.models import ModelSpec
 
@@ -89,19 +81,10 @@ class CompatWire:
         return unstreamed or chunks.whole()
 
     def _write_request(self, request: Request) -> Json:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        messages = [
-            _write_message(one, request.placeholders) for one in alternating(request.messages)
-        ]
-        body: Json = {
-            "model": self._name,
-            "messages": [*system, *messages],
-            self._limit_field: request.max_output_tokens,
-        }
+        body = body_of(request, self._name, lambda one: _write_message(one, request.placeholders))
+        body[self._limit_field] = request.max_output_tokens
         if request.thinking:
             body["reasoning_effort"] = "none" if request.thinking == "off" else request.thinking
-        if request.tools:
-            body["tools"] = [write_tool(tool) for tool in request.tools]
         if request.schema is not None:
             schema = {"name": "answer", "schema": dict(request.schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}

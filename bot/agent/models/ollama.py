@@ -3,16 +3,8 @@
 from base64 import b64encode
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolResult, UserMessage
-from bot.agent.models.prompt import alternating
 from bot.agent.models.protocol import Request, Response, Usage
-from bot.agent.models.server import (
-    LONGEST_LISTING,
-    Json,
-    Server,
-    arguments_of,
-    read_call,
-    write_tool,
-)
+from bot.agent.models.server import LONGEST_LISTING, Json, Server, arguments_of, body_of, read_call
 from bot.agent.models.wire import BrokenStream, OnDelta, WireError, token_count
 from bot.settings.models import ModelSpec
 
@@ -40,10 +32,8 @@ class OllamaWire:
         return self._window
 
     async def send(self, request: Request, on_delta: OnDelta | None) -> Response:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        body: Json = {
-            "model": self._name,
-            "messages": [*system, *map(_write_message, alternating(request.messages))],
+        body = body_of(request, self._name, _write_message)
+        body |= {
             "stream": on_delta is not None,
             # Otherwise Ollama drops the oldest messages without a word.
             "truncate": False,
@@ -51,8 +41,6 @@ class OllamaWire:
         }
         if request.thinking:
             body["think"] = False if request.thinking == "off" else request.thinking
-        if request.tools:
-            body["tools"] = [write_tool(tool) for tool in request.tools]
         if request.schema is not None:
             body["format"] = dict(request.schema)
         if self._blind and any("images" in message for message in body["messages"]):

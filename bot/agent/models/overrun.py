@@ -24,7 +24,7 @@ def guarded(partial: PartialAnswer, limit: int) -> OnDelta:
 
 
 def within_limit(response: Response, limit: int) -> Response:
-    """For an answer that came in one piece."""
+    """Cut an answer that came in one piece, if it is far past the limit."""
     if len(response.message.written) <= limit * CHARACTERS_PER_TOKEN:
         return response
     written = response.usage.output_tokens or tokens(response.message.written)

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass
 from datetime import datetime
+from typing import Any
 
 from bot.agent.models.protocol import Usage
 from bot.agent.models.wire import token_count, trusted_charge
@@ -9,7 +10,7 @@ from bot.settings.models import ModelSpec, Price
 
 FREE = Price(0, 0)
 UNKNOWN = Price(3, 15, cached=0.3)
-"""On the dear side, so that budgets still stop a model that nobody has priced."""
+"""A high price, so that budgets still stop a model that nobody has priced."""
 
 UNKNOWN_PER_MINUTE = 0.006
 
@@ -61,16 +62,12 @@ def _listed_cost(spec: ModelSpec, usage: Usage, at: datetime) -> float | None:
         audio_seconds=usage.audio_seconds or None,
         input_audio_tokens=read if usage.audio_seconds else None,
     )
+    # For a compat server only the address says who is billing: a model has a price on each host.
+    host: dict[str, Any] = {"provider_id": spec.provider}
+    if spec.provider == "compat":
+        host = {"provider_api_url": spec.url or ""}
     try:
-        if spec.provider == "compat":
-            # Only the address says who is billing: one model has many prices on many hosts.
-            listed = genai_prices.calc_price(
-                tokens, spec.name, provider_api_url=spec.url or "", genai_request_timestamp=at
-            )
-        else:
-            listed = genai_prices.calc_price(
-                tokens, spec.name, provider_id=spec.provider, genai_request_timestamp=at
-            )
+        listed = genai_prices.calc_price(tokens, spec.name, genai_request_timestamp=at, **host)
     except (LookupError, ValueError):
         return None
     return float(listed.total_price)

@@ -93,10 +93,6 @@ def alternating(messages: Iterable[Message]) -> list[Message]:
     return joined
 
 
-def characters(request: Request) -> int:
-    return len(request.system) + sum(len(message.text) for message in request.messages)
-
-
 def _rewrite(request: Request, change: Callable[[Message], Message | None]) -> Request:
     def changed(messages: Sequence[Message]) -> list[Message]:
         return [message for message in map(change, messages) if message]

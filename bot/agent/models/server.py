@@ -11,7 +11,9 @@ from pydantic_core import from_json
 
 from bot.agent.models.bounds import MOST_BYTES, answer_bytes, bounded, is_stream
 from bot.agent.models.json_answer import read_json_object
-from bot.agent.models.messages import ToolCall, ToolSpec
+from bot.agent.models.messages import Message, ToolCall, ToolSpec
+from bot.agent.models.prompt import alternating
+from bot.agent.models.protocol import Request
 from bot.agent.models.wire import BrokenStream, Overrun, WireError, is_remote
 from bot.settings.models import ModelSpec
 from channels.client_pool import ClientPool
@@ -19,7 +21,7 @@ from channels.client_pool import ClientPool
 Json = dict[str, Any]
 
 LONGEST_LISTING = 8 * 2**20
-"""Of a server's models, or of one model's details."""
+"""Most bytes in a server's list of models, or in one model's details."""
 
 
 class Server:
@@ -37,7 +39,7 @@ class Server:
         self._clients = ClientPool(new_client, httpx2.AsyncClient.aclose)
 
     async def call(self, path: str, body: Json | None = None, most_bytes: int = 0) -> Json:
-        """`most_bytes` is for what is no answer, and so has nothing to do with the reply limit."""
+        """`most_bytes` bounds a body that is not a model's answer, in place of the reply limit."""
         method, extensions = "POST" if body else "GET", {MOST_BYTES: most_bytes}
         try:
             async with self._clients.one() as http:
@@ -116,7 +118,17 @@ def _parse(text: str) -> Json:
     return data
 
 
-def write_tool(tool: ToolSpec) -> Json:
+def body_of(request: Request, model: str, write_message: Callable[[Message], Json]) -> Json:
+    """The part of a chat request that both wires write alike."""
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    messages = map(write_message, alternating(request.messages))
+    body: Json = {"model": model, "messages": [*system, *messages]}
+    if request.tools:
+        body["tools"] = [_write_tool(tool) for tool in request.tools]
+    return body
+
+
+def _write_tool(tool: ToolSpec) -> Json:
     function = {"name": tool.name, "description": tool.description}
     return {"type": "function", "function": {**function, "parameters": dict(tool.parameters)}}
 

@@ -12,7 +12,7 @@ from bot.heartbeat import reminding, task_list
 from bot.memory.documents import lines
 from bot.memory.documents.store import HEARTBEAT
 from bot.text.markdown import escape, excerpt, plural
-from storage.stores import history, inbox, questions, reminders, sites, users
+from storage.stores import history, inbox, reminders, sites, users
 from storage.stores.questions import Kind, Question
 
 UNDOING = (Kind.UNDO_LINES, Kind.UNDO_REMINDER)
@@ -37,9 +37,8 @@ def approve(call: Invocation) -> str | None:
         case Kind.FORGET:
             call.enqueue(inbox.Kind.FORGET, subject["text"])
         case Kind.LINK:
-            return access.join(
-                tx, users.get(tx, subject["user"]), subject["channel"], subject["id"]
-            )
+            user = users.get(tx, subject["user"])
+            return access.join(tx, user, subject["channel"], subject["id"])
         case Kind.EROSION:
             count = confirm_removal(
                 tx, call.services.documents, call.user, subject["compaction"], subject["removed"]
@@ -49,9 +48,8 @@ def approve(call: Invocation) -> str | None:
             stranger = access.waiting_with(tx, subject["code"])
             if stranger is None:
                 return DEALT_WITH
-            return (
-                f"Let in as {excerpt(access.let_in(tx, call.services.documents, stranger).name)}."
-            )
+            user = access.let_in(tx, call.services.documents, stranger)
+            return f"Let in as {excerpt(user.name)}."
     return None
 
 
@@ -101,7 +99,7 @@ def _turn_down(call: Invocation, request: Mapping[str, str]) -> str:
 
 def _take(call: Invocation, *, undoing: bool) -> Question | None:
     """Use up the question, if it is this user's to answer."""
-    question = questions.get(call.tx, number(call.argument) or 0)
+    question = call.tx.get(Question, number(call.argument) or 0)
     if not question or question.user_id != call.user.id or (question.kind in UNDOING) != undoing:
         return None
     call.tx.delete(question)

@@ -30,12 +30,9 @@ def watch(call: Invocation) -> str:
         return "That is on your list already: see /tasks."
     tasks = task_list.current(call.tx, call.services.documents, call.user)
     entry = _entry(call, task, tasks, task_list.source_kinds(call.tx, call.user))
-    off = (
-        ""
-        if call.services.gate.interval
-        else "\nThe heartbeat is off, so nothing is checked by itself."
-    )
-    return f"Watching: {entry}{off}"
+    if not call.services.gate.interval:
+        entry += "\nThe heartbeat is off, so nothing is checked by itself."
+    return f"Watching: {entry}"
 
 
 def tasks(call: Invocation) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import dataclass
 
 from bot.agent.hooks import Stopped
 from bot.agent.work import Work
@@ -49,13 +50,11 @@ REFUSED = "The user sent a file that could not be read, and has been told why."
 NAMES = {"photo": "that photo", "voice": "that voice note", "video": "that video"}
 
 
+@dataclass(eq=False)
 class Reader:
-    def __init__(
-        self, db: Database, files_of: Callable[[str], Files | None], transcriber: Transcriber
-    ) -> None:
-        self._db = db
-        self._files_of = files_of
-        self._transcriber = transcriber
+    db: Database
+    files_of: Callable[[str], Files | None]
+    transcriber: Transcriber
 
     async def read(self, work: Work, rows: Sequence[InboxRow]) -> dict[str, bytes]:
         """Leave no file of these rows unread. Gives the photos among them."""
@@ -67,7 +66,7 @@ class Reader:
                     reading = self._read(work, row.channel, file, photos)
                     enclosures[position] = await _or_refusal(reading, file, notices)
             if enclosures != stored_in(row):
-                await self._db.write(row.user_id, _settle, row, enclosures, notices)
+                await self.db.write(row.user_id, _settle, row, enclosures, notices)
         if any(e.unread and e.unread.in_album for e in stored_in(rows[-1])):
             await asyncio.sleep(ALBUM_SECONDS)  # Nothing says how many are still to come.
         return photos
@@ -90,7 +89,7 @@ class Reader:
             return Attachment(Kind.FILE, PHOTO, photo=address)
         if file.kind == "document":
             return await self._remember(work.user, file, data)
-        words = storable(await self._transcriber.transcribe(work, data, file.filename))
+        words = storable(await self.transcriber.transcribe(work, data, file.filename))
         if file.kind == "voice":
             return Attachment(Kind.USER, f"(voice note) {words}")
         return Attachment(Kind.FORWARD, f"A recording, transcribed:\n{words}")
@@ -104,10 +103,10 @@ class Reader:
         if file.kind == "document":
             readers.check_file(file.filename, file.size)
         elif file.kind != "photo":
-            self._transcriber.check()
+            self.transcriber.check()
 
     async def _fetch(self, channel: str, file: File) -> bytes:
-        files = self._files_of(channel)
+        files = self.files_of(channel)
         if files is None:
             raise Unreadable(f"{channel} is no longer connected")
         for pause in (*FETCH_PAUSES, 0):
@@ -126,7 +125,7 @@ class Reader:
     async def _remember(self, user: User, file: File, data: bytes) -> Attachment:
         name = one_line(file.filename)
         origin = Origin(name, SOURCE_ID, f"{digest(data)[:8]}/{name}")
-        ingestion, texts = Ingestion(self._db, user), list[str]()
+        ingestion, texts = Ingestion(self.db, user), list[str]()
 
         async def noting_the_start() -> AsyncIterator[Item | Failure]:
             characters = 0

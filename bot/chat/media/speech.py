@@ -20,14 +20,14 @@ from bot.sources.unreadable import TooHeavy, Unreadable
 log = logging.getLogger(__name__)
 
 WHISPER = Limits(seconds=0, megabytes=0, network=True)
-"""A model takes the memory that it takes, and is downloaded on first use."""
+"""Whisper gets no memory limit, and needs the network to download its model on first use."""
 
 LOCAL_SECONDS = 900
 API_SECONDS = 120
 PURPOSE = "transcription"
 SPOKEN_BYTES_A_SECOND = 15
 RECORDED_BYTES_A_SECOND = 2000
-"""Of a voice note at a low bit rate."""
+"""The size of a voice note at a low bit rate."""
 
 LONGEST_TRANSCRIPT_BYTES = 2**19
 API_FAULTS = {
@@ -122,7 +122,7 @@ async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[
 
 
 def _longest(data: bytes) -> float:
-    """In seconds, by its size."""
+    """The most seconds that a recording of this size can last."""
     return 60 + len(data) / RECORDED_BYTES_A_SECOND
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from bot.heartbeat.tasks.task import Priority
 from bot.heartbeat.tasks.timing import Timing, time_in_field
-from bot.heartbeat.tasks.wording import INACTIVE_WORDS, word_set
+from bot.heartbeat.tasks.wording import INACTIVE_WORDS
+from bot.text.words import word_set
 
 PRIORITIES: dict[str, Priority] = {
     **dict.fromkeys(("high", "urgent", "critical", "p0", "p1", "高"), "high"),

@@ -20,6 +20,7 @@ from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Schedule
 from bot.schedule.vocabulary import fold, pattern
 from bot.schedule.when import UnclearTime
+from bot.text.words import word_set
 
 SOURCE_WORDS = {
     "email": re.compile(
@@ -30,20 +31,20 @@ SOURCE_WORDS = {
 }
 
 # Code takes a task only if it knows every word, so no wish of the user's is dropped unread.
-PLAIN_WORDS = wording.word_set("""
+PLAIN_WORDS = word_set("""
     please tell alert notify warn remind ping let me know watch monitor check look keep an eye out
     announce give about for of on if when whenever a the my your any all each every one and or is
     are that there has have it to in""")
-HEALTH_SUBJECTS = wording.word_set("""
+HEALTH_SUBJECTS = word_set("""
     source sources tool tools integration integrations connection connections skill skills""")
-HEALTH_STATES = wording.word_set("""
+HEALTH_STATES = word_set("""
     health healthy unhealthy status break breaks broken fail fails failing failed failures errors
     stop stops working down disconnected disconnects problems unreachable""")
-HEALTH_WORDS = HEALTH_SUBJECTS | HEALTH_STATES | wording.word_set("connected go goes data still")
-EVENT_SUBJECTS = wording.word_set("event events meeting meetings appointment appointments calendar")
-EVENT_STATES = wording.word_set("upcoming coming before soon starting starts start ahead next")
+HEALTH_WORDS = HEALTH_SUBJECTS | HEALTH_STATES | word_set("connected go goes data still")
+EVENT_SUBJECTS = word_set("event events meeting meetings appointment appointments calendar")
+EVENT_STATES = word_set("upcoming coming before soon starting starts start ahead next")
 EVENT_WORDS = EVENT_SUBJECTS | EVENT_STATES
-EVENT_WORDS |= wording.word_set("up they minutes min hour hours h within shortly heads-up")
+EVENT_WORDS |= word_set("up they minutes min hour hours h within shortly heads-up")
 LENGTH = pattern(rf"\b{DURATION}")
 LEAD_TIME = pattern(rf"\b{DURATION} (?:before(?:hand)?|ahead|early|earlier|in advance|prior)\b")
 

@@ -17,12 +17,11 @@ from bot.heartbeat.tasks.task import Task, TaskList
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_in_title
 from bot.schedule.quiet import QuietHours
 from bot.schedule.vocabulary import fold
-
-__all__ = ["Task", "TaskList", "parse", "read"]
+from bot.text.words import word_set
 
 FILES_CACHED = 16
 LONGEST_TITLE = 200
-TASK_COLUMNS = wording.word_set("""
+TASK_COLUMNS = word_set("""
     task tasks check checks watch what action prompt job todo reminder
     任务 内容 事项 检查项 タスク""")
 

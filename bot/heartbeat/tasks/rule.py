@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from bot.heartbeat.tasks.caching import cached_by_line
+from bot.text.words import word_set
 
 FIELDS = {"from": "from", "subject": "subject", "title": "subject", "source": "source"}
 FIELD = rf"(?:{'|'.join(FIELDS)})"
@@ -16,15 +17,14 @@ TOKEN = re.compile(
 )
 # As typed in a search box. With a space, "from: the bank" may well be prose.
 TYPED_FIELD = re.compile(rf"(?<![\w-])-?{FIELD}:\S+", re.IGNORECASE)
-FILLER_WORDS = """
+FILLER = word_set("""
     please tell alert notify ping message let me know watch look check flag keep an eye out
     about for of on if when whenever a the any anything every all new and also something
     mail mails email emails e-mail e-mails messages item items post posts news article articles
     that which with is are there i get see it arrives arrive comes in appears shows up
     mention mentions mentioned mentioning contains containing matches matching says saying
     phrase word words
-"""
-FILLER = frozenset(FILLER_WORDS.split())
+""")
 MOST_WORDS_IN_A_VALUE = 4
 UNQUOTED_PHRASE = re.compile(
     rf"\b({FIELD}:)(\w+(?: (?!(?:or|and|if|when|unless)\b)\w++(?!:)){{1,3}})", re.IGNORECASE

@@ -5,6 +5,7 @@ from typing import Literal
 
 from bot.heartbeat.tasks.rule import TYPED_FIELD
 from bot.schedule.vocabulary import any_of, fold
+from bot.text.words import word_set
 
 Role = Literal["tasks", "guidance", "mixed", "inactive"]
 
@@ -16,10 +17,6 @@ LABELLED = re.compile(r"(\w{2,12})(?::|：) ?(.*)")
 def one_of(words: str) -> str:
     """Alternatives from a list with commas."""
     return any_of(word.strip() for word in words.split(","))
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 # Requests

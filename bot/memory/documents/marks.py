@@ -13,13 +13,13 @@ def mark(tx: Transaction, user_id: int, written: Iterable[str]) -> None:
 
 
 def is_marked(tx: Transaction, user_id: int, text: str) -> bool:
-    """Whether any of its lines is."""
+    """Whether any line of the text is marked."""
     marked = marks.of_user(tx, user_id) if text.strip() else None
     return any(_digest(line) in marked for line in lines.filled(text)) if marked else False
 
 
 def drop_unused(tx: Transaction, user_id: int) -> None:
-    """After an erasure, since a short line could be guessed from its hash."""
+    """Drop the marks of erased lines, since a short line could be guessed from its hash."""
     kept = {line for text in versions.texts(tx, user_id) for line in lines.filled(text)}
     for digest in marks.of_user(tx, user_id) - set(map(_digest, kept)):
         marks.remove(tx, user_id, digest)

@@ -78,7 +78,7 @@ class DocumentStore:
         while earlier.text == current.text:  # /forget can leave versions that are all alike.
             if earlier.undoes_to is None:
                 return None
-            earlier = versions.get(tx, earlier.undoes_to)
+            earlier = tx.get_one(Version, earlier.undoes_to)
         _add_version(tx, user, name, earlier.text, "undo", undoes_to=earlier.undoes_to)
         self.write_copy(user, name, earlier.text)
         return lines.diff(current.text, earlier.text)
@@ -160,7 +160,7 @@ def _overwritten(tx: Transaction, version: Version, on_disk: str) -> list[str]:
     edit = lines.diff(version.text, on_disk)
     lost: list[str] = []
     while edit.added and version.undoes_to and version.cause not in ("edit", "undo"):
-        earlier = versions.get(tx, version.undoes_to)
+        earlier = tx.get_one(Version, version.undoes_to)
         ours = lines.diff(earlier.text, version.text).added
         if not ours or not set(ours) <= set(edit.removed):
             break

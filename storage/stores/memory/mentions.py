@@ -5,6 +5,7 @@ entities occur together when their mentions share an item.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Index
@@ -42,10 +43,13 @@ class NewMention(NamedTuple):
     person_id: str | None
 
 
-class Counted(NamedTuple):
+@dataclass(frozen=True)
+class TopEntity:
     entity_id: str
+    kind: str
     surface: str
-    items: int
+    count: int
+    """How many items name it."""
 
 
 _ADD = insert(Mention)
@@ -82,15 +86,16 @@ def addresses_of(tx: Transaction, user_id: int, entity_ids: Collection[str]) -> 
     return list(tx.exec(used.having(names == 1)))
 
 
-def most_named(tx: Transaction, user_id: int, kind: str | None, limit: int) -> list[Counted]:
+def most_named(tx: Transaction, user_id: int, kind: str | None, limit: int) -> list[TopEntity]:
     items = func.count(col(Mention.item_id).distinct())
     mine = Mention.user_id == user_id
     counts = select(Mention.entity_id, items).where(mine).group_by(col(Mention.entity_id))
     if kind is not None:
         counts = counts.where(func.substr(Mention.entity_id, 1, len(kind) + 1) == f"{kind}:")
     top = tx.exec(counts.order_by(items.desc(), col(Mention.entity_id)).limit(limit)).all()
-    surface = select(Mention.surface).where(mine).order_by(col(Mention.item_id)).limit(1)
-    return [
-        Counted(entity_id, tx.exec(surface.where(Mention.entity_id == entity_id)).one(), count)
-        for entity_id, count in top
-    ]
+    earliest = select(Mention.surface).where(mine).order_by(col(Mention.item_id)).limit(1)
+    found = []
+    for entity_id, count in top:
+        surface = tx.exec(earliest.where(Mention.entity_id == entity_id)).one()
+        found.append(TopEntity(entity_id, entity_id.partition(":")[0], surface, count))
+    return found

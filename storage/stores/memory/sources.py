@@ -43,11 +43,6 @@ def ensure(tx: Transaction, user_id: int, source_kind: str, source_id: str) -> M
     )
 
 
-def remove(tx: Transaction, source: MemorySource) -> None:
-    tx.delete(source)
-    tx.flush()
-
-
 def with_items(tx: Transaction, user_id: int) -> Sequence[MemorySource]:
     filled = select(StoredChunk).where(StoredChunk.source_row == MemorySource.id).exists()
     return tx.exec(select(MemorySource).where(MemorySource.user_id == user_id, filled)).all()
