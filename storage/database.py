@@ -97,7 +97,7 @@ class Database:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """Commit all of `change` or none of it. Cancelling the caller does not stop it midway.
+        """Commit all of `change` or none of it. A caller that is cancelled waits for that.
 
         On PostgreSQL it runs beside other users' writes, so it may change only the rows in `scope`.
         """

@@ -25,6 +25,13 @@ T = TypeVar("T")
 Row = TypeVar("Row", bound=SQLModel)
 
 
+class WrongScope(Exception):
+    """The write has locked too little, and must be made again in the scope that it needs."""
+
+    def __init__(self, needed: Scope) -> None:
+        self.needed = needed
+
+
 class Transaction(Session):
     def __init__(self, bind: Connection | Engine, now: datetime, scope: Scope = None) -> None:
         """Whoever has begun a connection's transaction also ends it."""
@@ -34,6 +41,11 @@ class Transaction(Session):
         self.topics: set[str] = set()
         self.shred = False
         """After the commit, drop the old copies of erased rows that SQLite keeps in its files."""
+
+    def require(self, scope: Scope) -> None:
+        """For a write that finds out on the way whose rows it changes."""
+        if self.scope not in (None, scope):
+            raise WrongScope(scope)
 
     def announce(self, topic: str) -> None:
         """Wake whoever follows `Database.changes(topic)`, once this has committed."""

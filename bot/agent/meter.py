@@ -19,6 +19,7 @@ from bot.agent.work import Work
 from bot.delivery.post import post
 from bot.settings.models import ModelSpec
 from bot.text.size import tokens
+from storage.cancellation import wait_out
 from storage.database import Database
 from storage.stores import ledger, users
 from storage.stores.ledger import LedgerRow
@@ -101,6 +102,7 @@ class Meter:
         """Put the work's unbooked calls in the ledger, in one commit with the change `beside`.
 
         The money is spent, so it is booked even after /stop, a lost lock or a failure of `beside`.
+        If the answer to a commit is lost, it may be booked twice, which errs on the budget's side.
         """
         charges, work.unbooked = work.unbooked, []
 
@@ -115,11 +117,11 @@ class Meter:
                 raise
 
         async def book_alone() -> None:
-            if charges:  # In an empty context, a write depends on no lock.
+            if charges:  # A fresh context holds no lock, so losing one cannot stop this write.
                 await asyncio.create_task(write(None), context=Context())
 
         if beside or charges:
-            await asyncio.shield(book_with_change() if beside else book_alone())
+            await wait_out(asyncio.create_task(book_with_change() if beside else book_alone()))
 
     def _charge(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
         cost = cost_of(spec, usage, self._db.clock())

@@ -43,6 +43,7 @@ def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
     """Tell a stranger how to get in. Whatever else they write that day gets no answer."""
     if codes.stranger(tx, chat.channel, sender.id):
         return
+    tx.require(None)  # The owner is asked.
     code = random_code(groups=2)
     stranger = Stranger(
         channel=chat.channel,

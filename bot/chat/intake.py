@@ -20,7 +20,7 @@ from storage.errors import Conflict, DatabaseOutage
 from storage.stores import inbox, users
 from storage.stores.inbox import InboxRow
 from storage.stores.users import Account, User
-from storage.transaction import Scope, Transaction
+from storage.transaction import Scope, Transaction, WrongScope
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +33,6 @@ TOO_MANY_COMMANDS = (
     "That is too many commands at once, so I did not run that one, and will skip those that follow "
     "it. Please send them again in a minute."
 )
-
-
-class WrongScope(Exception):
-    """The write has locked too little for this sender, and must be made again."""
-
-    def __init__(self, needed: Scope) -> None:
-        self.needed = needed
 
 
 class Intake:
@@ -66,11 +59,11 @@ class Intake:
             return Stored()
 
     async def _store(self, inbound: Inbound) -> Stored:
-        """Whose write this is shows only inside it, so we try the user that the sender last had."""
+        """Lock the user that the sender last had, and try again if the write needs another lock."""
         sender = _sender_of(inbound)
         # The lock keeps a sender's messages in order while one of them is tried again.
         async with self._senders.setdefault(sender, asyncio.Lock()):
-            scope = None if _is_global(inbound) else self._user_ids.get(sender, sender)
+            scope: Scope = self._user_ids.get(sender, sender)
             while scope is not None:
                 try:
                     return await self._db.write(scope, self._take, inbound)
@@ -110,9 +103,8 @@ class Intake:
         account = users.account(tx, channel, sender.id)
         admission = self._admission
         if not (admission.admits(account) if account else admission.allows(channel, sender.id)):
-            _require(tx, None)  # Refusing a stranger writes to the owner.
             return None
-        _require(tx, account.user_id if account else _sender_of(inbound))
+        tx.require(account.user_id if account else _sender_of(inbound))
         documents = self._services.documents
         return account or people.ensure_account(tx, documents, channel, sender.id, sender.name)
 
@@ -120,6 +112,7 @@ class Intake:
         code = codes.code_in(inbound.content.text) if isinstance(inbound.content, Text) else None
         if code is None:
             return False
+        tx.require(None)  # The code may be any user's.
         chat = inbound.chat
         sender = _sender_of(inbound)
         was_locked_out = codes.is_locked_out(tx, sender)
@@ -201,23 +194,8 @@ def _sender_of(inbound: Inbound) -> str:
     return f"{inbound.chat.channel}:{inbound.sender.id}"
 
 
-def _require(tx: Transaction, scope: Scope) -> None:
-    if tx.scope not in (None, scope):
-        raise WrongScope(scope)
-
-
 def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:
     return inbox.counts_since(tx, row.user_id, tx.now - RATE_WINDOW)
-
-
-def _is_global(inbound: Inbound) -> bool:
-    """Whether it may concern another user: a link code does, and a few commands."""
-    match inbound.content:
-        case Text(text) if codes.code_in(text):
-            return True
-        case Text(text) | Tap(text) if command := split_command(storable(text).strip()):
-            return command[0] in COMMANDS and COMMANDS[command[0]].is_global
-    return False
 
 
 def _is_command(message: Text) -> bool:

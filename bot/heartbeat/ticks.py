@@ -1,5 +1,6 @@
 """Running ticks. `Ticks._tick` is the whole of one, from top to bottom."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -42,11 +43,14 @@ class Ticks:
         self.queue = Dispatcher(self.db, evidence.TOPIC, self._find, self._tick, gives_way=True)
 
     async def beat(self) -> None:
-        """Count the idle users' ticks in one write, and start the others'."""
-        busy, idle = await self.db.read(self.gate.survey)
-        if idle:
-            await self.db.write_global(self.gate.count_idle, idle)
+        """Start the ticks of those who need one, and count the others' as idle."""
+        db, count = self.db, self.gate.count_idle
+        busy, idle = await db.read(self.gate.survey)
         self.queue.start(dict.fromkeys(busy))
+        if db.shared:  # A global write would make every user wait for the slowest.
+            await asyncio.gather(*(db.write(one.user_id, count, [one]) for one in idle))
+        elif idle:
+            await db.write_global(count, idle)
 
     async def trigger(self, user_id: int) -> None:
         """Run a manual tick, after any that is under way."""

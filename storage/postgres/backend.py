@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from psycopg.pq import TransactionStatus
 from sqlalchemy.exc import PendingRollbackError
 
+from storage.cancellation import wait_out
 from storage.errors import outage
 from storage.locks import Locks
 from storage.postgres.engines import LEASE, checked_out, driver_of, engine_for, parameters
@@ -68,7 +69,7 @@ class Postgres:
         # A user's writes queue here, in order, so that one busy user cannot take every thread.
         async with self._queues.setdefault(scope, asyncio.Lock()):
             commit = self._writers.submit(copy_context().run, self._commit, scope, change)
-            return await asyncio.wrap_future(commit)
+            return await wait_out(commit)
 
     def touch(self, tx: Transaction) -> None:
         tx.connection().exec_driver_sql("UPDATE alembic_version SET version_num = version_num")

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
+from storage.cancellation import wait_out
 from storage.errors import DatabaseOutage, outage
 from storage.locks import Locks
 from storage.sqlite.group_commit import GroupCommit
@@ -84,7 +85,7 @@ class Sqlite:
                 tx.connection().exec_driver_sql(f"PRAGMA user_version = {Shredding.FILE}")
             return result
 
-        return await asyncio.wrap_future(self._commits.submit(run))
+        return await wait_out(self._commits.submit(run))
 
     def touch(self, tx: Transaction) -> None:
         tx.connection().exec_driver_sql("PRAGMA application_id = 0")

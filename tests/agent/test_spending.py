@@ -209,7 +209,7 @@ async def test_a_repeated_call_is_known_however_it_is_spelt(rig, model):
 
 @pytest.mark.parametrize("cap", [math.nan, math.inf, 0, -1])
 async def test_a_senseless_cap_fails_closed_and_is_refused_at_start_up(rig, model, cap):
-    rig.app.agents._meter = Meter(rig.db, Budgets(1, cap, 50), [])
+    rig.app.agents.meter = Meter(rig.db, Budgets(1, cap, 50), [])
     assert "I stopped at today's budget" in await rig.ask("hello")
     assert model.requests == []
 

@@ -114,7 +114,7 @@ async def test_a_relation_is_new_only_once(db, ada, bob):
 def test_importing_loads_no_heavy_library():
     check = (
         "import sys, bot.memory.queries, bot.memory.ingest, bot.memory.forgetting, "
-        "bot.service.mcp_server;"
+        "bot.service.web.mcp_route;"
         "assert not {'numpy', 'fastembed', 'mcp'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", check], check=True)

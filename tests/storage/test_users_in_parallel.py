@@ -11,12 +11,14 @@ from bot.service.process import Process
 from bot.service.web import api
 from channels.messages import Chat, Inbound, Sender, Text
 from storage.database import Database
-from storage.stores import history, inbox, users
+from storage.stores import heartbeats, history, inbox, users
 from tests.postgres import name_in, only_postgresql
-from tests.rig import BEN
+from tests.rig import ADA, BEN
 from tests.support import eventually
 
 pytestmark = only_postgresql
+
+STRANGER = "telegram:9"
 
 
 @pytest.fixture
@@ -46,6 +48,7 @@ async def open_write(db, user_id):
     await asyncio.to_thread(began.wait)
     try:
         yield
+        assert not writing.done()
     finally:
         released.set()
         await writing
@@ -129,7 +132,7 @@ async def test_no_query_runs_on_the_event_loop(rig, model):
 async def test_a_newcomer_does_not_wait_for_another_users_write(rig):
     await rig.say("Hello")
     async with open_write(rig.db, (await rig.user()).id):
-        assert len(await rig.say("Hello", BEN)) == 1
+        assert (await rig.say("Hello", BEN))[-1].text == "OK."
 
 
 async def test_newcomers_with_one_name_each_get_a_user(rig):
@@ -142,3 +145,44 @@ async def test_newcomers_with_one_name_each_get_a_user(rig):
     assert len(await rig.db.read(inbox.heads)) == 6
     names = {user.name for user in await rig.db.read(users.everyone)}
     assert names == {"owner", "kim", *(f"kim-{n}" for n in range(2, 7))}
+
+
+@pytest.mark.parametrize("routine", ["idle ticks", "an approval", "a refused stranger"])
+async def test_routine_work_makes_nobody_wait_for_another_users_write(rig, routine):
+    for who in (ADA, BEN, STRANGER):
+        await rig.say("Hello", who)
+    rig.clock.advance(hours=2)
+    ada, ben = await rig.user(), await rig.user(BEN)
+    async with open_write(rig.db, ada.id):
+        if routine == "idle ticks":
+            beat = asyncio.create_task(rig.app.ticks.beat())
+            await eventually(
+                lambda: rig.db.read(lambda tx: heartbeats.of_user(tx, ben.id).total_ticks)
+            )
+        else:
+            await rig.receive("/approve 1", BEN if routine == "an approval" else STRANGER)
+        assert (await rig.say("Hello", BEN))[-1].text == "OK."
+    if routine == "idle ticks":
+        await beat
+
+
+async def test_a_cancelled_turn_keeps_its_lock_until_its_write_has_ended(
+    rig, model, postgres, database_url
+):
+    await rig.say("Hello")
+    await rig.receive("Hello again")
+    ada = await rig.user()
+    waiting = (
+        f"pg_stat_activity WHERE datname = '{name_in(database_url)}' AND wait_event = 'advisory'"
+    )
+    with closing(Database(database_url, rig.clock)) as other:
+        await other.write_global(users.everyone)
+        async with open_write(other, ada.id):
+            await rig.turns.queue.start_ready()
+            await eventually(lambda: postgres.run(f"SELECT 1 FROM {waiting}"))
+            draining = asyncio.create_task(rig.turns.queue.drain(0))
+            await asyncio.wait([draining], timeout=0.3)
+            assert rig.app.locks.is_held(f"turn-{ada.id}")
+        await draining
+    await rig.settle()
+    assert (len(model.requests), len(rig.sent())) == (2, 2)

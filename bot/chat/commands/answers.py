@@ -102,6 +102,8 @@ def _take(call: Invocation, *, undoing: bool) -> Question | None:
     question = call.tx.get(Question, number(call.argument) or 0)
     if not question or question.user_id != call.user.id or (question.kind in UNDOING) != undoing:
         return None
+    if question.kind in (Kind.LINK, Kind.PAIRING):
+        call.tx.require(None)  # The answer changes someone else's account.
     call.tx.delete(question)
     call.settled = True
     return question if question.expires_at > call.tx.now else None

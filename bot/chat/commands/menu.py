@@ -21,9 +21,6 @@ class Command:
     help: str | None = None
     """None for a command that only buttons send."""
 
-    is_global: bool = False
-    """It may change rows that are not its user's."""
-
 
 def split_command(text: str) -> tuple[str, str] | None:
     match = COMMAND.fullmatch(text)
@@ -59,10 +56,10 @@ COMMANDS: dict[str, Command] = {
     "heartbeat": Command(alerts.heartbeat, "its status, its actions, or trigger a tick"),
     "usage": Command(general.usage, "what you have spent"),
     "status": Command(general.status, "whether everything is working"),
-    "link": Command(general.link, "join another of your accounts to this one", is_global=True),
-    "dashboard": Command(general.dashboard, "get a link to your pages on the web", is_global=True),
+    "link": Command(general.link, "join another of your accounts to this one"),
+    "dashboard": Command(general.dashboard, "get a link to your pages on the web"),
     "help": Command(_help, "this list"),
-    "approve": Command(answers.approve, is_global=True),
-    "deny": Command(answers.deny, is_global=True),
+    "approve": Command(answers.approve),
+    "deny": Command(answers.deny),
     "alert": Command(alerts.button),
 }
