@@ -58,14 +58,7 @@ def revision(tx: Transaction) -> str | None:
     """None where Tidings has never run. Asking creates no file."""
     if (file := file_of(tx)) and not file.exists():
         return None
-    if not sa.inspect(tx.connection()).has_table("alembic_version"):
-        return None
-    found: str | None = tx.connection().scalar(sa.text("SELECT version_num FROM alembic_version"))
-    return found
-
-
-def known_revisions() -> list[str]:
-    return sorted(path.name[:4] for path in (migrations.FOLDER / "versions").glob("[0-9]*.py"))
+    return migrations.revision_of(tx.connection())
 
 
 def is_intact(tx: Transaction) -> bool:
@@ -76,16 +69,6 @@ def is_intact(tx: Transaction) -> bool:
 def all_of(tx: Transaction, model: type[Model], user_id: int | None = None) -> Sequence[Model]:
     query = sa.select(model) if user_id is None else sa.select(model).filter_by(user_id=user_id)
     return tx.scalars(query.order_by(*sa.inspect(model, raiseerr=True).primary_key)).all()
-
-
-def create_at(tx: Transaction, wanted: str) -> None:
-    """Make the tables as they were at that revision."""
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": tx.connection()})
-    config.set_main_option("script_location", str(migrations.FOLDER).replace("%", "%%"))
-    command.upgrade(config, wanted)
 
 
 def load(tx: Transaction, rows: Mapping[str, Iterable[Row]], last_ids: Mapping[str, int]) -> None:

@@ -1,4 +1,4 @@
-"""Right of way: work that nobody is waiting for keeps to the gaps between other writes."""
+"""Write priority: background work writes only in the gaps between the writes of replies."""
 
 import asyncio
 import os
@@ -58,18 +58,17 @@ class Traffic:
                 safe_until = time.monotonic() + (time.monotonic() - began) * SHARE_OF_WAIT
 
     @asynccontextmanager
-    async def turn_to_write(self) -> AsyncIterator[bool]:
-        """Says whether the write is urgent."""
+    async def turn_to_write(self) -> AsyncIterator[None]:
         if self._gives_way.get():
             self._waited.set(self._waited.get() + await self._lull())
-            yield False
+            yield
             # Preparing its next write takes the interpreter from others too.
             self._waited.set(await self._lull())
             return
         self._urgent += 1
         self._signal(PATIENCE_SECONDS)
         try:
-            yield True
+            yield
         finally:
             self._urgent -= 1
             if not self._urgent:

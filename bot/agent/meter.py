@@ -105,23 +105,20 @@ class Meter:
         If the answer to a commit is lost, it may be booked twice, which errs on the budget's side.
         """
         charges, work.unbooked = work.unbooked, []
+        db, user_id = self._db, work.user.id
 
-        async def write(also: Callable[[Transaction], None] | None) -> None:
-            await self._db.write(work.user.id, self._book, work, charges, also)
-
-        async def book_with_change() -> None:
+        async def commit() -> None:
             try:
-                await write(beside)
-            except Exception:
-                await book_alone()
-                raise
-
-        async def book_alone() -> None:
-            if charges:  # A fresh context holds no lock, so losing one cannot stop this write.
-                await asyncio.create_task(write(None), context=Context())
+                if beside:
+                    await db.write(user_id, self._book, work, charges, beside)
+                    charges.clear()
+            finally:
+                if charges:  # A fresh context holds no lock, so losing one cannot stop this write.
+                    alone = db.write(user_id, self._book, work, charges, None)
+                    await asyncio.create_task(alone, context=Context())
 
         if beside or charges:
-            await wait_out(asyncio.create_task(book_with_change() if beside else book_alone()))
+            await wait_out(asyncio.create_task(commit()))
 
     def _charge(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
         cost = cost_of(spec, usage, self._db.clock())

@@ -42,7 +42,7 @@ class ToolRunner:
     context: ToolContext
     summarise: Callable[[ToolCall, str], Awaitable[str]]
     journal: Callable[[], Awaitable[None]] | None
-    """With no journal there is no turn to end, so a call that needs a tap is refused."""
+    """None for background work, which cannot ask, so a call that needs a tap is refused."""
 
     async def finish(self, round: Round) -> None:
         """Settle every step. Neighbouring calls that are safe together run together."""

@@ -84,7 +84,7 @@ class Prompt:
         return UserMessage(text)
 
     def _shown(self, budget: TokenBudget) -> list[Message]:
-        """Apart from their rows, so that the history's bytes are the same once they are gone."""
+        """Photos get a message of their own, so that dropping them leaves the cache valid."""
         if not self._photos:
             return []
         photos = tuple(self._photos[-max(1, budget.share(PHOTO_SHARE) // IMAGE_TOKENS) :])

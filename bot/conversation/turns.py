@@ -173,7 +173,7 @@ def _explained(error: Exception, work: Work) -> str:
 def _ending_of(response: Response, rounds: Sequence[Round]) -> Ending:
     if reply := response.message.text.strip():
         return Ending(reply, CUT_OFF if response.cut_off else "")
-    # Some models say their piece beside the last call, where the history has it already.
+    # Some models answer beside their last tool call. That text is in the history already.
     return Ending(notice=(rounds[-1].text.strip() if rounds else "") or NO_ANSWER)
 
 

@@ -15,7 +15,7 @@ from bot.heartbeat.tasks.task import Task
 from storage.transaction import Transaction
 
 MOST_HIGH_AT_ONCE = 3
-"""Calls that run together can pass a budget together. A further high alert goes plain, at once."""
+"""Parallel calls can overspend a budget, so further high alerts are sent without escalation."""
 
 LONGEST_TICK = timedelta(minutes=10)
 """After this long a tick takes on no more slow work, so that it ends."""

@@ -46,7 +46,7 @@ async def _filter(tick: TickContext, tasks: Tasks, unruled: Iterator[NewsItem]) 
     while matches := await asyncio.to_thread(_match, db.traffic.while_free(unruled), tasks):
         while matches:
             if not (written := await tick.write(_write_some, tick, tasks, matches)):
-                return  # A new filter must see this evidence too, and a removed one must not.
+                return  # The tasks have changed, so the caller loads them and matches again.
             del matches[:written]
 
 

@@ -130,7 +130,7 @@ class Gate:
             waited = tx.now - heartbeat.failed_at
             if waited >= _retry_wait(heartbeat):
                 return True
-            # News waits only briefly, since the fault may lie with an old item and not the model.
+            # New evidence is tried sooner, since an old item may be at fault and not the model.
             untried = any(b.newest >= heartbeat.failed_at - LONGEST_BATCHING for b in backlogs)
             if not untried or waited < FRESH_RETRY:
                 return False

@@ -94,7 +94,7 @@ class TriageRun:
         return "budget left"
 
     async def _waiting(self) -> list[Waiting]:
-        """Nothing once only later news is left: the gate batches that, and limits paid calls."""
+        """Empty if all that is left came after this run began. The gate decides about that."""
         tick = self.tick
         ready_by = min(tick.db.clock(), self._began + LATER_NEWS_JOINS_FOR)
         watches = (await tick.task_file.load()).by_audience("watch")

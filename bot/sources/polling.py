@@ -77,7 +77,7 @@ class Poller:
                 self._start("roll", self._roll_forward())
         await self._stop_waiting_for_the_absent()
         due = await self.db.read(self._find)
-        # Waiting for news is done here, wherever the polls run: it is long, and is needed once.
+        # Only this process waits for pushes, such as IMAP IDLE, whichever runs the polls.
         for source_id in due:
             if waiting := self._tasks.get(f"wait {source_id}"):
                 await cancel([waiting])

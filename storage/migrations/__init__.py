@@ -11,9 +11,13 @@ class NewerDatabase(Exception):
     pass
 
 
-def migrate(connection: Connection) -> None:
-    known = sorted(path.name[:4] for path in (FOLDER / "versions").glob("[0-9]*.py"))
-    current = _revision(connection)
+def known_revisions() -> list[str]:
+    return sorted(path.name[:4] for path in (FOLDER / "versions").glob("[0-9]*.py"))
+
+
+def migrate(connection: Connection, to: str | None = None) -> None:
+    """Upgrade the tables to that revision, or to the latest."""
+    known, current = known_revisions(), revision_of(connection)
     if current == known[-1]:
         return  # Alembic takes half a second to import.
     if current is not None and current not in known:
@@ -24,10 +28,10 @@ def migrate(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to or "head")
 
 
-def _revision(connection: Connection) -> str | None:
+def revision_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))

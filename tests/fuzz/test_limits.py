@@ -14,7 +14,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from storage.snapshot import known_revisions
+from storage.migrations import known_revisions
 from storage.stores import users
 from storage.stores.memory import items
 from tests.conversation.support import results

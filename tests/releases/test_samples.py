@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from storage import snapshot
+from storage import migrations, snapshot
 from storage.database import Database
 from storage.stores import sources
 from tests.memory.model import CACHE, real_embedder
@@ -64,7 +64,7 @@ async def test_every_row_survives_them_on_postgresql_too(postgres, sample, clock
         return {table: list(stored.rows(table)) for table in stored.tables}
 
     def as_released(tx):
-        snapshot.create_at(tx, revision)
+        migrations.migrate(tx.connection(), revision)
         snapshot.copy_from(tx, Path(file))
         before.update(rows_of(tx))
 

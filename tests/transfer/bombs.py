@@ -5,7 +5,7 @@ import struct
 import zipfile
 import zlib
 
-from storage.snapshot import known_revisions
+from storage.migrations import known_revisions
 
 MB = 2**20
 MADE = "2026-12-01T09:00Z"

@@ -16,7 +16,7 @@ from bot.sources import manage
 from bot.sources.kinds import all_kinds
 from bot.text.decode import NotText, decode
 from bot.text.markdown import plural, shorten
-from storage import snapshot
+from storage import migrations, snapshot
 from storage.errors import DatabaseError, cause_of
 from storage.stores import heartbeats, users, versions
 from storage.stores.outbox import OutboxRow
@@ -54,7 +54,7 @@ def _disk(path: Path) -> Finding:
 
 
 async def database(app: App) -> Finding:
-    part, known = "database", snapshot.known_revisions()
+    part, known = "database", migrations.known_revisions()
     restore = "Restore a backup with `tidings restore --force FILE`."
     try:
         revision = await app.db.read(snapshot.revision)

@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field
 from bot.cli.transfer import limits
 from bot.cli.transfer.disk import TransferError, files_under
 from bot.memory.documents.store import NAMES
-from storage import snapshot
+from storage import migrations
 from storage.snapshot import Row, Snapshot
 from storage.transaction import Transaction
 
@@ -116,7 +116,7 @@ class Archive:
         with file.open(MANIFEST) as member:
             described = limits.parse_record(member.read(self._most_bytes), any_size=any_size)
         is_newer = described["format"] > FORMAT
-        if is_newer or described["revision"] not in snapshot.known_revisions():
+        if is_newer or described["revision"] not in migrations.known_revisions():
             raise TransferError("The backup was made by a newer Tidings: upgrade this one.")
         self.manifest = manifest = Manifest.model_validate(described)
         listed = [MANIFEST, *(f"tables/{name}.jsonl" for name in manifest.tables)]

@@ -16,7 +16,7 @@ from bot.cli.transfer import archive
 from bot.cli.transfer.archive import LOOSE_FILES, USERS, Archive, Manifest
 from bot.cli.transfer.disk import TransferError
 from bot.service.app import App
-from storage import snapshot
+from storage import migrations, snapshot
 from storage.database import Database
 from storage.errors import DatabaseError, DatabaseOutage, cause_of
 from storage.stores import users
@@ -80,7 +80,7 @@ async def _rebuild(db: Database, backup: Archive) -> None:
     tables = backup.manifest.tables
 
     def load(tx: Transaction) -> None:
-        snapshot.create_at(tx, backup.manifest.revision)
+        migrations.migrate(tx.connection(), backup.manifest.revision)
         rows = {name: backup.rows(name) for name in tables}
         snapshot.load(tx, rows, {name: entry.last_id for name, entry in tables.items()})
         users.owner(tx)
