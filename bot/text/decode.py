@@ -3,6 +3,9 @@
 import json
 import re
 
+LEAST_CONFIDENCE = 0.04
+"""Below this, chardet cannot tell the Latin code pages apart, and often reads a £ as an Ł."""
+
 
 class NotText(ValueError):
     """The message names the cause, and reads well after a file's name."""
@@ -34,5 +37,7 @@ def decode(data: bytes, *, legacy: bool = False) -> str:
 def _guess_encoding(data: bytes) -> str:
     import chardet  # It takes 35 MiB.
 
-    era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(data, max_bytes=len(data) + 1, encoding_era=era)["encoding"] or "utf-8"
+    guess = chardet.detect(
+        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB
+    )
+    return "cp1252" if guess["confidence"] < LEAST_CONFIDENCE else guess["encoding"] or "utf-8"

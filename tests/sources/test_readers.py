@@ -172,7 +172,18 @@ def test_feed_entries_that_share_a_link_stay_apart():
     assert len({item.id for item in found}) == 2
 
 
-@pytest.mark.parametrize("text", ["café", "Pay £40 “soon”", "Müller;12,50 €"])
-@pytest.mark.parametrize("name", ["ansi-note.txt", "excel-bills.csv"])
-def test_a_file_in_windows_1252_is_read(name, text):
-    assert read_one(name, text.encode("cp1252")).text == text
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("café", "cp1252"),
+        ("item,price\nMilk,£1.20\nBread,£0.95", "cp1252"),
+        ("Ångström;12,50 €", "cp1252"),
+        ("Dzień dobry, proszę zapłacić rachunek do piątku.", "cp1250"),
+        ("Привет, как дела", "cp1251"),
+        ("会議は明日です", "cp932"),
+        ("1,2\n" * 9999 + "é", "utf-8"),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_a_file_in_a_windows_code_page_is_read(text, encoding):
+    assert read_one("bills.csv", text.encode(encoding)).text == text
