@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -61,6 +61,9 @@ class Tool(Generic[A]):
     def spec(self) -> ToolSpec:
         schema = self.schema or _compact(self.arguments.model_json_schema())
         return ToolSpec(self.name, self.description, schema)
+
+
+read_only_tool = partial(Tool, concurrent=True, approval=Approval.NEVER, read_only=True)
 
 
 def _compact(schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -113,13 +113,11 @@ async def _show_status(app: "App", whose: "User", as_json: bool) -> None:
 
 
 def _read(file: Path) -> str:
-    from bot.memory.documents.store import LARGEST_BYTES
-    from bot.text.decode import NotText, decode
+    from bot.memory.documents.store import read_document
+    from bot.text.decode import NotText
 
     try:
-        if file.stat().st_size > LARGEST_BYTES:
-            raise NotText("it is larger than 1 MB")
-        return decode(file.read_bytes())
+        return read_document(file)
     except OSError as error:
         raise Refusal(f"Cannot read {file}: {error.strerror}.") from None
     except NotText as error:

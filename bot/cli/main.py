@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import dashboard, doctor, heartbeat, ingest, memory, serve, sources, users
+from bot.cli import heartbeat, memory, serve, sources, users
 from bot.cli.setup import command as setup
 from bot.cli.transfer import commands as transfer
 
@@ -45,15 +45,15 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
 
 
 app.command(cls=setup.SetupCommand)(setup.setup)
-app.command()(doctor.doctor)
+app.command()(setup.doctor)
 app.command()(serve.run)
 app.command()(serve.chat)
 app.command()(serve.worker)
-app.command()(ingest.ingest)
+app.command()(memory.ingest)
 app.command()(memory.search)
 app.command()(memory.mcp)
 app.command()(users.usage)
-app.command()(dashboard.dashboard)
+app.command()(users.dashboard)
 app.command("import")(transfer.import_)
 app.command()(transfer.export)
 app.command()(transfer.backup)

@@ -1,6 +1,7 @@
-"""`tidings search` and `tidings mcp`."""
+"""`tidings ingest`, `search` and `mcp`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,27 @@ from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, pa
 
 if TYPE_CHECKING:
     from bot.service.app import App
+
+Paths = Annotated[list[Path], typer.Argument(help="Files and folders.", readable=False)]
+
+
+@pass_app
+async def ingest(
+    app: "App", paths: Paths, user: UserOption = OWNER, as_json: JsonOption = False
+) -> None:
+    """Add files or folders to memory. The exit status is 1 if anything was refused."""
+    from bot.sources.files import ingest_paths
+
+    done = await ingest_paths(app.db, await find_user(app, user, create=True), paths)
+    lines = [f"{done.new} new, {done.changed} changed, {done.unchanged} already known."]
+    if done.skipped:
+        examples = ", ".join(done.skipped[:3])
+        lines.append(f"Skipped {len(done.skipped)} empty or of another type, such as {examples}.")
+    lines += [f"Refused {failure}" for failure in done.failures]
+    failures = [{"name": failure.name, "cause": failure.cause} for failure in done.failures]
+    report({**asdict(done), "failures": failures}, lines, as_json)
+    if done.failures:
+        raise typer.Exit(1)
 
 
 @pass_app

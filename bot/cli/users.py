@@ -1,5 +1,6 @@
-"""`tidings users` and `tidings usage`."""
+"""`tidings users`, `usage` and `dashboard`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -116,6 +117,20 @@ async def usage(app: "App", user: UserOption = OWNER, as_json: JsonOption = Fals
     report(spent, spending.usage_lines(spent), as_json)
 
 
+@pass_app
+async def dashboard(app: "App", user: UserOption = OWNER) -> None:
+    """Print a one-time link that signs a user in to the dashboard."""
+    from bot.chat import sign_in
+
+    found, base = await find_user(app, user), app.settings.link_base
+    if base is None:
+        raise Refusal(sign_in.OFF)
+    if not await app.db.read(app.admission.admits_user, found):
+        raise Refusal(f"{user} has no account that is let in. `tidings users` lists them.")
+    print(await app.db.write(found.id, sign_in.link, base, found))
+    print(f"{sign_in.TERMS} Tidings must be running.", file=sys.stderr)
+
+
 def _waiting(tx: "Transaction", code: str) -> "Stranger":
     from bot.chat import access
 
@@ -125,7 +140,6 @@ def _waiting(tx: "Transaction", code: str) -> "Stranger":
 
 
 def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
-    from bot.service.app import TERMINAL
     from storage.stores import codes, tokens, users
 
     listed = [
@@ -134,8 +148,7 @@ def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
             "timezone": user.timezone,
             "accounts": [
                 str(account) if app.admission.admits(account) else f"{account} (not let in)"
-                for account in users.accounts_of(tx, user.id)
-                if account.channel != TERMINAL
+                for account in users.remote_accounts_of(tx, user.id)
             ],
             "tokens": [{"id": t.id, "label": t.label} for t in tokens.of_user(tx, user.id)],
         }

@@ -2,30 +2,32 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from zoneinfo import ZoneInfo
 
 from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
 from bot.agent.models.messages import UserMessage
 from bot.agent.models.protocol import ContextOverflow, ModelError, Request
+from bot.agent.rounds import Round
 from bot.agent.token_budget import SizedModel, TokenBudget
 from bot.agent.work import Work
 from bot.conversation import summaries
 from bot.conversation.memory_edits import MEMORY_BUDGET, SCHEMA, BadAnswer, Edits, apply, read_edits
-from bot.conversation.rebuild import by_turn, typed_in
-from bot.conversation.transcript import transcript
+from bot.conversation.rebuild import by_turn, local_time, typed_in
 from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.memory.documents.marks import is_marked
 from bot.memory.documents.store import MEMORY, DocumentStore
+from bot.text.markdown import shorten
 from bot.text.prompts import prompt
 from bot.text.size import cut, tokens
 from storage.database import Database
 from storage.locks import Locks
 from storage.stores import compactions, history, users
 from storage.stores.compactions import Compaction, Summary
-from storage.stores.history import HistoryRow
+from storage.stores.history import HistoryRow, Kind
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -34,6 +36,13 @@ log = logging.getLogger(__name__)
 TRANSCRIPT_SHARE = 0.6
 MEMORY_SHARE = 0.25
 SUMMARY_TOKENS = 600
+
+MENTIONS = {
+    Kind.ALERT: "The heartbeat sent the user an alert.",
+    Kind.FORWARD: "The user forwarded a message.",
+    Kind.QUOTE: "The user quoted a message.",
+    Kind.FILE: "The user sent a file.",
+}
 
 
 @dataclass(frozen=True)
@@ -201,3 +210,33 @@ def _merge(tx: Transaction, older: Sequence[Summary], text: str, erasures: int) 
         for summary in others:
             merged.tainted |= summary.tainted
             tx.delete(summary)
+
+
+def transcript(rows: Sequence[HistoryRow], zone: ZoneInfo) -> str:
+    """The conversation as the model reads it. Alerts and outside results are only mentioned.
+
+    A summary stays in the prompt for good, and must not carry a stranger's words there. Alerts stay
+    in the memory tree, where they count as outside text.
+    """
+    lines, shown_time = [], None
+    for row in rows:
+        if (time := local_time(row.created_at, zone)) != shown_time:
+            lines.append(f"[{time}]")
+            shown_time = time
+        lines.extend(_transcript_lines(row))
+    return "\n".join(lines)
+
+
+def _transcript_lines(row: HistoryRow) -> Iterator[str]:
+    if row.kind in MENTIONS:
+        yield f"[{MENTIONS[row.kind]}]"
+    elif row.kind == Kind.NOTE:
+        yield f"[{row.text}]"
+    else:
+        for step in (step for stored in row.rounds for step in Round.load(stored).steps):
+            result = "(outside text)" if step.outside else shorten(step.result, 200)
+            yield f"[Tool {step.call.name}: {result}]"
+        if row.text:
+            # Indented, so that no line of a message can pose as another speaker's.
+            text = row.text.replace("\n", "\n  ")
+            yield f"{'User' if row.kind == Kind.USER else 'Assistant'}: {text}"

@@ -18,6 +18,7 @@ from bot.memory.documents.store import NAMES, DocumentStore
 from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage.database import Database
+from storage.snapshot import all_of
 from storage.stores import compactions, erasure, history, inbox, questions, versions
 from storage.stores.users import User
 from storage.traffic import Traffic
@@ -90,7 +91,7 @@ def forget(tx: Transaction, documents: DocumentStore, user: User, batch: Batch) 
 
 def _withdraw_requests(tx: Transaction, user: User, phrase: Phrase) -> None:
     """A call must run exactly as it was shown, or not at all."""
-    for question in questions.of_user(tx, user.id):
+    for question in all_of(tx, questions.Question, user.id):
         if _through(question.subject, phrase.erase) != question.subject:
             tx.delete(question)
     for row in inbox.waiting(tx, user.id):

@@ -4,8 +4,6 @@ from storage.stores import users
 from storage.stores.users import Account, User
 from storage.transaction import Transaction
 
-TERMINAL = "terminal"
-
 
 class Admission:
     def __init__(self, allow: frozenset[str]) -> None:
@@ -19,12 +17,11 @@ class Admission:
 
     def admits_user(self, tx: Transaction, user: User) -> bool:
         """A terminal's account does not count: it shows only that the owner once stood in."""
-        remote = (one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL)
-        return user.is_owner or any(map(self.admits, remote))
+        return user.is_owner or any(map(self.admits, users.remote_accounts_of(tx, user.id)))
 
     def has_left(self, tx: Transaction, user_id: int) -> bool:
         """Every account is shut out or was linked away. One that never wrote is still to come."""
-        accounts = (one for one in users.accounts_of(tx, user_id) if one.channel != TERMINAL)
+        accounts = users.remote_accounts_of(tx, user_id)
         if any(one.last_used_at is None or self.admits(one) for one in accounts):
             return False
         return not users.get(tx, user_id).is_owner

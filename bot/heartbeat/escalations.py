@@ -6,12 +6,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.heartbeat import record, routines, task_list
+from bot.heartbeat import record, task_list
 from bot.heartbeat.context import BackgroundTasks, TickContext
 from bot.heartbeat.finding import Finding
-from bot.heartbeat.judges import Escalation
+from bot.heartbeat.judges import UNDONE, Escalation
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
+from bot.heartbeat.tasks.wording import REMINDS
+from bot.schedule.vocabulary import fold
+from storage.stores import heartbeats
 from storage.transaction import Transaction
 
 MOST_HIGH_AT_ONCE = 3
@@ -19,6 +22,10 @@ MOST_HIGH_AT_ONCE = 3
 
 LONGEST_TICK = timedelta(minutes=10)
 """After this long a tick takes on no more slow work, so that it ends."""
+
+REMEMBERED_FOR = timedelta(hours=24)
+TICKS_READ = 500
+MESSAGES_SHOWN = 3
 
 
 class Escalations:
@@ -77,10 +84,29 @@ class Escalations:
         tick, db = self._tick, self._tick.db
         for task in due:
             guidance = (await tick.task_file.load()).listed.guidance
-            said, failed_lately = await db.read(routines.recent_runs, tick.user.id, task)
+            said, failed_lately = await db.read(_recent_runs, tick.user.id, task)
             finding = await self._model.carry_out(tick.work, task, guidance, db.clock(), said)
             await tick.task_file.load()  # The user may have removed the task meanwhile.
             await tick.write(_finish_task, tick, task, finding, failed_lately)
+
+
+def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], bool]:
+    """What the task said in the last day, newest first, and whether it reported a failure.
+
+    They keep a task that comes round every so often from saying the same thing each time.
+    A reminder or a task with a stated time is meant to repeat itself, so its runs do not count.
+    """
+    if (task.schedule and task.schedule.has_time_of_day) or REMINDS.search(fold(task.text)):
+        return [], False
+    texts = [
+        action["description"]
+        for tick in heartbeats.recent_ticks(tx, user_id, TICKS_READ, ("escalate",))
+        if tx.now - tick.tick_at < REMEMBERED_FOR
+        for action in tick.actions
+        if action["task"] == task.text
+    ]
+    said = [text for text in texts if not text.startswith(UNDONE)]
+    return said[:MESSAGES_SHOWN], len(said) < len(texts)
 
 
 def _finish_task(

@@ -24,7 +24,6 @@ from bot.chat.media.reading import Reader
 from bot.chat.media.speech import Transcriber
 from bot.conversation.compactor import Compactor
 from bot.conversation.turns import Turns
-from bot.delivery import admission
 from bot.delivery.admission import Admission
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
@@ -44,11 +43,10 @@ from bot.settings.models import ModelSpec
 from bot.sources.drops import Drops
 from bot.sources.polling import Poller
 from bot.sources.vault import Vault
-from bot.tools.files import FILE_TOOLS
+from bot.tools.files import FILE_TOOLS, send_file
 from bot.tools.mcp_servers import McpServers
 from bot.tools.notes import note_tools
 from bot.tools.recall import calendar_tool, memory_tools
-from bot.tools.send_file import send_file
 from bot.tools.shell import shell
 from bot.tools.toolbox import Agents, Toolbox
 from bot.tools.web import web_fetch
@@ -61,7 +59,6 @@ from storage.transaction import Clock
 if TYPE_CHECKING:
     from channels.terminal.channel import TerminalChannel
 
-TERMINAL = admission.TERMINAL
 LONGEST_CATCH_UP = timedelta(days=6)
 """Less than the inbox keeps the keys by which a message is known again."""
 
@@ -98,6 +95,9 @@ class App:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
         if "poller" in vars(self):
             await self.poller.close()
         for channel in vars(self).get("remote_channels", ()):
@@ -181,7 +181,7 @@ class App:
 
     def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
         services = CommandServices(
-            self.settings, self.documents, self.gate, self.budgets, channel_health, TERMINAL
+            self.settings, self.documents, self.gate, self.budgets, channel_health, users.TERMINAL
         )
         return Intake(self.db, self.admission, services)
 

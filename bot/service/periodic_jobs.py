@@ -5,20 +5,15 @@ from functools import partial
 
 from bot.conversation.indexing import index_conversations
 from bot.heartbeat import alerting, conditions, reminding, task_list
+from bot.schedule.schedule import after_clock_step
 from bot.service.app import App
-from bot.service.clock_steps import ClockSteps
 from bot.service.timers import PeriodicJob
-from storage.stores import (
-    alerts,
-    codes,
-    evidence,
-    heartbeats,
-    inbox,
-    outbox,
-    questions,
-    reminders,
-    signins,
-)
+from storage.clock import ClockReading
+from storage.database import Database
+from storage.snapshot import all_of
+from storage.stores import alerts, codes, evidence, heartbeats, inbox, outbox, reminders, users
+from storage.stores.heartbeats import TaskState
+from storage.stores.reminders import Reminder
 from storage.transaction import Transaction
 
 EMBEDDED_AT_A_TIME = 64
@@ -63,10 +58,31 @@ def service_jobs(app: App) -> list[PeriodicJob]:
 
 
 def prune(tx: Transaction) -> None:
-    questions.prune(tx)
-    codes.prune(tx)
-    signins.prune(tx)
+    codes.prune_expired(tx)
     for store in (inbox, outbox, reminders, evidence):
         store.prune(tx, tx.now - KEEP_DONE)
     for store in (alerts, heartbeats):
         store.prune(tx, tx.now - KEEP_RECORDS)
+
+
+class ClockSteps:
+    """Follows a step of the wall clock, when nothing else is being written."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._followed: ClockReading | None = None
+
+    async def follow(self) -> None:
+        """Like any write, this one also moves the stored waits."""
+        reading = ClockReading(self._db.clock())
+        if reading.stepped_since(self._followed):
+            await self._db.write_global(_reschedule)
+            self._followed = reading
+
+
+def _reschedule(tx: Transaction) -> None:
+    zones = {user.id: user.zone for user in users.everyone(tx)}
+    scheduled: list[Reminder | TaskState] = [*all_of(tx, Reminder), *all_of(tx, TaskState)]
+    for row in scheduled:
+        if row.schedule and row.due_at:
+            row.due_at = after_clock_step(row.schedule, row.due_at, tx.now, zones[row.user_id])

@@ -1,13 +1,16 @@
 """One running process, from its start to the order in which it stops."""
 
 import asyncio
+import gc
 import logging
+import resource
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from bot.delivery.dispatcher import Queue
-from bot.service import interpreter
 from bot.service.app import App
 from bot.service.channel_runner import ChannelRunner, Forever
 from bot.service.leadership import Leadership
@@ -24,6 +27,18 @@ TURN_GRACE_SECONDS = 15
 
 Role = Literal["service", "worker", "chat"]
 """A worker takes anyone's turns, and a service may also lead. A chat serves only its terminal."""
+
+MOST_FILES = 16_384
+"""Each running turn holds a lock file and a connection, and the usual limit is 1,024."""
+
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's usual 700 or 2,000, the collector keeps finding turns that are still under way."""
+
+SWITCH_SECONDS = 0.0002
+"""How long a busy thread keeps the interpreter from a reply, at each of its hundreds of waits.
+
+Python's usual 5 ms would let one person's parsing or search add half a second to every reply.
+"""
 
 
 class Process:
@@ -74,7 +89,7 @@ class Process:
             if sharing:
                 work = partial(sharing.work, TURN_GRACE_SECONDS)
                 working.append(group.create_task(runner.persist("worker", work)))
-            interpreter.tune()
+            _tune_interpreter()
             log.info("started channels=%s", ",".join([*remote_lines, *own_lines]) or "none")
             await runner.stopping.wait()
             log.info("stopping")
@@ -90,3 +105,13 @@ class Process:
         for queue in (turns, *background):  # Any that slipped in as we stopped.
             await queue.drain(0)
         log.info("stopped")
+
+
+def _tune_interpreter() -> None:
+    """To suit a process which answers many people at once."""
+    gc.freeze()  # Or each full collection walks every module, and stalls a reply.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, MOST_FILES)), hard))

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from bot.delivery.pacing import Pacer
 from bot.delivery.sender import Line
-from bot.service.app import TERMINAL
 from bot.service.channel_runner import ChannelRunner
 from channels.background import cancel
 from channels.messages import Sender
 from storage.errors import DatabaseOutage
 from storage.stores import inbox, outbox, users
-from storage.stores.users import User
+from storage.stores.users import TERMINAL, User
 from storage.transaction import Transaction
 
 

@@ -1,7 +1,7 @@
 """What the service prints as it starts."""
 
 from bot.chat import codes
-from bot.service.app import TERMINAL, App
+from bot.service.app import App
 from bot.service.leadership import has_leader
 from storage.stores import users
 from storage.transaction import Transaction
@@ -23,6 +23,5 @@ async def welcome(app: App) -> str:
 
 def _code_while_unclaimed(tx: Transaction) -> str | None:
     owner = users.owner(tx)
-    claimed = any(account.channel != TERMINAL for account in users.accounts_of(tx, owner.id))
     # The link that `tidings setup` printed must still work.
-    return None if claimed else codes.issue_another(tx, owner)
+    return None if users.remote_accounts_of(tx, owner.id) else codes.issue_another(tx, owner)

@@ -17,7 +17,6 @@ from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
 from storage.database import Database
-from storage.stores import agenda as stored
 from storage.stores import events, users
 from storage.stores.events import Event, Series
 from storage.stores.memory import items
@@ -54,18 +53,17 @@ def fill(
         for one in expansion.occurrences[start:end]
     ]
     if not start:
-        stored.keep_only(tx, item_id, {one.key for one in expansion.occurrences})
-    stored.upsert(tx, item_id, rows)
+        events.keep_only(tx, item_id, {one.key for one in expansion.occurrences})
+    events.upsert(tx, item_id, rows)
     if expansion.is_over:
         events.end_series(tx, item_id)
     else:
         rules, zone = expansion.rules, expansion.zone.key
         # Until its last rows are in, the series is due, so that they come even after a crash.
         filled_at = tx.now if end >= len(expansion.occurrences) else tx.now - 2 * REFILL_AFTER
-        series = Series(
-            item_id=item_id, user_id=user_id, rules=rules, zone=zone, filled_at=filled_at
+        tx.merge(
+            Series(item_id=item_id, user_id=user_id, rules=rules, zone=zone, filled_at=filled_at)
         )
-        events.keep_series(tx, series)
 
 
 async def fill_from(
@@ -85,18 +83,18 @@ def withdraw(tx: Transaction, user_id: int, key: ItemKey) -> None:
     if is_far_off or any(event.ends_at > tx.now for event in occurrences):
         cancelled = as_item(known, f"{items.text_of(tx, known)}\n{CANCELLED}")
         take_in(tx, user_id, replace(cancelled, id=key.id), news=True)
-    stored.keep_only(tx, known.id, ())
+    events.keep_only(tx, known.id, ())
     events.end_series(tx, known.id)
 
 
 def users_to_roll(tx: Transaction) -> Sequence[int]:
-    return stored.users_with_stale(tx, REFILL_AFTER)
+    return events.users_with_stale(tx, REFILL_AFTER)
 
 
 async def roll_forward(db: Database, user_id: int) -> None:
     """Refill each of a user's series daily, and at once when they change time zone."""
     parser = Parser(user_id)
-    while stale := await db.read(stored.stale_of, user_id, REFILL_AFTER, SERIES_AT_ONCE):
+    while stale := await db.read(events.stale_of, user_id, REFILL_AFTER, SERIES_AT_ONCE):
         zone = (await db.read(users.get, user_id)).zone
         for series in stale:
             try:

@@ -15,8 +15,10 @@ from bot.memory.ingest import lookup
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
 from bot.text.markdown import escape, excerpt, shorten
 from bot.text.phrase import ERASED
-from storage.stores import copies, history, outbox
+from storage.snapshot import all_of
+from storage.stores import erasure, history, outbox
 from storage.stores.alerts import Alert
+from storage.stores.heartbeats import Tick
 from storage.stores.history import HistoryRow, Kind
 from storage.stores.memory import items
 from storage.stores.memory.items import StoredItem
@@ -51,7 +53,7 @@ class _Eraser:
         self._sources = {f"{item.source_kind} ({name})" for item, name in doomed}
         self._origins = {_origin(item, name) for item, name in doomed}
         titles = [(item.id, item.title) for item, _ in doomed if item.source_kind == "calendar"]
-        titles += copies.event_titles(tx, user_id)
+        titles += erasure.event_titles(tx, user_id)
         self._titles = {shorten(title, 200) for item_id, title in titles if item_id in self._ids}
         self._shown: list[str] = []
         self._spared: set[str] = set()
@@ -61,7 +63,7 @@ class _Eraser:
         """Texts that only a copy would hold, such as a search result's source."""
 
     def erase_alerts(self) -> None:
-        for alert, cited in copies.alerts_citing(self._tx, self._user_id):
+        for alert, cited in erasure.alerts_citing(self._tx, self._user_id):
             # One that cites nothing was imported, or is about a file that was since deleted.
             is_orphan = not cited and any(source in alert.origin for source in self._sources)
             if cited & self._ids or is_orphan or self._announces(alert.text):
@@ -71,7 +73,7 @@ class _Eraser:
 
     def erase_ticks(self) -> None:
         notes = set()
-        for tick in copies.ticks(self._tx, self._user_id):
+        for tick in all_of(self._tx, Tick, self._user_id):
             may_cite, may_have_read = map(self._may_hold, (tick.cited, tick.passed_over))
             kept = []
             for action in tick.actions:
@@ -93,7 +95,7 @@ class _Eraser:
                 items.remove(self._tx, note)
 
     def erase_history(self) -> None:
-        for row in copies.history_rows(self._tx, self._user_id):
+        for row in erasure.history_rows(self._tx, self._user_id):
             row.rounds = [self._without_results(one) for one in row.rounds]
             text = self._without_alerts(row.text) if row.kind == Kind.ALERT else row.text
             if row.kind == Kind.QUOTE and self._is_marked(text):

@@ -28,7 +28,7 @@ from bot.sources.kinds.folder import Folder, keys_held
 from bot.sources.vault import Vault
 from storage.database import Database
 from storage.locks import Locks
-from storage.stores import copies, events, sources
+from storage.stores import erasure, events, sources
 from storage.stores.memory import items
 from storage.stores.sources import Source, filed_under
 from storage.transaction import Transaction
@@ -137,7 +137,7 @@ def _erase(tx: Transaction, user_id: int, source_id: str, others: Iterable[ItemK
     for stray in strays:
         items.remove(tx, stray)
     remove_source(tx, user_id, source_id)
-    copies.drop_news_of_the_gone(tx, user_id)
+    erasure.drop_news_of_the_gone(tx, user_id)
     tx.shred = True
 
 

@@ -1,10 +1,11 @@
 """Remembering an item, and leaving the heartbeat word of what is new in it."""
 
+from collections import Counter
 from datetime import timedelta
 
 from bot.memory.ingest import Remembered, remember
 from bot.memory.item import Item
-from bot.sources.changes import added_lines
+from bot.text import noise
 from storage.stores import evidence
 from storage.stores.evidence import Evidence
 from storage.stores.memory import items
@@ -48,3 +49,16 @@ def take_in(
         )
         evidence.add(tx, row)
     return stored
+
+
+def added_lines(before: str, after: str) -> str:
+    """The lines of `after` that say something that `before` did not, wherever they stand."""
+    said = Counter(map(noise.gist, before.splitlines()))
+    added = []
+    for line in after.splitlines():
+        gist = noise.gist(line)
+        if said[gist] > 0:
+            said[gist] -= 1
+        elif gist:
+            added.append(line.strip())
+    return "\n".join(added)

@@ -1,4 +1,4 @@
-"""Reading, writing and finding files in the user's own folder."""
+"""Reading, writing, finding and sending files in the user's own folder."""
 
 import asyncio
 import os
@@ -16,15 +16,19 @@ from pydantic import Field
 
 from bot.agent.results import SUMMARISE_ABOVE
 from bot.agent.taint import Approval
-from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError, read_only_tool
+from bot.delivery.post import post
 from bot.memory.documents.store import HEARTBEAT, MEMORY, SOUL
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import Unreadable
+from bot.text.markdown import escape
 from bot.text.storable import storable
 from bot.tools.folder import FolderError, confine, read_text, walk
 from bot.tools.grep import search
-from bot.tools.read_only import read_only_tool
+from channels.files import TOO_LARGE
+from channels.protocol import LARGEST_FILE
+from storage.database import Database
 
 T = TypeVar("T")
 
@@ -59,7 +63,11 @@ class Grep(Arguments):
     path: str | None = None
 
 
-async def in_folder(context: ToolContext, job: Callable[[Path], T]) -> T:
+class Send(Arguments):
+    path: str
+
+
+async def _in_folder(context: ToolContext, job: Callable[[Path], T]) -> T:
     try:
         return await asyncio.to_thread(lambda: job(context.folder.resolve()))
     except FolderError as error:
@@ -73,7 +81,7 @@ async def _read(arguments: Read, context: ToolContext) -> str:
         text = read_text(confine(root, arguments.path))
         return text if arguments.offset is None else _excerpt(text, max(arguments.offset, 1))
 
-    return await in_folder(context, read)
+    return await _in_folder(context, read)
 
 
 def _excerpt(text: str, first: int) -> str:
@@ -103,7 +111,7 @@ async def _write(arguments: Write, context: ToolContext) -> str:
             raise FolderError("That path is a folder or a special file.")
         _replace(target, data)
 
-    await in_folder(context, write)
+    await _in_folder(context, write)
     return OwnText(f"Wrote {len(data)} bytes.")
 
 
@@ -150,7 +158,7 @@ async def _glob(arguments: Glob, context: ToolContext) -> str:
         found = (path for path in paths if _fits(path.casefold().split("/"), wanted))
         return list(islice(found, MOST_PATHS + 1))
 
-    paths = await in_folder(context, find)
+    paths = await _in_folder(context, find)
     if len(paths) > MOST_PATHS:
         paths[-1] = f"[only the first {MOST_PATHS} files are shown]"
     return storable("\n".join(paths)) or OwnText("No files match.")
@@ -176,7 +184,7 @@ def grep(seconds: int = 10) -> Tool[Grep]:
             start.stat()  # A missing path is an error, not a search that found nothing.
             return root, start
 
-        root, start = await in_folder(context, locate)
+        root, start = await _in_folder(context, locate)
         parser, lines = Parser(context.work.user.id, Limits(seconds)), list[str]()
         try:
             async with asyncio.timeout(6 * seconds):  # The parser's limit is for each line.
@@ -193,6 +201,30 @@ def grep(seconds: int = 10) -> Tool[Grep]:
 
     description = "Search the user's files for a regex, ignoring case. Gives path:line: text."
     return read_only_tool("grep", description, Grep, run, LIST_CAP)
+
+
+def send_file(db: Database) -> Tool[Send]:
+    async def run(arguments: Send, context: ToolContext) -> str:
+        path = await _in_folder(context, lambda root: _sendable(confine(root, arguments.path)))
+        work = context.work
+        # The text is for a chat that takes no files.
+        await db.write(
+            work.user.id, post, work.user.id, f"File: {escape(str(path))}", work.chat, file=path
+        )
+        return OwnText("It is on its way.")
+
+    # It can reach nobody but the file's owner, so it needs no tap.
+    description = "Send the user a file from their folder."
+    return Tool("send_file", description, Send, run, approval=Approval.NEVER)
+
+
+def _sendable(path: Path) -> Path:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise FolderError("That is not a file.")
+    if not 0 < size <= LARGEST_FILE:
+        raise FolderError(f"The file cannot be sent: {TOO_LARGE if size else 'it is empty'}.")
+    return path
 
 
 FILE_TOOLS: tuple[Tool[Any], ...] = (

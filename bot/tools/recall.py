@@ -7,12 +7,11 @@ from typing import Any
 
 from pydantic import Field
 
-from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
+from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError, read_only_tool
 from bot.conversation.rebuild import local_time
 from bot.memory.item import CONVERSATION, OWN_WORDS
 from bot.memory.queries import QUERIES, Query, QueryError
 from bot.memory.search import Memory
-from bot.tools.read_only import read_only_tool
 from storage.database import Database
 from storage.stores import events
 

@@ -1,20 +1,27 @@
 """Which tools each kind of agent gets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import Field
+
+from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
 from bot.agent.meter import Meter
+from bot.agent.models.protocol import ModelError
+from bot.agent.taint import Approval
 from bot.agent.token_budget import SizedModel
-from bot.agent.tool import Tool, ToolContext
+from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.agent.work import Work
-from bot.tools.delegate import Specialty, delegate
+from bot.text.prompts import prompt
 from bot.tools.mcp_servers import McpServers
 
 Tools = Sequence[Tool[Any]]
 FIRST_CONNECTION_SECONDS = 5
+
+Specialty = Literal["general", "web", "files", "memory"]
 
 
 @dataclass(frozen=True)
@@ -78,3 +85,33 @@ class Agents:
         granted = [tool for tool in tools if tool.users is None or name in tool.users]
         context = ToolContext(name, self.users_folder / name, work)
         return Agent(self.meter, model, granted, context, purpose)
+
+
+class Delegation(Arguments):
+    task: str = Field(pattern=r"\S")
+    type: Specialty = "general"
+
+
+def delegate(sub_agent: Callable[[ToolContext, Specialty], Agent]) -> Tool[Delegation]:
+    """A sub-agent: a fresh context for a side task, whose reading stays out of the conversation.
+
+    It shares the parent's `Work`, and so its budget and its taint.
+    """
+
+    async def run(delegation: Delegation, context: ToolContext) -> str:
+        try:
+            return await sub_agent(context, delegation.type).solve(
+                prompt(__file__, "delegate"), delegation.task
+            )
+        except (Stopped, ModelError) as error:
+            raise ToolError(f"the sub-agent did not finish. {error}") from None
+
+    return Tool(
+        "delegate",
+        "Hand a long look-up to a read-only sub-agent. It sees only `task`.",
+        Delegation,
+        run,
+        cap=16_000,
+        approval=Approval.NEVER,
+        read_only=True,
+    )

@@ -4,7 +4,7 @@ import re
 
 from bot.agent.links import FETCH_TOOL, FetchedPage
 from bot.agent.taint import Approval
-from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
+from bot.agent.tool import Arguments, Tool, ToolContext, ToolError, read_only_tool
 from bot.net.fetch import Fetched, FetchError, fetch
 from bot.net.guard import Guard
 from bot.net.sites import OtherSite, SiteGuard, with_scheme
@@ -13,7 +13,6 @@ from bot.sources.unreadable import Unreadable
 from bot.text.decode import decode_content
 from bot.text.html import article_text
 from bot.text.storable import storable
-from bot.tools.read_only import read_only_tool
 
 CAP = 50_000
 MOST_BYTES = 2 * 2**20

@@ -6,6 +6,8 @@ from datetime import datetime
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from storage.columns import owner_id
+from storage.stores.questions import Question
+from storage.stores.signins import SignIn
 from storage.transaction import Transaction
 
 
@@ -61,6 +63,7 @@ def revoke_link_codes(tx: Transaction, user_id: int) -> None:
     tx.exec(delete(LinkCode).where(col(LinkCode.user_id) == user_id))
 
 
-def prune(tx: Transaction) -> None:
-    for table in (LinkCode, Guesses, Stranger):
+def prune_expired(tx: Transaction) -> None:
+    """Of every table whose rows expire, so also questions and sign-ins."""
+    for table in (Question, LinkCode, Guesses, Stranger, SignIn):
         tx.exec(delete(table).where(col(table.expires_at) < tx.now))

@@ -1,19 +1,21 @@
-"""Going through all that a user said or was told, besides their documents."""
+"""Finding all that a user said or was told, and its copies, besides their documents."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import select
+import sqlalchemy
+from sqlalchemy import String, cast
 from sqlalchemy.orm import class_mapper
-from sqlmodel import col
+from sqlmodel import col, delete, or_, select
 
-from storage.stores.alerts import Alert
+from storage.stores.alerts import Alert, Citation
 from storage.stores.compactions import Summary
 from storage.stores.events import Event
-from storage.stores.evidence import Evidence
+from storage.stores.evidence import Evidence, PastNews
 from storage.stores.heartbeats import Tick
-from storage.stores.history import HistoryRow, JournalRow
+from storage.stores.history import HistoryRow, JournalRow, Kind
 from storage.stores.memory.chunks import StoredChunk
 from storage.stores.memory.items import StoredItem
 from storage.stores.outbox import OutboxRow
@@ -57,7 +59,7 @@ def item_texts(tx: Transaction, user_id: int) -> Iterator[tuple[int, list[str]]]
     """Each remembered item's id, and its title, text and other words, streamed."""
     names = "id", "title", "author", "ref", "thread", "recipients"
     pieces = (
-        select(*(getattr(StoredItem, name) for name in names), col(StoredChunk.content))
+        sqlalchemy.select(*(getattr(StoredItem, name) for name in names), col(StoredChunk.content))
         .join(StoredChunk)
         .where(col(StoredItem.user_id) == user_id)
         .order_by(col(StoredItem.id), col(StoredChunk.row))
@@ -72,10 +74,39 @@ def item_texts(tx: Transaction, user_id: int) -> Iterator[tuple[int, list[str]]]
         )
 
 
+def alerts_citing(tx: Transaction, user_id: int) -> list[tuple[Alert, set[int]]]:
+    """Each of the user's alerts, with those of its items that are still in memory."""
+    cited = defaultdict(set)
+    pairs = select(Citation.alert_id, Citation.item_id).where(Citation.item_id == StoredItem.id)
+    for alert_id, item_id in tx.exec(pairs.where(StoredItem.user_id == user_id)):
+        cited[alert_id].add(item_id)
+    return [(one, cited[one.id]) for one in tx.exec(select(Alert).where(Alert.user_id == user_id))]
+
+
+def event_titles(tx: Transaction, user_id: int) -> Sequence[tuple[int, str]]:
+    """With the id of each one's item."""
+    return tx.exec(
+        select(Event.item_id, Event.title).where(Event.user_id == user_id).distinct()
+    ).all()
+
+
+def history_rows(tx: Transaction, user_id: int) -> Sequence[HistoryRow]:
+    """Alerts, quotes, and replies that called a tool."""
+    kinds = col(HistoryRow.kind).in_([Kind.ALERT, Kind.QUOTE])
+    may_repeat = or_(kinds, cast(HistoryRow.rounds, String) != "[]")
+    return tx.exec(select(HistoryRow).where(HistoryRow.user_id == user_id, may_repeat)).all()
+
+
+def drop_news_of_the_gone(tx: Transaction, user_id: int) -> None:
+    for table in (Evidence, PastNews):
+        is_there = select(StoredItem).where(StoredItem.id == table.item_id).exists()
+        tx.exec(delete(table).where(col(table.user_id) == user_id, ~is_there))
+
+
 def _rows(tx: Transaction, table: Any, user_id: int) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
     """Each row's key and values. Row objects would take ten times as long to build."""
     key = class_mapper(table).primary_key
     columns = (getattr(table, name) for name in TEXT_COLUMNS[table])
-    mine = select(*key, *columns).where(table.user_id == user_id)
+    mine = sqlalchemy.select(*key, *columns).where(table.user_id == user_id)
     for row in tx.run(mine.execution_options(yield_per=ROWS_AT_A_TIME)):
         yield tuple(row[: len(key)]), list(row[len(key) :])

@@ -1,15 +1,13 @@
 """What a button will do when it is pressed, and who may press it."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, String
-from sqlmodel import Field, SQLModel, col, delete, select
+from sqlmodel import Field, SQLModel
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
-from storage.transaction import Transaction
 
 
 class Kind(StrEnum):
@@ -31,12 +29,3 @@ class Question(SQLModel, table=True):
     kind: Kind = Field(sa_type=String)
     subject: dict[str, Any] = Field(sa_type=JSON)
     expires_at: datetime
-
-
-def of_user(tx: Transaction, user_id: int) -> Sequence[Question]:
-    mine = select(Question).where(Question.user_id == user_id)
-    return tx.exec(mine.order_by(col(Question.id))).all()
-
-
-def prune(tx: Transaction) -> None:
-    tx.exec(delete(Question).where(col(Question.expires_at) < tx.now))

@@ -62,10 +62,6 @@ def end_all(tx: Transaction, user_id: int) -> None:
     tx.exec(delete(SignIn).where(col(SignIn.user_id) == user_id))
 
 
-def prune(tx: Transaction) -> None:
-    tx.exec(delete(SignIn).where(col(SignIn.expires_at) < tx.now))
-
-
 def _issue(tx: Transaction, user_id: int, lasts: timedelta, *, is_session: bool) -> str:
     secret = secrets.token_hex(24)  # No chat's markup gives a meaning to any of these characters.
     digest, expires_at = digest_of(secret), tx.now + lasts

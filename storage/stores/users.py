@@ -13,6 +13,7 @@ from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.transaction import Transaction
 
 OWNER = "owner"
+TERMINAL = "terminal"
 
 
 class User(SQLModel, table=True):
@@ -97,6 +98,10 @@ def accounts_of(tx: Transaction, user_id: int) -> Sequence[Account]:
     """The one used last comes first."""
     newest = col(Account.last_used_at).desc().nulls_last()
     return tx.exec(select(Account).where(Account.user_id == user_id).order_by(newest)).all()
+
+
+def remote_accounts_of(tx: Transaction, user_id: int) -> list[Account]:
+    return [one for one in accounts_of(tx, user_id) if one.channel != TERMINAL]
 
 
 def attach(tx: Transaction, user: User, channel: str, sender_id: str) -> Account:

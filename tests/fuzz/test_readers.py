@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from bot.cli.transfer import importing
 from bot.memory.item import CONVERSATION
-from bot.sources.changes import added_lines
 from bot.sources.ingestion import Ingestion
+from bot.sources.news import added_lines
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
 from tests.fuzz.support import NUMBERS, TIMES, encoded, for_any, is_storable, made_of, nearly
 from tests.sources.samples import read

@@ -1,8 +1,7 @@
 import pytest
 
 from bot.memory.item import Item
-from bot.sources.changes import added_lines
-from bot.sources.news import take_in
+from bot.sources.news import added_lines, take_in
 from tests.support import evidence_of
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from bot.chat import codes
 from bot.cli.setup.asking import Rejected
 from bot.cli.setup.session import Session
-from bot.service.app import TERMINAL, App
+from bot.service.app import App
 from bot.service.leadership import has_leader
 from channels.description import ChatService
 from storage.stores import outbox, users
@@ -83,7 +83,7 @@ async def _wait_for_pairing(session: Session, app: App, before: set[str]) -> boo
 
 
 def _owners_channels(tx: Transaction) -> set[str]:
-    return {account.channel for account in users.accounts_of(tx, users.owner(tx).id)} - {TERMINAL}
+    return {account.channel for account in users.remote_accounts_of(tx, users.owner(tx).id)}
 
 
 def _wanted(session: Session, service: ChatService) -> bool:

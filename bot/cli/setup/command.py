@@ -1,7 +1,8 @@
-"""`tidings setup`."""
+"""`tidings setup` and `tidings doctor`."""
 
 import os
 import sys
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -10,7 +11,8 @@ import typer
 from typer.core import TyperCommand
 from typer.main import get_command
 
-from bot.text.markdown import reveal
+from bot.cli.common import JsonOption, report
+from bot.text.markdown import plural, reveal
 
 INTERRUPTED = 130
 
@@ -92,6 +94,27 @@ def setup(
         _end(str(error), 1)
     except DatabaseError as error:
         _end(f"The database cannot be used: {cause_of(error)}. Run `tidings doctor`.", 1)
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Check every part, and say how to fix each fault. The exit status is 1 if there is one."""
+    import asyncio
+
+    from bot.cli.setup.doctor import examine
+    from bot.service import logs
+
+    logs.configure("ERROR", [])  # Each failure is in the report.
+    findings = asyncio.run(examine(os.environ, Path.cwd()))
+    lines = []
+    for finding in findings:
+        label = "FAULT" if finding.status == "fault" else finding.status
+        lines.append(f"{label:8}{finding.part}: {finding.detail}")
+        lines += [f"{'':8}Fix: {finding.fix}"] if finding.fix else []
+    statuses = [finding.status for finding in findings]
+    lines += ["", ", ".join(plural(statuses.count(s), s) for s in ("fault", "warning")) + "."]
+    report({"ok": "fault" not in statuses, "checks": list(map(asdict, findings))}, lines, as_json)
+    if "fault" in statuses:
+        raise typer.Exit(1)
 
 
 def _check_home(given: dict[str, str]) -> None:

@@ -10,18 +10,18 @@ from pathlib import Path
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.heartbeat import task_list, wording
 from bot.heartbeat.tasks.parser import parse
-from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES
-from bot.service.app import TERMINAL, App
+from bot.memory.documents.store import HEARTBEAT, read_document
+from bot.service.app import App
 from bot.sources import manage
 from bot.sources.kinds import all_kinds
-from bot.text.decode import NotText, decode
+from bot.text.decode import NotText
 from bot.text.markdown import plural, shorten
 from storage import migrations, snapshot
 from storage.errors import DatabaseError, cause_of
 from storage.stores import heartbeats, users, versions
 from storage.stores.outbox import OutboxRow
 from storage.stores.sources import Source
-from storage.stores.users import User
+from storage.stores.users import TERMINAL, User
 from storage.transaction import Transaction
 
 MB = 2**20
@@ -75,7 +75,7 @@ async def database(app: App) -> Finding:
 
 async def owner(app: App) -> list[Finding]:
     user = await app.db.read(users.owner)
-    accounts = [a for a in await app.db.read(users.accounts_of, user.id) if a.channel != TERMINAL]
+    accounts = await app.db.read(users.remote_accounts_of, user.id)
     findings = []
     if not accounts and app.settings.configured_services:
         fix = "Send the bot the code that `tidings users code` prints."
@@ -114,9 +114,7 @@ async def tasks(app: App) -> list[Finding]:
 def _tasks_of(tx: Transaction, app: App, user: User) -> list[Finding]:
     part, path = _whose(HEARTBEAT, user), app.documents.folder(user) / HEARTBEAT
     try:
-        if path.stat().st_size > LARGEST_BYTES:
-            raise NotText("it is larger than 1 MB")
-        text = decode(path.read_bytes())
+        text = read_document(path)
     except FileNotFoundError:
         text = latest.text if (latest := versions.latest(tx, user.id, HEARTBEAT)) else ""
     except (OSError, NotText) as error:

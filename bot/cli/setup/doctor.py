@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing
 from pathlib import Path
 
 from bot.cli.setup import data_checks as data
@@ -38,16 +39,14 @@ async def examine(environment: Mapping[str, str], folder: Path) -> list[Finding]
     findings = [fault("settings", one, _mend(places, one)) for one in broken]
     findings = findings or [ok("settings", "all can be read")]
     findings += data.folder(settings.home, [file.path for file in places.files])
-    app, checks = App(settings), dict(SERVICES)
-    try:
+    checks = dict(SERVICES)
+    async with aclosing(App(settings)) as app:
         # With its URL broken, we would be looking at the wrong database.
         if not any(one.startswith("TIDINGS_DATABASE_URL") for one in broken):
             findings.append(await data.database(app))
             checks |= IN_DATABASE if findings[-1].status == "ok" else {}
         for found in await asyncio.gather(*(_run(app, *check) for check in checks.items())):
             findings += found
-    finally:
-        await app.__aexit__()
     return findings
 
 

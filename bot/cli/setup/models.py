@@ -111,7 +111,7 @@ def _adopt(session: Session, provider: Provider, name: str, url: str | None) -> 
     known = _known(session, provider, url)
     spec = ModelSpec(provider, name, url, _key(session, provider, known))
     if provider == "ollama":
-        _have_pulled(session, spec)
+        _have_pulled(spec)
     session.ask.say(f"Trying {spec}…")
     if problem := asyncio.run(problem_of(spec, session.settings)):
         raise Rejected(problem)
@@ -154,7 +154,7 @@ def _key(session: Session, provider: Provider, known: dict[str, str]) -> str | N
     return known.get(KEY)
 
 
-def _have_pulled(session: Session, spec: ModelSpec) -> None:
+def _have_pulled(spec: ModelSpec) -> None:
     url = spec.url or DEFAULT_URL
     installed = ollama.models_at(url, spec.key)
     if installed is None:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -182,11 +182,8 @@ def _with_unopened_app(command: Callable[["App"], Awaitable[T]]) -> T:
     from bot.settings import load
 
     async def run() -> T:
-        app = App(load(os.environ, Path.cwd()))
-        try:
+        async with aclosing(App(load(os.environ, Path.cwd()))) as app:
             return await command(app)
-        finally:
-            await app.__aexit__()
 
     with _refusing():
         return asyncio.run(run())

@@ -26,7 +26,6 @@ from bot.conversation.rebuild import local_time
 from bot.memory.documents.store import LARGEST_BYTES, NAMES, DocumentStore
 from bot.memory.indexing import as_item
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
-from bot.service.app import TERMINAL
 from bot.sources.disk import printable
 from bot.text.decode import NotText
 from storage.snapshot import all_of
@@ -116,7 +115,7 @@ def _write_rows(tx: Transaction, user: User, folder: Path) -> Manifest:
         format=FORMAT,
         user=user.name,
         exported_at=tx.now,
-        accounts=[str(one) for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL],
+        accounts=[str(one) for one in users.remote_accounts_of(tx, user.id)],
         sources=[source.source_id for source in sources.of_user(tx, user.id)],
         profile=_profile(tx, user),
         counts=counts,

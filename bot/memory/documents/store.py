@@ -50,7 +50,7 @@ class DocumentStore:
         path = self.folder(user) / name
         while latest := await db.read(versions.latest, user.id, name):
             try:
-                on_disk = await asyncio.to_thread(_load, path)
+                on_disk = await asyncio.to_thread(read_document, path)
             except (NotText, OSError):
                 break
             if on_disk == latest.text:
@@ -86,7 +86,7 @@ class DocumentStore:
     def copy_is(self, user: User, name: str, text: str) -> bool:
         """Whether the working copy holds this text. If not, `read` has something to do."""
         try:
-            return _load(self.folder(user) / name) == text
+            return read_document(self.folder(user) / name) == text
         except (NotText, OSError):
             return False
 
@@ -118,7 +118,7 @@ class DocumentStore:
     def _read_copy(self, tx: Transaction, user: User, name: str) -> str | None:
         path = self.folder(user) / name
         try:
-            return _load(path)
+            return read_document(path)
         except FileNotFoundError:
             return None
         except (NotText, OSError) as error:
@@ -135,7 +135,7 @@ def is_latest(tx: Transaction, version: Version) -> bool:
     return latest is not None and (latest.id, latest.text) == (version.id, version.text)
 
 
-def _load(path: Path) -> str:
+def read_document(path: Path) -> str:
     if path.stat().st_size > LARGEST_BYTES:
         raise NotText("it is larger than 1 MB")
     return decode(path.read_bytes())

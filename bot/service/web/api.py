@@ -11,11 +11,10 @@ from fastapi.responses import JSONResponse, Response
 from bot.heartbeat import status
 from bot.memory.item import Item
 from bot.service.app import App
-from bot.service.web.bearers import bearer_of
-from bot.service.web.bodies import read_body
 from bot.service.web.dashboard import routes as dashboard
 from bot.service.web.mcp_route import McpRoute
 from bot.service.web.metrics import MEDIA_TYPE, exposition
+from bot.service.web.requests import bearer_of, read_body
 from bot.service.web.webhooks import Webhook, WebhookRoute
 from bot.sources.ingestion import Ingestion
 from bot.sources.isolation.parser import Parser

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bot.service.app import App
-from bot.service.web.bearers import bearer_of
+from bot.service.web.requests import bearer_of
 from channels.background import cancel
 
 

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from bot.service.web.bodies import read_body
+from bot.service.web.requests import read_body
 from channels.background import cancel
 from channels.messages import Inbound, Stored
 from channels.protocol import Receiver

@@ -7,8 +7,8 @@ from bot.sources.contract import Batch, Poll
 from bot.sources.kinds.download import Download, read_if_changed
 from bot.sources.kinds.form import Form
 from bot.sources.readers.base import Origin
+from bot.sources.readers.documents import page_item
 from bot.sources.readers.feeds import read_feed
-from bot.sources.readers.pages import page_item
 from bot.sources.reading import collect
 
 

@@ -29,6 +29,8 @@ WORD_MARKS = {f"{WORD}tab": "\t", f"{WORD}br": "\n", f"{WORD}noBreakHyphen": "-"
 # A text box's copy for old versions, moved text where it used to be, and tab stops.
 WORD_UNSEEN = ("}Fallback", "}moveFrom", "}pPr")
 
+AROUND_THE_CONTENT = "//nav | //aside | //body/footer | //*[@role='navigation']"
+
 
 def read_document(data: bytes, origin: Origin) -> Reading:
     text = check_length(tidy(EXTRACTORS[origin.path.suffix.lower()](data)))
@@ -44,14 +46,40 @@ def read_document(data: bytes, origin: Origin) -> Reading:
     )
 
 
-def html_title(page: str) -> str:
+def page_item(data: bytes, content_type: str, source_id: str) -> Item:
+    """A page that is watched for changes."""
+    if data.startswith(b"%PDF"):
+        text = _pdf_text(data)
+    elif "html" in content_type.lower() or data.lstrip().startswith(b"<"):
+        text = _content_of(decode_content(data, content_type))
+    elif b"\0" in data:
+        raise Unreadable("it is not a page, a PDF or text")
+    else:
+        text = decode_content(data, content_type)
+    if not (text := check_length(tidy(text))):
+        raise Unreadable("it holds no text, perhaps because a script draws it")
+    name = source_id.partition(":")[2].partition("#")[0]
+    return Item(id=name, source_kind="page", source_id=source_id, text=text, title=name)
+
+
+def _content_of(page: str) -> str:
+    """More than the article, since an extractor may well drop the price that is being watched."""
+    import lxml.html
+
+    tree = lxml.html.document_fromstring(page.encode(), lxml.html.HTMLParser(encoding="utf-8"))
+    for element in tree.xpath(AROUND_THE_CONTENT):
+        element.drop_tree()
+    return f"{_html_title(page)}\n\n{plain_text(lxml.html.tostring(tree, encoding='unicode'))}"
+
+
+def _html_title(page: str) -> str:
     found = re.search(r"<title[^<>]*>([^<]*)<", page, re.IGNORECASE)
     return one_line(html.unescape(found[1])) if found else ""
 
 
 def _html_text(data: bytes) -> str:
     page = decode_content(data)
-    title, text = html_title(page), plain_text(page)
+    title, text = _html_title(page), plain_text(page)
     return text if title in text else f"{title}\n\n{text}"
 
 

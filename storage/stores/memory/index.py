@@ -1,5 +1,6 @@
-"""The inverted index over the chunks' terms: SQLite's FTS5, or on PostgreSQL its twin in `gin`.
+"""The inverted index over the chunks' terms: SQLite's FTS5, or PostgreSQL's GIN.
 
+Both hold the same terms, so the scores are the same.
 Triggers keep `memory_index` in step with the chunks. Each term is filed under its owner, as in
 `7xinvoice`, so a look-up never walks another user's entries. Ranking is left to the caller,
 since FTS5's own would weigh a word by how everyone else uses it.
@@ -8,9 +9,10 @@ since FTS5's own would weigh a word by how everyone else uses it.
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import Select, column, func, select, table, text
+from sqlalchemy import ARRAY, Select, Text, column, func, literal, select, table, text
+from sqlmodel import col
 
-from storage.stores.memory import gin
+from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 INDEX = table("memory_index", column("rowid"), column("memory_index"))
@@ -19,7 +21,9 @@ INDEX = table("memory_index", column("rowid"), column("memory_index"))
 def having_all(tx: Transaction, user_id: int, terms: Sequence[str]) -> Select[int]:
     """A subquery for the chunk rows that hold every one of the terms."""
     if _on_postgres(tx):
-        return gin.having_all(user_id, terms)
+        filed = func.memory_index_terms(StoredChunk.user_id, StoredChunk.terms).collate("C")
+        wanted = literal([f"{user_id}x{term}" for term in terms], ARRAY(Text))
+        return select(col(StoredChunk.row)).where(filed.bool_op("@>")(wanted)).correlate(None)
     query = " ".join(f'"{user_id}x{term}"' for term in terms)
     return select(INDEX.c.rowid).where(INDEX.c.memory_index.match(query))
 
@@ -31,9 +35,12 @@ def count(tx: Transaction, user_id: int, term: str) -> int:
 
 def last_rows(tx: Transaction, user_id: int, term: str, limit: int) -> list[int]:
     """The chunks stored last among those that hold the term, the last first."""
+    holding = having_all(tx, user_id, [term])
     if _on_postgres(tx):
-        return gin.last_rows(tx, user_id, term, limit)
-    last = having_all(tx, user_id, [term]).order_by(INDEX.c.rowid.desc()).limit(limit).subquery()
+        # Sorted here, since the server would walk everyone's chunks backwards to save the sort.
+        found = tx.connection().scalar(select(func.array_agg(holding.subquery().c.row))) or []
+        return sorted(found, reverse=True)[:limit]
+    last = holding.order_by(INDEX.c.rowid.desc()).limit(limit).subquery()
     # As one value, because fetching row by row takes several times as long.
     packed = select(func.json_group_array(last.c.rowid))
     rows: list[int] = json.loads(tx.connection().execute(packed).scalar_one())

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from starlette.formparsers import FormParser, MultiPartException
 from starlette.requests import Request
 
-from bot.service.web.bodies import limited_stream
+from bot.service.web.requests import limited_stream
 from bot.text.storable import storable
 
 MOST_FIELDS = 20

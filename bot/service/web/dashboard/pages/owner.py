@@ -7,7 +7,6 @@ from typing import Any
 from starlette.responses import Response
 
 from bot.chat import access
-from bot.service.app import TERMINAL
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.visit import Visit, no_such
 from storage.stores import codes, outbox, users
@@ -38,7 +37,7 @@ async def change_access(visit: Visit) -> Response:
     def change(tx: Transaction) -> str:
         channel, _, sender_id = visit.text("account").partition(":")
         account = users.account(tx, channel, sender_id)
-        if account is None or channel == TERMINAL:
+        if account is None or channel == users.TERMINAL:
             raise no_such("account")
         if visit.app.admission.allows(channel, sender_id):
             raise Refusal(409, f"TIDINGS_ALLOW lets {account} in: take it out of there first.")
@@ -68,10 +67,7 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
     everyone = users.everyone(tx)
     undelivered, count = outbox.undelivered(tx, tx.now - LATE_AFTER, UNDELIVERED_SHOWN)
     return {
-        "people": [
-            (user, [one for one in users.accounts_of(tx, user.id) if one.channel != TERMINAL])
-            for user in everyone
-        ],
+        "people": [(user, users.remote_accounts_of(tx, user.id)) for user in everyone],
         "admission": visit.app.admission,
         "strangers": codes.waiting_strangers(tx),
         "names": {user.id: user.name for user in everyone},
