@@ -52,14 +52,12 @@ def of_item(tx: Transaction, item_id: int) -> Sequence[Event]:
 def between(tx: Transaction, user_id: int, start: datetime, end: datetime) -> Sequence[Event]:
     """The user's events that overlap the span, earliest first."""
     not_over = or_(Event.ends_at > start, Event.starts_at >= start)
-    found = select(Event).where(Event.user_id == user_id, Event.starts_at < end, not_over)
-    return _once_each(tx.exec(found.order_by(col(Event.starts_at), col(Event.id))).all())
+    return _once_each(tx, Event.user_id == user_id, Event.starts_at < end, not_over)
 
 
 def starting(tx: Transaction, start: datetime, end: datetime) -> Sequence[Event]:
     """Everyone's events that begin from `start` to `end`, both included, earliest first."""
-    found = select(Event).where(Event.starts_at >= start, Event.starts_at <= end)
-    return _once_each(tx.exec(found.order_by(col(Event.starts_at), col(Event.id))).all())
+    return _once_each(tx, Event.starts_at >= start, Event.starts_at <= end)
 
 
 def series(tx: Transaction, item_id: int) -> Series | None:
@@ -109,8 +107,9 @@ def _is_stale(tx: Transaction, age: timedelta) -> ColumnElement[bool]:
     return or_(Series.filled_at < tx.now - age, Series.zone != func.coalesce(User.timezone, "UTC"))
 
 
-def _once_each(events: Sequence[Event]) -> list[Event]:
+def _once_each(tx: Transaction, *conditions: ColumnElement[bool] | bool) -> list[Event]:
+    found = select(Event).where(*conditions).order_by(col(Event.starts_at), col(Event.id))
     first: dict[tuple[int, str], Event] = {}
-    for event in events:
+    for event in tx.exec(found):
         first.setdefault((event.user_id, event.key), event)
     return list(first.values())
