@@ -2,6 +2,7 @@
 
 import mailbox
 from email.message import EmailMessage
+from email.utils import formatdate
 
 from tests.e2e.process import heard
 from tests.heartbeat.support import alert_on, shown
@@ -11,6 +12,7 @@ from tests.support import eventually
 def mail(number, text, *, bulk=False):
     message = EmailMessage()
     message["From"], message["Subject"] = f"sender{number}@example.org", f"Mail {number}"
+    message["Date"] = formatdate()
     if bulk:
         message["List-Unsubscribe"] = "<mailto:stop@example.org>"
     message.set_content(text)
@@ -24,7 +26,7 @@ async def test_an_urgent_mail_among_long_bulk_goes_first_on_a_short_budget(
     tidings.env |= {"TIDINGS_MODEL_PRICE": "1,1", "TIDINGS_DAY_BUDGET_USD": "0.1"}
     tidings.env |= {"TIDINGS_REPORT_TOKENS": "8000"}
     model.default = alert_on("flooding")
-    await tidings.start()
+    service = await tidings.start()
     telegram.say("1", "/tasks")
     await heard(telegram, "1", "urgent mail")
 
@@ -35,7 +37,10 @@ async def test_an_urgent_mail_among_long_bulk_goes_first_on_a_short_budget(
             box.add(mail(120, "The house is flooding."))
     box.close()
     [folder] = {*(tidings.home / "users").iterdir()} - {tidings.home / "users" / "owner"}
-    (tidings.folder / "new.mbox").rename(folder / "inbox" / "new.mbox")
+    # A running service could begin a tick before the urgent mail is stored.
+    await service.terminate()
+    await tidings.cli("ingest", "--user", folder.name, str(tidings.folder / "new.mbox"))
+    await tidings.start()
 
     await heard(telegram, "1", "The house is flooding.")
     await eventually(lambda: len(shown(model)) == 121)

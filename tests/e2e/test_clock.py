@@ -1,8 +1,6 @@
 """The real service, on a wall clock that is set back and forward for its process alone."""
 
-import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import httpx
 import pytest
@@ -20,11 +18,6 @@ HOUR, WEEK = 3600, 7 * 24 * 3600
 def set_clock(tidings, telegram, model):
     tidings.env |= telegram.env | model.env() | {"TIDINGS_ALLOW": "telegram:1"}
     return tidings.with_settable_clock()
-
-
-def cpu_seconds(running):
-    fields = Path(f"/proc/{running.process.pid}/stat").read_text().split()
-    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 @on_both
@@ -57,18 +50,17 @@ async def test_set_back_while_it_is_down_what_waited_goes_out(tidings, telegram,
     await heard(telegram, "1", "OK.")
 
 
-async def test_set_forward_a_week_it_catches_up_once_and_cheaply(tidings, telegram, set_clock):
-    service = await tidings.start()
+async def test_set_forward_by_years_it_catches_up_once(tidings, telegram, set_clock):
+    """Listing each timer's missed runs would take hours, and nothing would be answered."""
+    await tidings.start()
     soon = datetime.now(UTC) + timedelta(hours=2)
     telegram.say("1", f"/remind every day at {soon:%H:%M} pills")
     await heard(telegram, "1", "Reminder set")
 
-    before = cpu_seconds(service)
-    set_clock(WEEK)
+    set_clock(250 * WEEK)
     assert "late" in (await heard(telegram, "1", "⏰ pills")).text
     telegram.say("1", "hello")
     await heard(telegram, "1", "OK.")
-    assert cpu_seconds(service) - before < 5  # Listing the missed runs would take 17.
     assert sum("⏰" in message.text for message in telegram.sent("1")) == 1
 
 
