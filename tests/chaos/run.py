@@ -34,6 +34,7 @@ SETTINGS = {
     "TIDINGS_CONTEXT_TOKENS": "12000",
     "TIDINGS_HEARTBEAT_EVERY": "90s",
     "TIDINGS_MODEL_TIMEOUT": "3",
+    "TIDINGS_REPLY_TOKENS": "32000",  # One turn may answer several long messages.
     "TIDINGS_SEND_RATE": "0",
     "TIDINGS_USER_RATE": "0",
 }
