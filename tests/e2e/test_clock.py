@@ -51,7 +51,7 @@ async def test_set_back_while_it_is_down_what_waited_goes_out(tidings, telegram,
 
 
 async def test_set_forward_by_years_it_catches_up_once(tidings, telegram, set_clock):
-    """Listing each timer's missed runs would take hours, and nothing would be answered."""
+    """Listing each timer's missed runs would take over an hour, with nothing answered."""
     await tidings.start()
     soon = datetime.now(UTC) + timedelta(hours=2)
     telegram.say("1", f"/remind every day at {soon:%H:%M} pills")
