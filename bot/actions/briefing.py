@@ -66,8 +66,13 @@ def for_reply(tx: Transaction, user: User, item_id: int) -> str:
         return ""
     earlier = [one for one in thread.once_each() if one is not asked][1 - MAILS_SHOWN :]
     shown = [one for one in thread.messages if one in (*earlier, asked)]
+    role = (
+        "The mail to follow up with a short, friendly nudge"
+        if asked.is_sent
+        else "The mail to answer"
+    )
     written = [
-        f"{'The mail to answer, from' if one is asked else 'From'} "
+        f"{f'{role}, from' if one is asked else 'From'} "
         f"{'the user' if one.is_sent else one.item.author}, "
         f"{wording.moment(one.mail.dated, user.zone)}: {one.item.title}\n"
         + cut(items.text_of(tx, one.item), LAST_MAIL_TOKENS if one is asked else MAIL_TOKENS)

@@ -26,7 +26,7 @@ __all__ = [
     "writing",
 ]
 
-SCHEDULE = "schedule"
+SCHEDULE, EXPECT = "schedule", "expect"
 
 
 def for_alert(tx: Transaction, user_id: int, number: int) -> list[Button] | None:
@@ -47,12 +47,16 @@ def for_alert(tx: Transaction, user_id: int, number: int) -> list[Button] | None
     return [] if coming else None
 
 
-def next_steps(tx: Transaction, user: User, action: Action, plan: Plan) -> list[Button]:
+def next_steps(
+    tx: Transaction, user: User, action: Action, plan: Plan, has_model: bool
+) -> list[Button]:
     """After an action is done."""
-    is_reply = isinstance(plan, SendMail) and plan.is_reply
-    if is_reply and abilities.writable_calendars(tx, user.id):
-        return [Button("Add to calendar", action.command(SCHEDULE))]
-    return []
+    if not isinstance(plan, SendMail):
+        return []
+    steps = [Button("Expect a reply", action.command(EXPECT))]
+    if has_model and plan.is_reply and abilities.writable_calendars(tx, user.id):
+        steps.insert(0, Button("Add to calendar", action.command(SCHEDULE)))
+    return steps
 
 
 def label(tx: Transaction, user_id: int, item_id: int) -> str:
@@ -61,6 +65,8 @@ def label(tx: Transaction, user_id: int, item_id: int) -> str:
 
 
 def _for_mail(tx: Transaction, mail: Mail, number: int) -> list[Button]:
+    if mail.sent:
+        return [Button("Nudge", f"/reply {number}")]
     archive = [Button("Archive", f"/archive {number}")] if mail.folder == INBOX else []
     if mail.offer == Offer.INVITATION:
         return _answers(number)

@@ -192,7 +192,7 @@ def _end_well(
         dealt_with(tx, user.id, plan.settles)
     sources.bring_forward(tx, tx.now, plan.source_id)
     buttons = [Button("Undo", action.command(lifecycle.UNDO))] if action.undo else []
-    buttons += kinds.next_steps(tx, user, action, plan) if has_model else []
+    buttons += kinds.next_steps(tx, user, action, plan, has_model)
     post(tx, user.id, escape(action.outcome), chat_of(action), buttons)
     if action.content:
         _start_sequels(tx, user, action, plan)

@@ -12,6 +12,7 @@ from bot.chat.commands.menu import COMMANDS, split_command
 from bot.conversation.attachments import attached_to
 from bot.delivery.admission import Admission
 from bot.delivery.post import post
+from bot.heartbeat import time_zone
 from bot.schedule.zones import find_zone
 from bot.text.storable import storable
 from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
@@ -87,7 +88,7 @@ class Intake:
         user = users.get(tx, account.user_id)
         told = None if user.timezone else inbound.sender.timezone
         if told and (zone := find_zone(told)):
-            people.set_timezone(tx, self._services.documents, user, zone)
+            time_zone.change(tx, self._services.documents, user, zone)
         row = _row(tx, inbound, user.id)
         match inbound.content:
             case Unsupported(what):

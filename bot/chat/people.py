@@ -1,6 +1,6 @@
 """Creating and moving users, with everything that has to come along."""
 
-from bot.heartbeat import alerting, reminding, task_list
+from bot.heartbeat import task_list
 from bot.memory.documents.store import DocumentStore
 from storage.stores import heartbeats, users
 from storage.stores.users import Account, User
@@ -18,13 +18,6 @@ def ensure_account(
     if known := users.account(tx, channel, sender_id):
         return known
     return users.attach(tx, _settle_in(tx, documents, users.create(tx, name)), channel, sender_id)
-
-
-def set_timezone(tx: Transaction, documents: DocumentStore, user: User, zone: str) -> None:
-    user.timezone = zone
-    reminding.follow_timezone(tx, user)
-    task_list.follow_timezone(tx, documents, user)
-    alerting.rethink_quiet(tx, user)
 
 
 def _settle_in(tx: Transaction, documents: DocumentStore, user: User) -> User:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ import typer
 from bot.cli.common import OWNER, JsonOption, Refusal, UserOption, find_user, pass_app, report
 
 if TYPE_CHECKING:
+    from bot.heartbeat.tasks.task import Task, TaskList
     from bot.service.app import App
     from storage.stores.users import User
 
@@ -53,20 +55,20 @@ async def actions(
 async def check(
     app: "App", file: Path, user: UserOption = OWNER, as_json: JsonOption = False
 ) -> None:
-    """Show how a HEARTBEAT.md would be understood, changing nothing."""
-    from bot.heartbeat import task_list, wording
-    from bot.heartbeat.tasks.parser import parse
+    """Show how a HEARTBEAT.md would be understood. Your own tasks are not changed."""
+    from bot.heartbeat import listing, task_list
 
     whose = await find_user(app, user)
-    listed = parse(_read(file), app.db.clock(), whose.zone)
-    kinds = await app.db.read(task_list.source_kinds, whose)
+    listed = await _understood(app, whose, _read(file))
+    kinds, now = await app.db.read(task_list.source_kinds, whose), app.db.clock()
     tasks, lines = [], []
     for number, task in enumerate(listed.tasks, start=1):
-        how = wording.understood(task, whose.zone)
-        needs = wording.lacking(task, app.settings.models, kinds)
+        how = listing.understood(task, whose.zone)
+        needs = listing.lacking(task, app.settings.models, kinds)
         schedule = task.schedule.describe(whose.zone) if task.schedule else None
         basics = {"text": task.text, "active": task.active, "schedule": schedule}
-        tasks.append(basics | {"understood": how, "needs": needs})
+        times = {"deadline": _deadline(task, now, whose), "lead_minutes": _lead_minutes(task)}
+        tasks.append(basics | {"kind": task.kind, "understood": how, "needs": needs} | times)
         lines += [f"{number}. {task.text}", f"   {'; needs '.join([how, *needs])}"]
     lines += [f"Guidance: {line}" for line in listed.guidance]
     lines += [f"Warning: {line}" for line in listed.warnings]
@@ -103,6 +105,41 @@ async def evaluate(app: "App", as_json: JsonOption = False) -> None:
         f"Cost: {dollars(work.tally.usd)}",
     ]
     report({"model": model} | figures | asdict(score), lines, as_json)
+
+
+async def _understood(app: "App", whose: "User", text: str) -> "TaskList":
+    """The model's valid answers are kept, so that the service does not ask again."""
+    from bot.agent.hooks import Stopped
+    from bot.agent.models.protocol import ModelError
+    from bot.agent.work import Work
+    from bot.heartbeat import task_list, understanding
+    from bot.heartbeat.tasks.parser import parse
+
+    forms, work = dict(await app.db.read(task_list.forms, whose.id)), Work(whose)
+    unanswered = parse(text, app.db.clock(), whose.zone, forms).unanswered
+    if unanswered and (reader := app.line_reader):
+        try:
+            for batch in await reader.batches(unanswered):
+                forms |= (found := await reader.read(work, batch))
+                valid = {key: form for key, form in found.items() if form}
+                await app.db.write(whose.id, understanding.store, whose.id, valid)
+        except (ModelError, Stopped) as error:
+            print(f"The model did not read every line. {error}", file=sys.stderr)
+    return parse(text, app.db.clock(), whose.zone, forms)
+
+
+def _deadline(task: "Task", now: datetime, whose: "User") -> str | None:
+    if task.kind != "expectation" or task.schedule is None:
+        return None
+    at = task.schedule.next_after(now, whose.zone) or getattr(task.schedule, "at", None)
+    return at.astimezone(whose.zone).isoformat(timespec="seconds") if at else None
+
+
+def _lead_minutes(task: "Task") -> int | None:
+    from bot.heartbeat.tasks.task import NOTICE
+
+    lead = {"lead": task.length, "events": NOTICE}.get(task.kind)
+    return round(lead.total_seconds() / 60) if lead else None
 
 
 async def _show_status(app: "App", whose: "User", as_json: bool) -> None:

@@ -27,7 +27,7 @@ from storage.transaction import Transaction
 
 MATCHES_SHOWN = 10
 MOST_COUNTED = 1000
-STRUCTURE = {"id", "name", "state", "type", "priority", "document"}
+STRUCTURE = {"id", "name", "state", "type", "priority", "document", "kind"}
 """Keys of our own JSON whose values are not anybody's words."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from storage.stores import alerts, evidence, outbox
+from storage.stores import alerts, deadlines, evidence, outbox
 from storage.stores.alerts import Alert, Hold
 from storage.transaction import Transaction
 
@@ -32,11 +32,25 @@ def dealt_with(
 ) -> None:
     """These items give no more alerts. One that also cites another stays, unless that is over."""
     evidence.drop_about(tx, user_id, item_ids)
+    deadlines.drop_about(tx, user_id, item_ids)
+    close_about(tx, user_id, item_ids, is_dealt_with)
+
+
+def close_about(
+    tx: Transaction,
+    user_id: int,
+    item_ids: Collection[int],
+    is_dealt_with: Callable[[int], bool] = lambda _: False,
+) -> None:
     over = [
         alert
         for alert, cited in alerts.open_citing(tx, user_id, item_ids)
         if all(item_id in item_ids or is_dealt_with(item_id) for item_id in cited)
     ]
-    take_back(tx, over)
-    for alert in over:
+    close(tx, over)
+
+
+def close(tx: Transaction, group: Sequence[Alert]) -> None:
+    take_back(tx, group)
+    for alert in group:
         alert.feedback = DONE

@@ -1,4 +1,4 @@
-"""When an alert goes out, and in what company: quiet hours, the daily cap and digests."""
+"""When an alert goes out, and in what company: pauses, the daily cap, floods and digests."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,19 +10,17 @@ from bot.delivery.post import post
 from bot.heartbeat import repeats
 from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement
 from bot.heartbeat.finding import Finding
-from bot.schedule.quiet import QuietHours
+from bot.heartbeat.holds import Holds
 from bot.schedule.schedule import Cron, describe_moment
 from bot.text.markdown import escape, shorten
 from channels.messages import Button
 from storage.database import Database
-from storage.stores import alerts, evidence, heartbeats, history, users
-from storage.stores.alerts import Alert, Citation, Hold
-from storage.stores.heartbeats import Heartbeat
+from storage.stores import alerts, deadlines, evidence, heartbeats, history, users
+from storage.stores.alerts import Alert, Announced, Citation, Hold
 from storage.stores.users import User
 from storage.transaction import Transaction
 
 DAILY_CAP = 10
-DEFAULT_QUIET = "22:00-08:00"
 DIGEST_TIMES = Cron("0 8,18 * * *")
 FLOOD_GAP = timedelta(minutes=1)
 """The time between the digests of a flood that goes on."""
@@ -34,17 +32,29 @@ A_FEW = 3
 GATHERED = (Hold.QUIET, Hold.DIGEST, Hold.FLOOD)
 
 
-def quiet_hours(user: User, heartbeat: Heartbeat) -> QuietHours | None:
-    chosen = heartbeat.quiet or heartbeat.file_quiet or (DEFAULT_QUIET if user.timezone else "off")
-    return None if chosen == "off" else QuietHours.parse(chosen)
-
-
 def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime) -> None:
     """Store the alert with the time that it may go, unless it is old news. `release` sends it."""
     if _came_by_other_route(tx, user, finding):
         return
+    alert = _alert(tx, user, finding)
+    alert.hold, alert.release_at = _hold(tx, user, finding, tick_at)
+    if (held := Holds(tx, user).on(alert, tx.now)) and held[0] == Hold.PAUSE:
+        alert.hold, alert.release_at = held
+    _damp(tx, user, finding, alert)
+    alert.counted = alert.hold == Hold.NONE and not (finding.by_rule or finding.timely)
+    _store(tx, alert, finding)
+
+
+def show(tx: Transaction, user: User, finding: Finding) -> None:
+    """What the user has asked to see goes at once, with the buttons of an alert."""
+    alert = _alert(tx, user, finding)
+    _store(tx, alert, finding)
+    _send(tx, user, [alert])
+
+
+def _alert(tx: Transaction, user: User, finding: Finding) -> Alert:
     origins = dict.fromkeys(news_item.origin for news_item in finding.news_items)
-    alert = Alert(
+    return Alert(
         user_id=user.id,
         text=finding.worked_out or escape(finding.description),
         origin="; ".join(list(origins)[:3]) or finding.origin,
@@ -55,30 +65,43 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
         counted=False,
         condition=finding.condition,
         created_at=tx.now,
+        task_id=finding.task_id,
+        stale_at=finding.stale_at,
+        buttons=[[button.label, button.command] for button in finding.buttons],
     )
-    alert.hold, alert.release_at = _hold(tx, user, finding, tick_at)
-    _damp(tx, user, finding, alert)
-    alert.counted = alert.hold == Hold.NONE and not (finding.by_rule or finding.timely)
+
+
+def _store(tx: Transaction, alert: Alert, finding: Finding) -> None:
     tx.insert(alert)
-    for item_id, seen in {s.item_id: s for s in finding.news_items}.items():
-        digest = repeats.digest(seen)
+    cited = {news_item.item_id: news_item for news_item in finding.news_items}
+    for item_id, seen in cited.items():
+        digest = repeats.digest(seen) if seen.is_news else None
         tx.add(Citation(alert_id=alert.id, item_id=item_id, thread=seen.thread, digest=digest))
+    for item_id in set(finding.quoted) - cited.keys():
+        tx.add(Citation(alert_id=alert.id, item_id=item_id, thread="", is_quote=True))
 
 
 def release(tx: Transaction, user: User) -> None:
-    """Send the alerts that are due, unless quiet hours or a flood hold them again."""
-    heartbeat = heartbeats.of_user(tx, user.id)
-    quiet = quiet_hours(user, heartbeat)
-    quiet_until = quiet.ends_after(tx.now, user.zone) if quiet else None
+    """Send the alerts that are due, unless a pause, quiet hours or a flood hold them again."""
+    due = alerts.due(tx, user.id)
+    holds = Holds(tx, user) if due else None
+    after_pause: list[Alert] = []
     lanes: defaultdict[str, list[Alert]] = defaultdict(list)
-    for alert in alerts.due(tx, user.id):
-        if alert.timely:
-            _send(tx, user, [alert])
-        elif quiet_until and not (alert.priority == "high" and heartbeat.wake_for_high):
-            alert.hold, alert.release_at = Hold.QUIET, quiet_until
+    for alert in due:
+        if alert.hold != Hold.NONE and alert.stale_at and alert.stale_at <= tx.now:
+            alert.release_at, alert.feedback = None, DONE
+        elif held := holds and holds.on(alert, tx.now):
+            alert.hold, alert.release_at = held
             alert.counted = False  # The night's one digest must not use up the day's cap.
+        elif alert.hold == Hold.PAUSE:
+            after_pause.append(alert)
+        elif alert.timely:
+            _send(tx, user, [alert])
         else:
             lanes[_lane(alert.priority, alert.task)].append(alert)
+    if after_pause:
+        after_pause += lanes.pop("", [])
+        _send(tx, user, sorted(after_pause, key=lambda alert: alert.priority != "high"))
     if lanes:
         lately = alerts.sent_since(tx, user.id, tx.now - 2 * FLOOD_GAP)
         sent = Counter(_lane(priority, task) for priority, task in lately)
@@ -92,26 +115,26 @@ async def release_due(db: Database) -> None:
         await db.write(user_id, lambda tx, user_id: release(tx, users.get(tx, user_id)), user_id)
 
 
-def rethink_quiet(tx: Transaction, user: User) -> None:
-    """After the quiet hours or the time zone have changed."""
-    for alert in alerts.held(tx, user.id):
-        if alert.hold == Hold.QUIET:
-            alert.release_at = tx.now
-
-
-def snooze(tx: Transaction, group: Sequence[Alert]) -> datetime:
+def snooze(tx: Transaction, user: User, group: Sequence[Alert], until: datetime | None) -> datetime:
+    """Gives when they will come, which quiet hours or a pause may make later."""
     # An hour later, the event that was coming up would be over.
-    until = tx.now + timedelta(minutes=10 if group[0].timely else 60)
+    until = until or tx.now + timedelta(minutes=10 if group[0].timely else 60)
     take_back(tx, group)
     for alert in group:
         alert.hold, alert.release_at = Hold.DIGEST if len(group) > 1 else Hold.SNOOZE, until
-    return until
+        alert.stale_at = alert.feedback = None
+    held = Holds(tx, user).on(group[0], until)
+    return held[1] if held else until
 
 
 def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
     take_back(tx, group)
     for alert in group:
         alert.feedback = feedback
+        settled = [item.id for item in alerts.items_of(tx, alert.user_id, alert.id)]
+        deadlines.drop_about(tx, alert.user_id, settled)
+        for key in map(alerts.settled_key, settled):
+            tx.merge(Announced(user_id=alert.user_id, key=key, starts_at=tx.now))
         condition = alert.condition and alerts.condition(tx, alert.user_id, alert.condition)
         if condition and condition.problem:
             condition.acknowledged = True
@@ -126,7 +149,7 @@ def _came_by_other_route(tx: Transaction, user: User, finding: Finding) -> bool:
         return twin is not None and not (finding.priority == "high" and twin.hold == Hold.DIGEST)
 
     twins = (repeats.alert_by_other_route(tx, user.id, seen) for seen in finding.news_items)
-    return bool(finding.news_items) and all(map(is_told, twins))
+    return any(seen.is_news for seen in finding.news_items) and all(map(is_told, twins))
 
 
 def _hold(
@@ -138,6 +161,8 @@ def _hold(
     over_cap = not finding.by_rule and alerts.counted_on(tx, user.id, midnight) >= DAILY_CAP
     if finding.priority == "low" or over_cap:
         return Hold.DIGEST, DIGEST_TIMES.next_after(tx.now, user.zone)
+    if finding.gathers:
+        return Hold.DIGEST, tx.now
     catching_up_until = heartbeats.of_user(tx, user.id).catching_up_until
     if catching_up_until and catching_up_until > tick_at:  # However slow the model was.
         return Hold.DIGEST, catching_up_until
@@ -197,5 +222,6 @@ def _send(tx: Transaction, user: User, group: Sequence[Alert]) -> None:
     actions = offered[number] or [] if len(group) == 1 else []
     verbs = {"Done": DONE, "Snooze": "snooze", "Not useful": NOT_USEFUL, "Why": "why"}
     buttons = [Button(label, command(verb, number)) for label, verb in verbs.items()]
-    post(tx, user.id, text, buttons=[*actions, *buttons, *more])
+    own = [Button(*button) for button in group[0].buttons] if len(group) == 1 else []
+    post(tx, user.id, text, buttons=own or [*actions, *buttons, *more])
     history.append(tx, user.id, history.Kind.ALERT, text)

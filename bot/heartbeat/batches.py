@@ -15,7 +15,7 @@ from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
 from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
-from storage.stores import alerts, events, evidence
+from storage.stores import alerts, deadlines, events, evidence
 from storage.stores.alerts import Condition
 from storage.stores.evidence import Evidence, Waiting
 from storage.stores.users import User
@@ -23,6 +23,7 @@ from storage.transaction import Transaction
 
 MOST_ROWS = 200
 MOST_FEEDBACK = 8
+MOST_DEADLINES = 30
 SMALLEST_PIECE_TOKENS = 100
 REST_UNREAD = "\n[only the start is shown]"
 
@@ -65,7 +66,7 @@ def take(
     """As many of the first rows as fit in a report. None if they or their tasks have gone."""
     watches = tasks.by_audience("watch")
     # A second look is only for the new tasks, so it shares no report with news.
-    alike = [row for row in rows if (row.only_task is None) == (rows[0].only_task is None)]
+    alike = [row for row in rows if _audience(row) == _audience(rows[0])]
     loaded = news_items.load(tx, backlog.loadable([r for r in alike if r.only_task in watches]))
     if not loaded:
         return None
@@ -81,6 +82,10 @@ def take(
     if tokens(seen[0].text) > space:
         return Oversize(seen[0].evidence_id, pieces(seen[0].text, space))
     return _batch(tx, user, situations, seen, budget)
+
+
+def _audience(row: Waiting) -> str | None:
+    return row.only_task if row.only_task in (None, evidence.SENT) else evidence.NEW_TASKS
 
 
 def _with_background(
@@ -151,6 +156,10 @@ def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[NewsIte
             for event in events.between(tx, user.id, tx.now, tx.now + 2 * day)
             if event.answer != events.DECLINED
         ],
+        deadlines={
+            one.id: f"{local_time(one.ends_at, user.zone)}: {shorten(one.text, 160)}"
+            for one in deadlines.of_user(tx, user.id)[:MOST_DEADLINES]
+        },
         last_alerts={thread: alert.text for thread, alert in last_alerts.items()},
     )
 

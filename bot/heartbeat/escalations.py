@@ -6,15 +6,17 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.heartbeat import record, task_list
+from bot.heartbeat import record, task_states
+from bot.heartbeat.checks import brief
 from bot.heartbeat.context import BackgroundTasks, TickContext
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.judges import UNDONE, Escalation
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
-from bot.heartbeat.tasks.wording import REMINDS
+from bot.heartbeat.tasks.wording import ABOUT_MY_DAY, REMINDS
 from bot.schedule.vocabulary import fold
 from storage.stores import heartbeats
+from storage.stores import task_states as stored
 from storage.transaction import Transaction
 
 MOST_HIGH_AT_ONCE = 3
@@ -98,12 +100,13 @@ def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], 
     """
     if (task.schedule and task.schedule.has_time_of_day) or REMINDS.search(fold(task.text)):
         return [], False
+    state = stored.get(tx, user_id, task.key)
     texts = [
         action["description"]
         for tick in heartbeats.recent_ticks(tx, user_id, TICKS_READ, ("escalate",))
         if tx.now - tick.tick_at < REMEMBERED_FOR
         for action in tick.actions
-        if action["task"] == task.text
+        if action["task"] == task.text or (state and action.get("task_id") == state.id)
     ]
     said = [text for text in texts if not text.startswith(UNDONE)]
     return said[:MESSAGES_SHOWN], len(said) < len(texts)
@@ -112,7 +115,15 @@ def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], 
 def _finish_task(
     tx: Transaction, tick: TickContext, task: Task, finding: Finding | None, failed_lately: bool
 ) -> None:
-    still_wanted = task_list.mark_done(tx, tick.user, task)
+    still_wanted = task_states.mark_done(tx, tick.user, task)
+    if finding and (state := stored.get(tx, tick.user.id, task.key)):
+        # Of the runs that a pause holds back, only the last is worth reading.
+        finding = replace(
+            finding, task_id=state.id, stale_at=state.due_at if finding.timely else None
+        )
+    if finding and not finding.worked_out and ABOUT_MY_DAY.search(fold(task.text)):
+        page = brief.today(tx, tick.user)
+        finding = replace(finding, worked_out=page.text, quoted=page.item_ids, buttons=page.buttons)
     if finding and not finding.worked_out and failed_lately:
         record.log_decision(tx, tick, "failed", "A scheduled task could not be done.")
     else:

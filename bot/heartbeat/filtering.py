@@ -52,7 +52,11 @@ async def _filter(tick: TickContext, tasks: Tasks, unruled: Iterator[NewsItem]) 
 
 def _match(unruled: Iterable[NewsItem], tasks: Tasks) -> list[Match]:
     filters = tasks.by_audience("rule")
-    return [(one.evidence_id, rules.match(one, filters.get(one.only_task, ()))) for one in unruled]
+    muted = [note.rule for note in tasks.listed.notes if note.rule]
+    return [
+        (one.evidence_id, rules.match(one, filters.get(one.only_task, ()), muted))
+        for one in unruled
+    ]
 
 
 def _write_some(tx: Transaction, tick: TickContext, tasks: Tasks, matches: list[Match]) -> int:

@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.tasks.task import Priority
+from channels.messages import Button
 
 ActionType = Literal["notify", "store_memory", "escalate_to_agent"]
+
+
+class DueDate(NamedTuple):
+    ends_at: datetime
+    all_day: bool
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,18 @@ class Finding:
     timely: bool = False
     condition: str | None = None
     recheck_at: datetime | None = None
+    task_id: int | None = None
+    stale_at: datetime | None = None
+    gathers: bool = False
+    """It shares a digest with others that are found with it."""
+
+    quoted: Sequence[int] = ()
+    """The ids of other items that it repeats words of."""
+
+    buttons: Sequence[Button] = ()
+    due: DueDate | None = None
+    settles: Sequence[int] = ()
+    """The ids of the deadlines that its evidence has put an end to."""
 
     def as_action(self) -> dict[str, Any]:
         return {
@@ -35,5 +53,6 @@ class Finding:
             "description": self.description,
             "priority": self.priority,
             "task": self.task,
+            "task_id": self.task_id,
             "source_refs": list(dict.fromkeys(news_item.ref for news_item in self.news_items)),
         }

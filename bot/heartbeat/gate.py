@@ -8,7 +8,7 @@ from typing import Literal
 
 from bot.delivery.dispatcher import back_off
 from bot.heartbeat import conditions, rules
-from storage.stores import alerts, evidence, heartbeats, sources
+from storage.stores import alerts, deadlines, evidence, heartbeats, sources, task_states
 from storage.stores.evidence import Backlog
 from storage.stores.heartbeats import Heartbeat
 from storage.transaction import Transaction
@@ -40,6 +40,8 @@ class Gate:
     interval: timedelta | None
     paid_triage: bool
     has_left: Callable[[Transaction, int], bool]
+    reads_lines: bool = False
+    """There is a model to ask about the lines that the parser does not understand."""
 
     def survey(self, tx: Transaction, only: int | None = None) -> tuple[list[int], list[Heartbeat]]:
         """The users who have something to decide, and the heartbeats that are due but idle."""
@@ -49,7 +51,9 @@ class Gate:
         for backlog in evidence.backlogs(tx, only):
             backlogs[backlog.user_id].append(backlog)
         due = {
-            *heartbeats.users_with_due_tasks(tx),
+            *task_states.users_with_due(tx),
+            *deadlines.users_with_due(tx),
+            *(heartbeats.users_with_tasks_to_read(tx) if self.reads_lines else ()),
             *(c.user_id for c in alerts.standing_conditions(tx) if conditions.is_due(c, tx.now)),
             *(event.user_id for event in rules.unannounced_events(tx)),
         }

@@ -39,6 +39,11 @@ class NewsItem:
     failures: int = 0
 
     @property
+    def is_news(self) -> bool:
+        """Otherwise it stands for an item that code has looked up, and has no evidence."""
+        return self.evidence_id != 0
+
+    @property
     def origin(self) -> str:
         """For the user: where it came from."""
         source = f"{self.source_kind} ({self.source_name})"
@@ -50,6 +55,15 @@ def load(tx: Transaction, evidence_ids: Sequence[int]) -> list[NewsItem]:
     by_id = {row.id: row for row in evidence.with_ids(tx, evidence_ids)}
     rows = [by_id[row_id] for row_id in evidence_ids if row_id in by_id]
     found = items.with_source_names(tx, [row.item_id for row in rows])
+    return [_news_item(tx, row, *found[row.item_id]) for row in rows if row.item_id in found]
+
+
+def of_items(tx: Transaction, item_ids: Sequence[int]) -> list[NewsItem]:
+    """For an alert about items that are not news."""
+    found = items.with_source_names(tx, item_ids)
+    rows = (
+        Evidence(id=0, item_id=one, text="", created_at=tx.now, ready_at=tx.now) for one in item_ids
+    )
     return [_news_item(tx, row, *found[row.item_id]) for row in rows if row.item_id in found]
 
 

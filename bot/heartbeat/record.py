@@ -2,17 +2,19 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.heartbeat import conditions, news_items, rules
 from bot.heartbeat.alerting import raise_alert, release
+from bot.heartbeat.checks import deadlines
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.text.markdown import plural
-from storage.stores import alerts, evidence, heartbeats, sources
+from storage.stores import alerts, evidence, heartbeats, sources, task_states
 from storage.stores.evidence import Evidence
 from storage.stores.heartbeats import Tick
 from storage.transaction import Transaction
@@ -33,18 +35,16 @@ def settle(
     reason: str = "",
 ) -> None:
     """Commit what a model found, unless its task has gone meanwhile or a rule was quicker."""
-    cited = {finding.task for finding in findings}
-    watches = {
-        task.text
-        for task in tasks.active("watch")
-        if task.text in cited and heartbeats.task_state(tx, tick.user.id, task.key)
-    }
-    wanted = [
-        finding
-        for finding in findings
-        if finding.task in watches
-        and evidence.still_there(tx, [one.evidence_id for one in finding.news_items])
-    ]
+    watches = {task.text: task for task in tasks.active("watch")}
+    wanted = []
+    for finding in findings:
+        task = watches.get(finding.task)
+        state = task and task_states.get(tx, tick.user.id, task.key)
+        ids = [one.evidence_id for one in finding.news_items]
+        if task and state and state.active and evidence.still_there(tx, ids):
+            finding = replace(finding, task_id=state.id)
+            again_at = deadlines.keep(tx, tick.user, task, state.id, finding)
+            wanted.append(deadlines.with_promise(finding, again_at, tick.user.zone))
     commit(tx, tick, wanted, rows, reason)
 
 

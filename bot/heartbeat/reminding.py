@@ -1,16 +1,19 @@
 """Setting, describing and firing reminders."""
 
 import asyncio
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from bot.delivery.post import post
+from bot.delivery.questions import undo
 from bot.delivery.routing import Router
 from bot.schedule.schedule import Once, Schedule, describe_moment, dump, in_new_zone, load
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage.database import Database
-from storage.stores import history, outbox, reminders, users
+from storage.stores import history, outbox, questions, reminders, users
 from storage.stores.reminders import Reminder
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -38,19 +41,40 @@ def cancel(tx: Transaction, reminder: Reminder) -> None:
     tx.delete(reminder)
 
 
+def cancel_with_undo(tx: Transaction, user: User, reminder: Reminder, chat: Chat | None) -> None:
+    kept = reminder.model_dump(mode="json", exclude={"id", "user_id", "fired_at"})
+    buttons = undo(tx, user.id, questions.Kind.UNDO_REMINDER, {"cancelled": kept})
+    text = f"Cancelled the reminder: {escape(reminder.text)} ({escape(when(reminder, user))})"
+    post(tx, user.id, text, chat, buttons)
+    cancel(tx, reminder)
+
+
+def restore(tx: Transaction, user: User, cancelled: Mapping[str, Any]) -> None:
+    tx.insert(Reminder.model_validate({**cancelled, "user_id": user.id}))
+
+
+def set_paused(tx: Transaction, user: User, reminder: Reminder, paused: bool) -> None:
+    """A repeat goes on from now. A one-off whose time has gone meanwhile comes at once."""
+    reminder.paused = paused
+    if not paused and reminder.due_at and reminder.due_at < tx.now:
+        reminder.due_at = load(reminder.schedule).next_after(tx.now, user.zone) or reminder.due_at
+
+
 def twin(tx: Transaction, user: User, schedule: Schedule, text: str) -> Reminder | None:
     """One that is set already, give or take the moments that asking twice takes."""
     due_at = schedule.next_after(tx.now, user.zone)
     for other in reminders.coming(tx, user.id):
         near = due_at and other.due_at and abs(other.due_at - due_at) < timedelta(minutes=1)
         alike = isinstance(schedule, Once) or other.schedule == dump(schedule)
-        if near and alike and other.text == text:
+        if near and alike and not other.paused and other.text == text:
             return other
     return None
 
 
 def when(reminder: Reminder, user: User) -> str:
     schedule = load(reminder.schedule)
+    if reminder.paused:
+        return f"paused ({schedule.describe(user.zone)})"
     if isinstance(schedule, Once) or reminder.due_at is None:
         return schedule.describe(user.zone)
     return f"{schedule.describe(user.zone)}, next {describe_moment(reminder.due_at, user.zone)}"

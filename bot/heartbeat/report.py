@@ -36,12 +36,15 @@ class Situation:
     last_alerts: dict[str, str] = field(default_factory=dict)
     """By thread."""
 
+    deadlines: dict[int, str] = field(default_factory=dict)
+
 
 @dataclass(frozen=True)
 class Report:
     text: str
     tasks: dict[str, Task]
     evidence: dict[str, NewsItem]
+    deadlines: dict[str, int]
 
 
 def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
@@ -78,7 +81,7 @@ def build(situation: Situation, batch: Sequence[NewsItem], budget: int) -> Repor
     entries = [entry(situation, label, news_item) for label, news_item in evidence.items()]
     parts = [_head(situation, budget), _context(situation, budget), "# Evidence", *entries]
     tasks = {f"t{number}": task for number, task in enumerate(situation.tasks, start=1)}
-    return Report("\n\n".join(filter(None, parts)), tasks, evidence)
+    return Report("\n\n".join(filter(None, parts)), tasks, evidence, _deadline_labels(situation))
 
 
 def entry(situation: Situation, label: str, news_item: NewsItem) -> str:
@@ -101,6 +104,10 @@ def entry(situation: Situation, label: str, news_item: NewsItem) -> str:
     return f"[{label}] {what}, {'; '.join(remarks)}\n{fenced(head + news_item.text)}"
 
 
+def _deadline_labels(situation: Situation) -> dict[str, int]:
+    return {f"d{number}": one for number, one in enumerate(situation.deadlines, start=1)}
+
+
 def _head(situation: Situation, budget: int) -> str:
     texts = [" ".join(task.text.split()) for task in situation.tasks]
     share = fair_share([tokens(text) for text in texts], int(budget * TASKS_SHARE))
@@ -112,7 +119,11 @@ def _head(situation: Situation, budget: int) -> str:
 def _context(situation: Situation, budget: int) -> str:
     """Unlike evidence, this is only background, and may be cut."""
     own = {"Guidance": situation.guidance, "Health changes": situation.health}
+    labels = _deadline_labels(situation).items()
     outside = {
+        "Due dates that we follow": [
+            f"[{label}] {situation.deadlines[one]}" for label, one in labels
+        ],
         "Alerts that they marked as not useful": situation.not_useful,
         "Coming events": situation.events,
         "Newly named together": situation.relations,

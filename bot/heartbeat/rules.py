@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from bot.heartbeat import conditions
+from bot.heartbeat.checks import lead_times
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.tasks.rule import searchable
+from bot.heartbeat.tasks.rule import Rule, searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
-from bot.sources.digest import digest
 from bot.text.markdown import shorten
 from storage.stores import alerts, events
 from storage.stores.alerts import Announced, Condition
@@ -16,10 +16,11 @@ from storage.stores.events import DECLINED, Event
 from storage.stores.users import User
 from storage.transaction import Transaction
 
+SHOWN = 300
 OWN_TASK = "Keep the heartbeat working"
 
 
-def match(news_item: NewsItem, filters: Sequence[Task]) -> Finding | None:
+def match(news_item: NewsItem, filters: Sequence[Task], muted: Sequence[Rule]) -> Finding | None:
     if not filters:
         return None
     source = f"{news_item.source_kind} {news_item.source_id} {news_item.source_name}"
@@ -27,13 +28,21 @@ def match(news_item: NewsItem, filters: Sequence[Task]) -> Finding | None:
         author=news_item.author, title=news_item.title, source=source, text=news_item.text
     )
     for task in filters:
-        if task.rule and task.rule.matches(fields):
+        if task.rule and task.rule.matches(fields) and not _is_muted(news_item, task.rule, muted):
             what = "Changed" if news_item.changed else "New"
             shown = news_item.change.replace("\n", "; ") or news_item.text
-            description = f"{what} item ({task.rule.describe()}): {shorten(shown, 300)}"
+            description = f"{what} item ({task.rule.describe()}): {shorten(shown, SHOWN)}"
             priority = task.priority or "medium"
             return Finding("notify", description, priority, task.text, [news_item], by_rule=True)
     return None
+
+
+def _is_muted(news_item: NewsItem, rule: Rule, muted: Sequence[Rule]) -> bool:
+    """By what its alert would show. A name in a mail's signature does not make it about that."""
+    terms = [term.value for group in rule.groups if len(group) == 1 for term in group]
+    shown = news_item.author, news_item.title, news_item.source_name, news_item.text[:SHOWN]
+    fields = searchable(text="\n".join([*shown, *terms]))
+    return any(one.matches(fields) for one in muted)
 
 
 def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
@@ -80,27 +89,35 @@ def unannounced_events(tx: Transaction) -> list[Event]:
     coming = events.starting(tx, tx.now, tx.now + NOTICE)
     on = (event for event in coming if not event.all_day and event.answer != DECLINED)
     return [
-        e for e in on if not any(alerts.is_announced(tx, e.user_id, k) for k in (e.key, _name(e)))
+        e
+        for e in on
+        if not any(alerts.is_announced(tx, e.user_id, k) for k in (e.key, lead_times.name(e)))
     ]
-
-
-def _name(event: Event) -> str:
-    """The same in a calendar that has given the event another UID."""
-    return digest(event.title, event.location, event.starts_at.isoformat())
 
 
 def coming_events(
     tx: Transaction, user: User, tasks: Tasks, unannounced: Sequence[Event]
 ) -> Iterator[Finding]:
     paused = not tasks.active("events") and any(t.kind == "events" for t in tasks.listed.tasks)
+    instead = [
+        t for t in tasks.active("lead") if t.length and t.length <= lead_times.REPLACES_NOTICE
+    ]
     for event in unannounced:
         if event.user_id == user.id:
-            for key in (event.key, _name(event)):
+            for key in (event.key, lead_times.name(event)):
                 tx.merge(Announced(user_id=user.id, key=key, starts_at=event.starts_at))
-            if paused:
+            if paused or any(lead_times.is_about(tx, task, event) for task in instead):
                 continue
             place = f", {shorten(event.location, 120)}" if event.location else ""
             start = event.starts_at.astimezone(user.zone)
             description = f"Coming up at {start:%H:%M %Z}: {shorten(event.title, 200)}{place}"
             task = "Announce coming events"
-            yield Finding("notify", description, "medium", task, origin="calendar", timely=True)
+            yield Finding(
+                "notify",
+                description,
+                "medium",
+                task,
+                origin="calendar",
+                timely=True,
+                stale_at=event.starts_at,
+            )

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from bot.agent.work import Work
 from bot.delivery.dispatcher import Dispatcher
 from bot.heartbeat import conditions, record
+from bot.heartbeat.checking import run_checks
 from bot.heartbeat.context import BackgroundTasks, Erased, TickContext
 from bot.heartbeat.escalations import Escalations
 from bot.heartbeat.filtering import run_rules
 from bot.heartbeat.gate import Cause, Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.task_list import TaskFile
-from bot.heartbeat.triaging import run_triage
+from bot.heartbeat.triaging import Outcome, run_triage
+from bot.heartbeat.understanding import Understanding
 from bot.memory.documents.store import DocumentStore
 from storage.database import Database
 from storage.errors import DatabaseOutage
@@ -37,6 +39,7 @@ class Ticks:
     gate: Gate
     triage: Triage | None
     escalation: Escalation
+    understanding: Understanding | None
     poll_sources: Callable[[int], Awaitable[None]]
 
     def __post_init__(self) -> None:
@@ -76,20 +79,36 @@ class Ticks:
 
             with suppress(Erased):
                 await run_rules(tick, has_triage=model is not None)
-                # The models work in the background, so that no alert waits for a slow call.
+                # All else works in the background, so that no alert waits for a slow call.
                 async with BackgroundTasks() as background:
                     escalations = Escalations(tick, self.escalation, background)
                     escalations.start_due_tasks(await task_file.load())
-                    triage = background.start(run_triage(tick, gate, model, escalations, cause))
+                    checks = background.start(run_checks(tick, self.poll_sources, with_news=True))
+                    triage = background.start(self._judge(tick, checks, escalations, cause))
                     while await background.still_running_after(LOOK_AGAIN_SECONDS):
                         with suppress(DatabaseOutage):  # The evidence is still there next time.
                             await run_rules(tick, has_triage=model is not None)
+                        if checks.done():
+                            checks = background.start(self._check_again(tick))
                         if triage.done() and triage.result() == "budget left":
                             again = run_triage(tick, gate, model, escalations, "early")
                             triage = background.start(again)
 
             decision = await db.write(user_id, record.close, tick)
         log.info("tick user=%d decision=%s %s", user_id, decision, tick.work.tally)
+
+    async def _judge(
+        self, tick: TickContext, checks: Awaitable[None], escalations: Escalations, cause: Cause
+    ) -> Outcome:
+        """Triage comes last: a new line may be no watch, and a check may have told of the news."""
+        if self.understanding and await self.understanding.run(tick, at_once=cause == "manual"):
+            await run_rules(tick, has_triage=self.triage is not None)
+        await checks
+        return await run_triage(tick, self.gate, self.triage, escalations, cause)
+
+    async def _check_again(self, tick: TickContext) -> None:
+        with suppress(DatabaseOutage):
+            await run_checks(tick, self.poll_sources, with_news=False)
 
     def _begin(
         self, tx: Transaction, user_id: int, task_file: TaskFile

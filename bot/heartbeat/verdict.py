@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
@@ -11,13 +11,15 @@ from pydantic import BaseModel, ValidationError, model_validator
 from bot.agent.models.json_answer import read_json_object
 from bot.agent.models.messages import JsonSchema
 from bot.agent.models.protocol import Response
-from bot.heartbeat.finding import ActionType, Finding
+from bot.heartbeat.finding import ActionType, DueDate, Finding
 from bot.heartbeat.report import Report
 from bot.heartbeat.tasks.task import Priority
 from bot.text.storable import storable
+from storage.stores.evidence import SENT
 
 Decision = Literal["noop", "act", "escalate"]
 LONGEST_DESCRIPTION = 2000
+LAST_MINUTE = time(23, 59)
 
 
 class BadVerdict(Exception):
@@ -51,6 +53,8 @@ class _Action(_Tolerant):
     task: str
     evidence: list[str]
     recheck_at: str | None = None
+    due: str | None = None
+    settles: list[str] | str = []
 
 
 class _Answer(_Tolerant):
@@ -93,7 +97,12 @@ def schema(report: Report) -> JsonSchema:
         "task": one_of(report.tasks),
         "evidence": array(one_of(report.evidence), 1),
     }
-    actions = array(record(action, recheck_at=text(32)), 0)
+    settles = (
+        {"settles": {"type": "array", "items": one_of(report.deadlines)}}
+        if report.deadlines
+        else {}
+    )
+    actions = array(record(action, recheck_at=text(32), due=text(32), **settles), 0)
     return record({"decision": one_of(get_args(Decision)), "reason": text(200), "actions": actions})
 
 
@@ -133,8 +142,26 @@ def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
     if not cited or not description:
         raise BadVerdict
     priority = task.priority or action.priority
-    recheck_at = _moment(action.recheck_at, zone)
-    return Finding(action.type, description, priority, task.text, cited, recheck_at=recheck_at)
+    settles = [action.settles] if isinstance(action.settles, str) else action.settles
+    return Finding(
+        # What the user has sent is read only for its due dates.
+        "store_memory" if all(one.only_task == SENT for one in cited) else action.type,
+        description,
+        priority,
+        task.text,
+        cited,
+        recheck_at=_moment(action.recheck_at, zone),
+        due=_due_date(action.due, zone),
+        settles=[report.deadlines[one] for one in map(_label, settles) if one in report.deadlines],
+    )
+
+
+def _due_date(text: str | None, zone: ZoneInfo) -> DueDate | None:
+    if (moment := _moment(text, zone)) is None or not 2000 < moment.year < 2200:
+        return None
+    if moment.time() in (time(), LAST_MINUTE, time(23, 59, 59)):
+        return DueDate(datetime.combine(moment.date(), LAST_MINUTE, zone), all_day=True)
+    return DueDate(moment, all_day=False)
 
 
 def _once_each(findings: list[Finding]) -> list[Finding]:

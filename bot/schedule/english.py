@@ -174,6 +174,15 @@ def _weekdays(match: Match) -> When:
     )
 
 
+@part(rf"in (?P<count>{NUMBER}) weeks?,? (?:on )?(?P<day>{WEEKDAY}){AND_DAYPART}")
+@part(rf"(?:on )?(?P<day>{WEEKDAY}) in (?P<count>{NUMBER}) weeks?{AND_DAYPART}")
+def _weekday_weeks_ahead(match: Match) -> When:
+    if (weeks := number(match["count"])) % 1 or not weeks:
+        raise ValueError("Give whole weeks, or a date.")
+    weekdays = _weekday_numbers(match["day"])
+    return When(weeks_ahead=int(weeks), weekdays=weekdays, daypart=match["daypart"])
+
+
 def _weekday_numbers(names: str) -> tuple[int, ...]:
     days = {day for word, numbers in DAY_SETS.items() if word in names for day in numbers}
     for first, last in WEEKDAY_RANGES.findall(names):
@@ -236,7 +245,7 @@ def _days_of_month(match: Match) -> When:
 
 DATE_LEAD = "(?:on |(?P<every>every) )?"
 DAY_NUMBER = r"(?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)?"
-YEAR = r"(?:,? (?P<year>\d{4}))?"
+YEAR = r"(?:,? (?P<year>(?:19|20)\d\d|(?![012]\d(?:00|15|30|45))\d{4}))?"
 
 
 @part(rf"{DATE_LEAD}{DAY_NUMBER} ?(?:of )?(?P<month>{MONTH}){YEAR}")
@@ -290,6 +299,21 @@ MORE_CLOCKS = rf"(?: ?[,/] ?(?:{CLEAR_CLOCK}|{CLOCK}(?=,| and))|,? (?:and|&) (?:
 @part(rf"(?:{AT}(?={CLOCK})|(?={CLEAR_CLOCK}))({CLOCK}{MORE_CLOCKS}{{0,11}})(?: sharp)?")
 def _clocks(match: Match) -> When:
     return When(clocks=tuple(map(clock, CLOCKS.findall(match[1]))))
+
+
+def _bare_clock(match: Match) -> When:
+    hour, minute = int(match[1] or match[3]), int(match[2] or match[4])
+    return When(clocks=(Clock(hour, minute, certain=bool(match[3]) or hour > 12),))
+
+
+# Only straight after a day. "2027" there is a year, and "1040" or "12.50 euros" may be anything.
+BARE_CLOCK = Part(
+    pattern(
+        rf"(?:at )?(?:([01]?\d|2[0-3])\.([0-5]\d)|(0\d|1\d|2[0-3])(00|15|30|45)){WORD_END}"
+        r"(?!\.| ?(?:[$€£%]|(?:euros?|eur|usd|dollars?|pounds?|kg|km)\b))"
+    ),
+    _bare_clock,
+)
 
 
 @part(rf"{AT}?(?:a )?(half|quarter) (past|to) ({CLOCK})")

@@ -59,7 +59,8 @@ def _phrase_at(text: str, start: int, parts: Sequence[Part]) -> Phrase | None:
         assert gap is not None
         part = _zone_at(text, end) if when.clocks or when.cron else None
         if part is None:
-            part = _part_at(text, gap.end(), parts)
+            after_day = when.names_day and not when.clocks
+            part = _part_at(text, gap.end(), (*parts, english.BARE_CLOCK) if after_day else parts)
             if part is None or _begins_the_message(text, gap.end(), part[1], when):
                 break
         if (both := when.plus(part[0])) is None:

@@ -52,15 +52,8 @@ class Every:
             return None
 
     def describe(self, zone: ZoneInfo) -> str:
-        left = round(self.interval.total_seconds())
-        amounts = []
-        for unit, seconds in UNIT_SECONDS.items():
-            count, left = divmod(left, seconds)
-            if count:
-                amounts.append(plural(count, unit))
-        if len(amounts) == 1:
-            return f"every {amounts[0].removeprefix('1 ')}"
-        return f"every {' '.join(amounts)}"
+        length = describe_length(self.interval)
+        return f"every {length.removeprefix('1 ') if length.count(' ') == 1 else length}"
 
 
 @dataclass(frozen=True)
@@ -234,6 +227,20 @@ def describe_moment(moment: datetime, zone: ZoneInfo) -> str:
     name = local.tzname() or ""
     # Many zones have no abbreviation, only an offset such as "+04".
     return f"{_date_in_words(local)} {local:%H:%M} {name if name.isalpha() else 'UTC' + name}"
+
+
+def describe_day(moment: datetime, zone: ZoneInfo) -> str:
+    return _date_in_words(moment.astimezone(zone))
+
+
+def describe_length(length: timedelta) -> str:
+    left = round(length.total_seconds())
+    amounts = []
+    for unit, seconds in UNIT_SECONDS.items():
+        count, left = divmod(left, seconds)
+        if count:
+            amounts.append(plural(count, unit))
+    return " ".join(amounts)
 
 
 def add_months(moment: datetime, months: int) -> datetime:

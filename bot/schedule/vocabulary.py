@@ -71,12 +71,12 @@ MERIDIEM = r"(?:[ap]\.m\b\.?|[ap]m\b)"
 # Plainly a time of day, even with no "at" before it.
 CLEAR_CLOCK = (
     rf"(?:(?:\d\d?(?:[:.]\d\d)?|{HOUR_WORD}) ?(?:{MERIDIEM}|o'?clock\b)"
-    r"|\d\d?:\d\d(?::00)?(?!:?\d)|(?:12 )?(?:noon|midday|midnight)\b)"
+    r"|\d\d?(?::\d\d)?[ap]\b|\d\d?:\d\d(?::00)?(?!:?\d)|(?:12 )?(?:noon|midday|midnight)\b)"
 )
 CLOCK = rf"(?:{CLEAR_CLOCK}|\d\d?(?:[.h]\d\d|h)?(?![\d%]|[:./]\d|st|nd|rd|th)|{HOUR_WORD}\b)"
 CLOCK_RANGE = rf"(?P<start>{CLOCK}) ?(?:-|~|to|until|till|and|到|至|から) ?(?P<end>{CLOCK})"
 HOUR_AND_MINUTE = pattern(r"(\d+|[a-z]+?(?=\b|[ap]m|o'?clock))(?:[:.h](\d\d))?")
-HALF_OF_DAY = pattern(r"([ap])\.?m\b")
+HALF_OF_DAY = pattern(r"([ap])(?:\.?m)?\b")
 
 
 def number(word: str) -> float:

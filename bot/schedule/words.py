@@ -1,16 +1,18 @@
 """Reading the time out of a reminder request."""
 
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.schedule import foreign
 from bot.schedule.english import DURATION, EXCEPT, ORDINAL
 from bot.schedule.phrases import Phrase, find_phrases
 from bot.schedule.resolve import resolve
-from bot.schedule.schedule import Schedule
+from bot.schedule.schedule import Once, Schedule
 from bot.schedule.vocabulary import CLOCK, MONTH, NUMBER, WEEKDAY, fold, pattern
 from bot.schedule.when import Span, UnclearTime, When
 
-__all__ = ["UnclearTime", "parse_when", "split_when"]
+__all__ = ["UnclearTime", "parse_moment", "parse_when", "read_when", "split_when"]
 
 EXAMPLES = "“in 20 min”, “tomorrow 9am” or “every weekday at 8”"
 NO_TIME = f"I found no time at the start or the end. Try {EXAMPLES}."
@@ -51,6 +53,49 @@ TOPIC_BEFORE = pattern(r"\b(?:for|about|of|the|an?|my|our|your|his|her|their|unt
 
 def parse_when(text: str, now: datetime, zone: ZoneInfo) -> Schedule:
     """Read text that is a time phrase and nothing else."""
+    return _coming(read_when(text), now, zone)
+
+
+def parse_moment(text: str, now: datetime, zone: ZoneInfo) -> datetime:
+    """One coming time, also as "until Friday" or "for 2 hours"."""
+    words = re.sub(r"(?i)^for\b", "in", re.sub(r"(?i)^(?:until|till) ", "", text.strip()))
+    if not isinstance(schedule := parse_when(words, now, zone), Once):
+        raise UnclearTime("Give one time, such as “tomorrow 9am” or “in 2 hours”.")
+    return schedule.at
+
+
+def read_when(text: str) -> When:
+    """As `parse_when`, before a calendar gives it a meaning."""
+    try:
+        return _in_english(text)
+    except UnclearTime:
+        if (found := foreign.read(text)) and not found.rest:
+            return found.when
+        raise
+
+
+def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]:
+    """The time at the start or the end of a request, and the other words as they were typed."""
+    try:
+        when, rest = _split_english(text)
+    except UnclearTime:
+        if (found := foreign.read(text)) is None:
+            raise
+        return _coming(found.when, now, zone), found.rest
+    has_day = when.names_day or when.recurring
+    if not (when.delay or (has_day and (when.names_time or when.interval or when.cron))):
+        found = foreign.read(text)
+        if found and found.when != when and len(found.rest) < len(rest):
+            when, rest = found.when, found.rest
+        elif not has_day and (word := foreign.unread_day(rest)):
+            raise UnclearTime(
+                f"Is “{word}” the day? I do not know it. Give a date, such as “5 January”, "
+                "or say “today”."
+            )
+    return _coming(when, now, zone), rest
+
+
+def _in_english(text: str) -> When:
     text = text.strip()
     phrase = next(find_phrases(text), None)
     if phrase is None and not text[:1].isalpha():
@@ -60,11 +105,10 @@ def parse_when(text: str, now: datetime, zone: ZoneInfo) -> Schedule:
         raise UnclearTime(f"I could not read that as a time. Try {EXAMPLES}.")
     if phrase.start or not CLOSING.fullmatch(text, phrase.end):
         raise _partly_read(text, phrase, text[: phrase.start] or text[phrase.end :])
-    return _coming(phrase.when, now, zone)
+    return phrase.when
 
 
-def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]:
-    """The time at the start or the end of a request, and the other words as they were typed."""
+def _split_english(text: str) -> tuple[When, str]:
     folded = fold(text)
     address = ADDRESS.match(folded)
     start, end = address.end() if address else 0, len(text)
@@ -89,7 +133,7 @@ def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]
         raise UnclearTime(f"I cannot limit a repeat with “{limit[0]}”. Leave that out.")
     lead_in = LEAD_IN.match(folded, start, end)
     rest = text[lead_in.end() if lead_in else start : end].strip()
-    return _coming(when, now, zone), rest.rstrip(" ,(") if last else rest
+    return when, rest.rstrip(" ,(") if last else rest
 
 
 def _outer_phrases(

@@ -39,6 +39,7 @@ from bot.heartbeat.gate import Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.tasks.template import DEFAULT
 from bot.heartbeat.ticks import Ticks
+from bot.heartbeat.understanding import LineReader, Understanding
 from bot.memory.documents.store import DocumentStore
 from bot.memory.embeddings import Embedder
 from bot.memory.search import Memory
@@ -63,6 +64,7 @@ from bot.tools.notes import note_tools
 from bot.tools.proposing import Proposer
 from bot.tools.recall import memory_tools
 from bot.tools.shell import shell
+from bot.tools.tasks import manage_tool
 from bot.tools.toolbox import Agents, Toolbox
 from bot.tools.web import web_fetch
 from channels.messages import Chat, Sender
@@ -100,7 +102,9 @@ class App:
         )
         triage = settings.models.triage
         paid = triage is not None and not is_free(triage)
-        self.gate = Gate(settings.heartbeat_every, paid, self.admission.has_left)
+        self.gate = Gate(
+            settings.heartbeat_every, paid, self.admission.has_left, bool(settings.models.reader)
+        )
         self._connections: dict[ModelSpec, Model] = {}
 
     async def __aenter__(self) -> "App":
@@ -146,7 +150,8 @@ class App:
     def agents(self) -> Agents:
         settings, proposer = self.settings, Proposer(self.db, self._action_context)
         toolbox = Toolbox(
-            notes=note_tools(self.db, self.documents),
+            notes=note_tools(self.db, self.documents, settings.models),
+            manage=manage_tool(self.db, self.documents, settings.models),
             memory=memory_tools(self.memory),
             calendar=calendar_tool(self.db),
             mail=mail_tools(self.db),
@@ -187,8 +192,17 @@ class App:
         return Triage(self.meter, model) if model else None
 
     @cached_property
+    def line_reader(self) -> LineReader | None:
+        model = self._model(self.settings.models.reader)
+        return LineReader(self.meter, model) if model else None
+
+    @cached_property
     def ticks(self) -> Ticks:
-        models = self.triage, Escalation(self.agents.for_escalation)
+        reader = self.line_reader
+        understanding = (
+            Understanding(reader, self.documents, self.settings.models) if reader else None
+        )
+        models = self.triage, Escalation(self.agents.for_escalation), understanding
         return Ticks(self.db, self.locks, self.documents, self.gate, *models, self._look_for_news)
 
     @cached_property

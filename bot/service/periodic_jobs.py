@@ -12,9 +12,19 @@ from bot.sources.mail.filing import fill_in_stored
 from storage.clock import ClockReading
 from storage.database import Database
 from storage.snapshot import all_of
-from storage.stores import alerts, codes, evidence, heartbeats, inbox, outbox, reminders, users
-from storage.stores.heartbeats import TaskState
+from storage.stores import (
+    alerts,
+    codes,
+    deadlines,
+    evidence,
+    heartbeats,
+    inbox,
+    outbox,
+    reminders,
+    users,
+)
 from storage.stores.reminders import Reminder
+from storage.stores.task_states import TaskState
 from storage.transaction import Transaction
 
 EMBEDDED_AT_A_TIME = 64
@@ -61,7 +71,7 @@ def service_jobs(app: App) -> list[PeriodicJob]:
 
 def prune(tx: Transaction) -> None:
     codes.prune_expired(tx)
-    for store in (inbox, outbox, reminders, evidence):
+    for store in (inbox, outbox, reminders, evidence, deadlines):
         store.prune(tx, tx.now - KEEP_DONE)
     for store in (alerts, heartbeats):
         store.prune(tx, tx.now - KEEP_RECORDS)

@@ -25,6 +25,11 @@ class Models:
     escalation: ModelSpec | None = None
     compaction: ModelSpec | None = None
 
+    @property
+    def reader(self) -> ModelSpec | None:
+        """The one that is asked what a task's line means."""
+        return self.escalation or self.triage
+
 
 @dataclass(frozen=True)
 class Settings:

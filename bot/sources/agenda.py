@@ -19,7 +19,7 @@ from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
 from storage.database import Database
-from storage.stores import events, own_addresses, users
+from storage.stores import events, own_addresses, task_states, users
 from storage.stores.events import DECLINED, Event, Series
 from storage.stores.memory import items
 from storage.stores.memory.items import StoredItem
@@ -57,6 +57,7 @@ def fill(
         repeats=expansion.repeats,
     )
     tx.merge(series)
+    task_states.wake(tx, user_id, task_states.ABOUT_EVENTS)
 
 
 def differs_only_in_declined(
@@ -123,6 +124,7 @@ def withdraw(tx: Transaction, user_id: int, key: ItemKey, declines_by_deleting: 
         return
     events.keep_only(tx, known.id, ())
     events.end_series(tx, known.id)
+    task_states.wake(tx, user_id, task_states.ABOUT_EVENTS)
 
 
 def new_ids(tx: Transaction, user_id: int, batch: Batch) -> dict[ItemKey, str]:

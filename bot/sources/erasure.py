@@ -14,7 +14,7 @@ from bot.delivery.post import post
 from bot.memory import indexing
 from bot.memory.ingest import lookup
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
-from bot.text.markdown import escape, excerpt, shorten
+from bot.text.markdown import escape, excerpt, shorten, unescape
 from bot.text.phrase import ERASED
 from storage.snapshot import all_of
 from storage.stores import erasure, history, outbox, own_addresses, sources
@@ -157,7 +157,7 @@ class _Eraser:
         ours = [one for one in origins if any(source in one for source in self._sources)]
         evidence = alert.evidence.split("\n")
         quoted = [line for line in evidence if line.startswith(tuple(self._sources))]
-        for mark in [*ours, *quoted] or [_unescaped(alert.text)]:
+        for mark in [*ours, *quoted] or [unescape(alert.text)]:
             self._marks |= {mark, escape(mark), json.dumps(escape(mark), ensure_ascii=False)[1:-1]}
         if is_about_others:
             alert.text = escape(ERASED)
@@ -171,7 +171,7 @@ class _Eraser:
 
         def erased(found: re.Match[str]) -> str:
             lead_in, words, origin = found.groups()
-            is_ours = not self._origins.isdisjoint(_runs(_unescaped(origin).split("; ")))
+            is_ours = not self._origins.isdisjoint(_runs(unescape(origin).split("; ")))
             return lead_in + ERASED if is_ours or self._announces(words) else found[0]
 
         for shown in self._shown:
@@ -195,7 +195,7 @@ class _Eraser:
 
     def _announces(self, text: str) -> bool:
         """The notice of a coming event cites no item, and gives a title and perhaps a place."""
-        found = COMING_UP.search(_unescaped(text)) if self._titles else None
+        found = COMING_UP.search(unescape(text)) if self._titles else None
         return bool(found and not self._titles.isdisjoint(_runs(found[1].split(", "), ", ")))
 
     def _may_hold(self, item_ids: Sequence[int]) -> bool:
@@ -215,7 +215,3 @@ def _runs(pieces: list[str], separator: str = "; ") -> Iterator[str]:
     """Every run of neighbours, since a title may itself hold the separator."""
     for start, end in combinations(range(min(len(pieces), 30) + 1), 2):
         yield separator.join(pieces[start:end])
-
-
-def _unescaped(markdown: str) -> str:
-    return re.sub(r"\\(.)", r"\1", markdown)

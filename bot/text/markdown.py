@@ -19,6 +19,10 @@ def escape(text: str) -> str:
     return BLOCK_START.sub(defuse, MARKUP.sub(r"\\\g<0>", text))
 
 
+def unescape(markdown: str) -> str:
+    return re.sub(r"\\(.)", r"\1", markdown)
+
+
 def excerpt(text: str, length: int = 200) -> str:
     """The start of a text, on one line, escaped."""
     return escape(shorten(text, length))

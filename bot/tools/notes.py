@@ -5,6 +5,7 @@ their tap, unless it restates what they have just typed.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -16,13 +17,15 @@ from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
 from bot.delivery.post import post
 from bot.delivery.questions import undo
-from bot.heartbeat import reminding, task_list
-from bot.heartbeat.wording import understood
+from bot.heartbeat import reminding
+from bot.heartbeat.listing import Listing
+from bot.heartbeat.task_changes import NotChanged, TaskEditor
 from bot.memory.documents import lines, marks
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
 from bot.memory.documents.store import HEARTBEAT, MEMORY, DocumentStore
 from bot.schedule.words import UnclearTime, parse_when
+from bot.settings.schema import Models
 from storage.database import Database
 from storage.stores import questions
 from storage.transaction import Transaction
@@ -44,7 +47,7 @@ class Remind(Arguments):
     text: str = Field(pattern=r"\S", max_length=2000)
 
 
-def note_tools(db: Database, documents: DocumentStore) -> list[Tool[Any]]:
+def note_tools(db: Database, documents: DocumentStore, models: Models) -> list[Tool[Any]]:
     def tool(
         name: str,
         description: str,
@@ -80,18 +83,17 @@ def note_tools(db: Database, documents: DocumentStore) -> list[Tool[Any]]:
         tool(
             "remind",
             "Send the user `text`, in their words, later. Give `when` as they said it but in "
-            'English, such as "in 20 min" or "every weekday at 8", and do no arithmetic. '
-            "They list and cancel with /reminders.",
+            'English, such as "in 20 min" or "every weekday at 8", and do no arithmetic.',
             Remind,
             _remind,
             lambda given, work: _restates(f"{given.when}\n{given.text}", work),
         ),
         tool(
             "watch",
-            "Add or remove a heartbeat task, in the user's words: news to watch for, or a "
-            'scheduled job such as "every morning at 8, brief me".',
+            "Add or remove a heartbeat line, in the user's words: a watch, a job on a schedule or "
+            'before events, an expected reply, a pause, or guidance ("stop telling me about X").',
             Watch,
-            _watch,
+            partial(_watch, models),
             _watch_was_asked_for,
         ),
     ]
@@ -133,27 +135,29 @@ def _forget(tx: Transaction, documents: DocumentStore, work: Work, given: Fact) 
     return "Removed from MEMORY.md. The user can erase it everywhere else with /forget."
 
 
-def _watch(tx: Transaction, documents: DocumentStore, work: Work, given: Watch) -> str:
+def _watch(
+    models: Models, tx: Transaction, documents: DocumentStore, work: Work, given: Watch
+) -> str:
+    editor = TaskEditor(tx, documents, work.user)
     if given.remove:
         # The answer may list the tasks.
         text = documents.read(tx, work.user, HEARTBEAT)
         work.taint.in_prompt |= marks.is_marked(tx, work.user.id, text)
-        listed = task_list.current(tx, documents, work.user).listed
-        tasks = {task.text: task for task in listed.tasks}
-        chosen = tasks[_the_one(given.task, [*tasks], "task")]
-        change = task_list.remove(tx, documents, work.user, chosen)
+        tasks = {
+            task.text: task for task in (*editor.tasks.listed.tasks, *editor.tasks.listed.notes)
+        }
+        editor.remove(tasks[_the_one(given.task, [*tasks], "task")])
         result = "Removed."
     else:
         try:
-            task, change = task_list.add(tx, documents, work.user, given.task)
-        except task_list.ListFull as full:
-            raise ToolError(str(full)) from None
+            task = editor.add(given.task)
+        except NotChanged as error:
+            raise ToolError(str(error)) from None
         if task is None:
             return "That is a task already."
-        warnings = task_list.current(tx, documents, work.user).warnings_about(task)
-        result = " ".join([f"Added: {understood(task, work.user.zone)}.", *warnings])
-    if change:
-        _record(tx, work, HEARTBEAT, change)
+        result = f"Added: {Listing(tx, work.user, editor.tasks, models).plain(task, is_new=True)}."
+    if editor.change:
+        _record(tx, work, HEARTBEAT, editor.change)
     return result
 
 

@@ -29,6 +29,7 @@ Specialty = Literal["general", "web", "files", "memory"]
 @dataclass(frozen=True)
 class Toolbox:
     notes: Tools
+    manage: Tool[Any]
     memory: Tools
     """Recall first."""
 
@@ -52,7 +53,14 @@ class Toolbox:
         """The most useful first, since a small window keeps only those."""
         recall, *other_memory = self.memory
         first = [*self.notes, recall, *self.mail_actions, *self.mail, *self.extra, *self.web]
-        return [*first, self.calendar, *self.calendar_actions, *self.files, *other_memory]
+        return [
+            *first,
+            self.manage,
+            self.calendar,
+            *self.calendar_actions,
+            *self.files,
+            *other_memory,
+        ]
 
     def useless_to(self, can: Abilities) -> set[str]:
         groups = (

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlalchemy import Index, String, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, or_, select
 
-from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
+from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
 from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
@@ -15,6 +15,7 @@ from storage.transaction import Transaction
 class Hold(StrEnum):
     NONE = "none"
     QUIET = "quiet"
+    PAUSE = "pause"
     DIGEST = "digest"
     SNOOZE = "snooze"
     FLOOD = "flood"
@@ -33,10 +34,17 @@ class Alert(SQLModel, table=True):
 
     origin: str
     task: str
+    task_id: int | None = None
     evidence: str
     priority: str
     timely: bool
-    """It belongs to a stated time, so nothing holds it back."""
+    """It belongs to a stated time, so only a pause holds it back."""
+
+    stale_at: datetime | None = None
+    """If it is still held then, it is not sent: its event has begun, or its task has run again."""
+
+    buttons: list[list[str]] = json_list()
+    """In place of the usual ones, each as a label and a command."""
 
     counted: bool
     """It used up one of the day's alerts."""
@@ -66,6 +74,9 @@ class Citation(SQLModel, table=True):
     digest: str | None = Field(default=None, index=True)
     """A hash of what the item said."""
 
+    is_quote: bool = False
+    """The alert is not about the item, and only repeats some of it."""
+
 
 class Condition(SQLModel, table=True):
     """Something that stays wrong, such as a broken source."""
@@ -84,6 +95,8 @@ class Condition(SQLModel, table=True):
 
 
 class Announced(SQLModel, table=True):
+    """An event or another matter that is not to be raised again."""
+
     __tablename__ = "announced_events"
 
     user_id: int = owner_id(primary_key=True)
@@ -123,6 +136,10 @@ def in_message(tx: Transaction, user_id: int, number: int) -> Sequence[Alert]:
     return tx.exec(mine.order_by(col(Alert.id))).all()
 
 
+def last_message(tx: Transaction, user_id: int) -> int | None:
+    return tx.exec(select(func.max(Alert.message)).where(Alert.user_id == user_id)).one()
+
+
 def counted_on(tx: Transaction, user_id: int, midnight: datetime) -> int:
     that_day = col(Alert.created_at).between(midnight, midnight + timedelta(days=1))
     counted = Alert.user_id == user_id, that_day, col(Alert.counted)
@@ -144,22 +161,25 @@ def on_item(
     tx: Transaction, user_id: int, item_id: int, since: datetime
 ) -> Sequence[tuple[Alert, str | None]]:
     """Each with the digest of what the item said then."""
-    citing = select(Alert, Citation.digest).join(Citation).where(Citation.item_id == item_id)
+    about = Citation.item_id == item_id, ~col(Citation.is_quote)
+    citing = select(Alert, Citation.digest).join(Citation).where(*about)
     return tx.exec(citing.where(Alert.user_id == user_id, Alert.created_at >= since)).all()
 
 
 def items_of(tx: Transaction, user_id: int, alert_id: int) -> Sequence[StoredItem]:
     cited = select(StoredItem).join(Citation, col(Citation.item_id) == StoredItem.id)
-    return tx.exec(cited.where(Citation.alert_id == alert_id, StoredItem.user_id == user_id)).all()
+    its = Citation.alert_id == alert_id, ~col(Citation.is_quote), StoredItem.user_id == user_id
+    return tx.exec(cited.where(*its)).all()
 
 
 def open_citing(
     tx: Transaction, user_id: int, item_ids: Collection[int]
 ) -> list[tuple[Alert, Sequence[int]]]:
     """Each with all the items that it cites."""
-    citing = select(Citation.alert_id).where(col(Citation.item_id).in_(item_ids))
+    about = ~col(Citation.is_quote)
+    citing = select(Citation.alert_id).where(col(Citation.item_id).in_(item_ids), about)
     return [
-        (alert, tx.exec(select(Citation.item_id).where(Citation.alert_id == alert.id)).all())
+        (alert, tx.exec(select(Citation.item_id).where(Citation.alert_id == alert.id, about)).all())
         for alert in tx.exec(select(Alert).where(col(Alert.id).in_(citing))).all()
         if alert.user_id == user_id and alert.feedback is None
     ]
@@ -201,6 +221,11 @@ def about_condition(tx: Transaction, user_id: int, key: str) -> Sequence[Alert]:
     return tx.exec(select(Alert).where(Alert.user_id == user_id, Alert.condition == key)).all()
 
 
+def open_of_task(tx: Transaction, user_id: int, task_id: int) -> Sequence[Alert]:
+    its = Alert.user_id == user_id, Alert.task_id == task_id, col(Alert.feedback).is_(None)
+    return tx.exec(select(Alert).where(*its)).all()
+
+
 def conditions(tx: Transaction, user_id: int) -> Sequence[Condition]:
     return tx.exec(select(Condition).where(Condition.user_id == user_id)).all()
 
@@ -215,6 +240,16 @@ def standing_conditions(tx: Transaction) -> Sequence[Condition]:
 
 def is_announced(tx: Transaction, user_id: int, key: str) -> bool:
     return tx.get(Announced, (user_id, key)) is not None
+
+
+def announced(tx: Transaction, user_id: int, keys: Collection[str]) -> set[str]:
+    mine = select(Announced.key).where(Announced.user_id == user_id)
+    return set(tx.exec(mine.where(col(Announced.key).in_(keys))))
+
+
+def settled_key(item_id: int) -> str:
+    """Announced under this key, an item is one that the user has closed an alert about."""
+    return f"settled:{item_id}"
 
 
 def prune(tx: Transaction, before: datetime) -> None:

@@ -13,6 +13,7 @@ from sqlmodel import col, delete, or_, select
 from storage.stores.actions import NOT_BEGUN, Action, State
 from storage.stores.alerts import Alert, Citation
 from storage.stores.compactions import Summary
+from storage.stores.deadlines import Deadline
 from storage.stores.events import Event
 from storage.stores.evidence import Evidence, PastNews
 from storage.stores.heartbeats import Tick
@@ -23,6 +24,7 @@ from storage.stores.memory.items import StoredItem
 from storage.stores.outbox import OutboxRow
 from storage.stores.own_addresses import OwnAddress
 from storage.stores.reminders import Reminder
+from storage.stores.task_states import TaskForm, TaskState
 from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 20
@@ -40,6 +42,9 @@ TEXT_COLUMNS: dict[Any, tuple[str, ...]] = {
     Event: ("title", "location"),
     Alert: ("text", "origin", "task", "evidence"),
     Action: ("content", "summary", "outcome", "undo"),
+    Deadline: ("text",),
+    TaskState: ("text", "outcome"),
+    TaskForm: ("form",),
     Tick: ("reason", "actions"),
 }
 

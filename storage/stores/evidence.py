@@ -24,6 +24,9 @@ TOPIC = "evidence"
 NEW_TASKS = "new tasks"
 """As `only_task`, it stands for every task whose state says `looks_back`."""
 
+SENT = "sent"
+"""As `only_task`, it marks a mail of the user's own, for the tasks about due dates."""
+
 
 class Evidence(SQLModel, table=True):
     __tablename__ = "evidence"
@@ -110,6 +113,21 @@ def add(tx: Transaction, row: Evidence) -> None:
     tx.announce(TOPIC)
 
 
+def add_sent(tx: Transaction, user_id: int, item_id: int) -> None:
+    tx.put(
+        Evidence(
+            user_id=user_id,
+            item_id=item_id,
+            text="",
+            created_at=tx.now,
+            ready_at=tx.now,
+            ruled=True,
+            only_task=SENT,
+        )
+    )
+    tx.announce(TOPIC)
+
+
 _UNSETTLED = select(Evidence).where(
     Evidence.user_id == bindparam("user"),
     Evidence.item_id == bindparam("item"),
@@ -180,7 +198,8 @@ def look_back(tx: Transaction, user_id: int, since: datetime) -> None:
     unseen = (
         mine & ~col(Evidence.ruled) & (func.coalesce(Evidence.only_task, NEW_TASKS) == NEW_TASKS)
     )
-    alerted = select(Citation).join(Alert).where(Citation.item_id == PastNews.item_id)
+    about = Citation.item_id == PastNews.item_id, ~col(Citation.is_quote)
+    alerted = select(Citation).join(Alert).where(*about)
     columns: dict[str, Any] = {
         "user_id": PastNews.user_id,
         "item_id": PastNews.item_id,
@@ -252,6 +271,11 @@ def drop_about(tx: Transaction, user_id: int, item_ids: Collection[int]) -> None
 def drop_rechecks(tx: Transaction, user_id: int, item_id: int) -> None:
     its = col(Evidence.user_id) == user_id, col(Evidence.item_id) == item_id
     tx.exec(delete(Evidence).where(*its, col(Evidence.recheck).is_not(None)))
+
+
+def news_since(tx: Transaction, user_id: int, since: datetime) -> set[int]:
+    mine = PastNews.user_id == user_id, PastNews.at >= since
+    return set(tx.exec(select(PastNews.item_id).where(*mine)))
 
 
 def count_news(tx: Transaction, user_id: int, since: datetime) -> int:

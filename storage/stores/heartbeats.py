@@ -1,11 +1,11 @@
-"""Each user's heartbeat: its schedule, the state of its tasks, and the log of its decisions."""
+"""Each user's heartbeat: its schedule, and the log of its decisions."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Index
-from sqlmodel import Field, SQLModel, col, delete, or_, select, update
+from sqlmodel import SQLModel, col, delete, or_, select, update
 
 from storage.columns import json_list, owner_id, row_id
 from storage.stores.users import User
@@ -24,6 +24,13 @@ class Heartbeat(SQLModel, table=True):
     tasks_stamp: str = ""
     """HEARTBEAT.md's size and time when its tasks were last taken in."""
 
+    last_task_id: int = 0
+    forms_revision: int = 0
+    read_tasks_at: datetime | None = None
+    """When the model is to be asked about the lines that wait for it."""
+
+    reading_failures: int = 0
+
     last_tick_at: datetime | None = None
     last_decision: str | None = None
     total_ticks: int = 0
@@ -40,23 +47,6 @@ class Heartbeat(SQLModel, table=True):
 
     file_quiet: str | None = None
     wake_for_high: bool = False
-
-
-class TaskState(SQLModel, table=True):
-    """Only a finished one-off outlives its line, so that it stays finished if that comes back."""
-
-    __tablename__ = "task_states"
-
-    user_id: int = owner_id(primary_key=True)
-    key: str = Field(primary_key=True)
-    active: bool = True
-    schedule: str | None = None
-    """As first understood, since "every other Friday" depends on the day that it is read."""
-
-    due_at: datetime | None = Field(default=None, index=True)
-    finished: bool = False
-    looks_back: bool = False
-    """It is among the new tasks that the waiting second looks are for."""
 
 
 class Tick(SQLModel, table=True):
@@ -96,6 +86,10 @@ def wanted(
     return tx.exec(select(Heartbeat).where(or_(*reasons, *due))).all()
 
 
+def users_with_tasks_to_read(tx: Transaction) -> Sequence[int]:
+    return tx.exec(select(Heartbeat.user_id).where(col(Heartbeat.read_tasks_at) <= tx.now)).all()
+
+
 def count_idle_ticks(tx: Transaction, user_ids: Collection[int], decision: str) -> None:
     idle = update(Heartbeat).where(col(Heartbeat.user_id).in_(user_ids))
     counted = idle.values(
@@ -110,19 +104,6 @@ def count_idle_ticks(tx: Transaction, user_ids: Collection[int], decision: str) 
 def stamps(tx: Transaction) -> Sequence[tuple[int, str, str]]:
     """Each user's id, name and tasks stamp."""
     return tx.exec(select(User.id, User.name, Heartbeat.tasks_stamp).join(Heartbeat)).all()
-
-
-def task_states(tx: Transaction, user_id: int) -> dict[str, TaskState]:
-    mine = select(TaskState).where(TaskState.user_id == user_id)
-    return {state.key: state for state in tx.exec(mine)}
-
-
-def task_state(tx: Transaction, user_id: int, key: str) -> TaskState | None:
-    return tx.by_key(TaskState, user_id, key)
-
-
-def users_with_due_tasks(tx: Transaction) -> Sequence[int]:
-    return tx.exec(select(TaskState.user_id).where(col(TaskState.due_at) <= tx.now)).all()
 
 
 def latest_tick(tx: Transaction, user_id: int) -> Tick | None:

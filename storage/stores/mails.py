@@ -8,6 +8,7 @@ from sqlmodel import Field, SQLModel, col, func, or_, select, update
 
 from storage.columns import owner_id
 from storage.stores.alerts import Citation
+from storage.stores.deadlines import Deadline
 from storage.stores.evidence import Evidence, PastNews
 from storage.stores.memory.items import StoredItem
 from storage.stores.memory.mentions import Mention
@@ -144,6 +145,7 @@ def with_news(tx: Transaction, user_id: int, threads: Collection[str]) -> Sequen
     was_news = or_(
         select(Evidence).where(Evidence.item_id == Mail.item_id).exists(),
         select(Citation).where(Citation.item_id == Mail.item_id).exists(),
+        select(Deadline).where(Deadline.item_id == Mail.item_id).exists(),
         select(PastNews)
         .where(PastNews.user_id == user_id, PastNews.item_id == Mail.item_id)
         .exists(),
@@ -164,6 +166,32 @@ def newest_first(
     )
     for thread, author, recipients in tx.run(rows.execution_options(yield_per=500)):
         yield thread, [author, *recipients]
+
+
+def in_recent_threads(
+    tx: Transaction, user_id: int, since: datetime, without: Collection[str], limit: int
+) -> list[list[Whole]]:
+    """Each thread, oldest mail first, with a mail since then whose `bulk` is not in `without`."""
+    recent = Mail.user_id == user_id, Mail.dated >= since, col(Mail.bulk).not_in(without)
+    newest = select(Mail.thread).where(*recent).group_by(Mail.thread)
+    keys = tx.exec(newest.order_by(func.max(Mail.dated).desc()).limit(limit)).all()
+    threads: dict[str, list[Whole]] = {key: [] for key in keys}
+    theirs = _WHOLE.where(Mail.user_id == user_id, col(Mail.thread).in_(keys))
+    for mail, item in tx.exec(theirs.order_by(col(Mail.dated), col(Mail.item_id))):
+        threads[mail.thread].append((mail, item))
+    return [whole[-LONGEST_THREAD:] for whole in threads.values()]
+
+
+def sent_since(tx: Transaction, user_id: int, since: datetime, limit: int) -> Sequence[Whole]:
+    """The latest first."""
+    sent = _WHOLE.where(Mail.user_id == user_id, col(Mail.sent).is_(True), Mail.dated >= since)
+    return tx.exec(sent.order_by(col(Mail.dated).desc()).limit(limit)).all()
+
+
+def with_bulk(tx: Transaction, user_id: int, bulk: str, since: datetime) -> Sequence[Whole]:
+    return tx.exec(
+        _WHOLE.where(Mail.user_id == user_id, Mail.bulk == bulk, Mail.dated >= since)
+    ).all()
 
 
 def earliest(tx: Transaction, user_id: int) -> datetime | None:

@@ -20,6 +20,7 @@ class Reminder(SQLModel, table=True):
     due_at: datetime | None = Field(default=None, index=True)
     """None once it is over. The row stays a while for its Snooze button."""
 
+    paused: bool = False
     fired_at: datetime | None = None
     channel: str
     chat_id: str
@@ -37,7 +38,7 @@ def coming(tx: Transaction, user_id: int) -> Sequence[Reminder]:
 
 
 def due(tx: Transaction, user_id: int | None = None) -> Sequence[Reminder]:
-    overdue = select(Reminder).where(col(Reminder.due_at) <= tx.now)
+    overdue = select(Reminder).where(col(Reminder.due_at) <= tx.now, ~col(Reminder.paused))
     if user_id is not None:
         overdue = overdue.where(Reminder.user_id == user_id)
     return tx.exec(overdue.order_by(col(Reminder.due_at), col(Reminder.id))).all()

@@ -8,7 +8,8 @@ from bot.chat import access
 from bot.chat.commands.invocation import Invocation, number
 from bot.conversation.approvals import WHOLE_SITE, site_asked_for
 from bot.conversation.memory_edits import confirm_removal
-from bot.heartbeat import reminding, task_list
+from bot.heartbeat import reminding
+from bot.heartbeat.task_changes import TaskEditor
 from bot.memory.documents import lines
 from bot.memory.documents.store import HEARTBEAT
 from bot.text.markdown import escape, excerpt, plural
@@ -73,10 +74,14 @@ def undo_receipt(call: Invocation) -> str:
         return GONE
     tx, subject = call.tx, question.subject
     if question.kind == Kind.UNDO_REMINDER:
-        if reminder := reminders.get(tx, call.user.id, subject["id"]):
+        if "cancelled" in subject:
+            reminding.restore(tx, call.user, subject["cancelled"])
+        elif reminder := reminders.get(tx, call.user.id, subject["id"]):
             reminding.cancel(tx, reminder)
     elif subject["document"] == HEARTBEAT:
-        task_list.undo(tx, call.services.documents, call.user, subject["added"], subject["removed"])
+        TaskEditor(tx, call.services.documents, call.user).undo(
+            subject["added"], subject["removed"]
+        )
     else:
 
         def revert(text: str) -> str:

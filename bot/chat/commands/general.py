@@ -1,10 +1,10 @@
 """Commands about the assistant itself and the conversation."""
 
 from bot.agent import usage as spending
-from bot.chat import codes, people, sign_in, spelling
+from bot.chat import codes, sign_in, spelling
 from bot.chat.commands.invocation import Invocation
 from bot.conversation.closing import stop_turns
-from bot.heartbeat import alerting
+from bot.heartbeat import holds, time_zone
 from bot.heartbeat.status import status as heartbeat_status
 from bot.heartbeat.wording import status_lines
 from bot.schedule.schedule import describe_moment
@@ -77,8 +77,8 @@ def timezone(call: Invocation) -> str:
         zone = find_zone(call.argument)
         if zone is None:
             return f"I do not know the zone “{excerpt(call.argument, 60)}”. Try `Europe/Berlin`."
-        people.set_timezone(tx, call.services.documents, user, zone)
-    quiet = alerting.quiet_hours(user, heartbeats.of_user(tx, user.id))
+        time_zone.change(tx, call.services.documents, user, zone)
+    quiet = holds.quiet_hours(user, heartbeats.of_user(tx, user.id))
     note = f" Alerts wait during {quiet}; change that with /quiet." if quiet else ""
     if call.argument and reminders.coming(tx, user.id):
         note += " A one-off reminder keeps its moment, not its hour: check /reminders."

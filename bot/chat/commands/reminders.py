@@ -1,9 +1,9 @@
 """/remind, /reminders, and a reminder's buttons."""
 
-from bot.chat.commands.invocation import Invocation
+from bot.chat.commands.invocation import Invocation, number
 from bot.heartbeat import reminding
 from bot.schedule.schedule import Once
-from bot.schedule.words import UnclearTime, split_when
+from bot.schedule.words import UnclearTime, parse_moment, split_when
 from bot.text.markdown import escape, excerpt
 from storage.stores import reminders as stored
 
@@ -28,15 +28,19 @@ def remind(call: Invocation) -> str:
 def reminders(call: Invocation) -> str:
     if not call.argument:
         return _list(call)
-    tx, (verb, number) = call.tx, call.verb_and_number()
-    reminder = stored.get(tx, call.user.id, number or 0)
-    if reminder is None or verb not in ("cancel", "done", "snooze"):
+    tx, (verb, which, when) = call.tx, [*call.argument.split(maxsplit=2), "", ""][:3]
+    reminder, verb = stored.get(tx, call.user.id, number(which) or 0), verb.lower()
+    if reminder is None or verb not in ("cancel", "done", "snooze") or (when and verb != "snooze"):
         return "There is no such reminder. Say `/reminders cancel` and a number from /reminders."
     call.settled = True
     if verb == "snooze":
-        again = reminding.add(
-            tx, call.user, call.chat, Once(tx.now + reminding.SNOOZE), reminder.text
-        )
+        try:
+            until = (
+                parse_moment(when, tx.now, call.user.zone) if when else tx.now + reminding.SNOOZE
+            )
+        except UnclearTime as error:
+            return escape(str(error))
+        again = reminding.add(tx, call.user, call.chat, Once(until), reminder.text)
         return f"Snoozed until {escape(reminding.when(again, call.user))}."
     if verb == "cancel" or reminder.due_at is None:
         reminding.cancel(tx, reminder)

@@ -1,65 +1,144 @@
-"""/watch and /tasks."""
+"""/watch, /tasks, /expect and /pause, which all edit HEARTBEAT.md."""
 
 import math
+from collections.abc import Callable
+from functools import wraps
 
 from bot.chat.commands.invocation import Invocation
-from bot.heartbeat import task_list
+from bot.heartbeat.holds import Holds
+from bot.heartbeat.listing import Listing
+from bot.heartbeat.task_changes import NotChanged, TaskEditor
+from bot.heartbeat.tasks.forms import read_deadline
+from bot.heartbeat.tasks.sentences import split_expectation
 from bot.heartbeat.tasks.task import Task
-from bot.heartbeat.wording import lacking, understood
+from bot.schedule.pause import Stretch, load, read_pause
+from bot.schedule.schedule import Once, describe_moment
+from bot.schedule.when import UnclearTime
 from bot.text.markdown import escape, excerpt
 
-LONGEST_TASK = 1000
 ENTRIES_ON_A_PAGE = 50
 HOW_TO_WATCH = """\
 What shall I watch for? For instance:
 `/watch "invoice"` or `/watch from:ada subject:lease` (free rules)
 `/watch anything about my flights` (the triage model judges)
-`/watch every morning at 8, brief me on my day` (scheduled)"""
+`/watch every morning at 8, brief me on my day` (scheduled)
+`/watch 30 minutes before each client meeting, send me a prep note`"""
+HOW_TO_EXPECT = (
+    "Give a filter and a deadline, as in `/expect from:dana by Thursday` or "
+    "`/expect subject:backup by 7am each day`."
+)
+HOW_TO_PAUSE = (
+    "Hold all alerts with `/pause until Monday`, `/pause for 2 hours` or `/pause on weekends`."
+)
+VERBS = {"remove": "Removed", "pause": "Paused", "resume": "Resumed"}
 
 
-def watch(call: Invocation) -> str:
-    if not call.argument:
-        return HOW_TO_WATCH
-    if len(call.argument) > LONGEST_TASK:
-        return f"A task can have {LONGEST_TASK:,} characters at most."
-    try:
-        task, _ = task_list.add(call.tx, call.services.documents, call.user, call.argument)
-    except task_list.ListFull as full:
-        return escape(str(full))
-    if task is None:
-        return "That is on your list already: see /tasks."
-    tasks = task_list.current(call.tx, call.services.documents, call.user)
-    entry = _entry(call, task, tasks, task_list.source_kinds(call.tx, call.user))
-    if not call.services.gate.interval:
-        entry += "\nThe heartbeat is off, so nothing is checked by itself."
-    return f"Watching: {entry}"
+def editing(handler: Callable[[Invocation, TaskEditor], str]) -> Callable[[Invocation], str]:
+    @wraps(handler)
+    def run(call: Invocation) -> str:
+        try:
+            return handler(call, TaskEditor(call.tx, call.services.documents, call.user))
+        except (NotChanged, UnclearTime) as error:
+            return escape(str(error))
+
+    return run
 
 
-def tasks(call: Invocation) -> str:
-    current = task_list.current(call.tx, call.services.documents, call.user)
-    numbered = dict(enumerate(current.listed.tasks, start=1))
+@editing
+def watch(call: Invocation, editor: TaskEditor) -> str:
+    return add(call, editor, call.argument) if call.argument else HOW_TO_WATCH
+
+
+@editing
+def expect(call: Invocation, editor: TaskEditor) -> str:
+    if (form := split_expectation(" ".join(call.argument.split()))) is None:
+        return HOW_TO_EXPECT
+    return add_expectation(call, editor, form.filter, form.when)
+
+
+def add_expectation(call: Invocation, editor: TaskEditor, wanted: str, when: str) -> str:
+    deadline = read_deadline(when, call.tx.now, call.user.zone)
+    if isinstance(deadline, Once):
+        if deadline.at <= call.tx.now:
+            raise UnclearTime(f"{deadline.describe(call.user.zone)} has passed. Give a later time.")
+        when = f"by {editor.written(deadline.at)}"
+    editor.remove_finished("expectation")
+    return add(call, editor, f"Expect {wanted} {when}")
+
+
+@editing
+def pause(call: Invocation, editor: TaskEditor) -> str:
+    tx, zone, words = call.tx, call.user.zone, call.argument
+    if not words:
+        until = Holds(tx, call.user).paused_until(tx.now)
+        if until is None:
+            return f"Alerts are not paused. {HOW_TO_PAUSE}"
+        return f"Alerts wait until {escape(describe_moment(until, zone))}. `/pause off` ends that."
+    states = editor.tasks.states
+    if words.lower() in ("off", "stop", "end"):
+        on = [one for one in editor.tasks.active("pause") if _is_on(call, states[one.key].pause)]
+        editor.remove(*on)
+        return "The pause is over, and what it held comes now." if on else "Alerts are not paused."
+    wanted = read_pause(words, tx.now, zone)
+    if isinstance(wanted, Stretch):
+        if wanted.end <= tx.now:
+            raise UnclearTime(f"{describe_moment(wanted.end, zone)} has passed. Give a later time.")
+        start = f"from {editor.written(wanted.start)} " if wanted.start > tx.now else ""
+        words = f"{start}until {editor.written(wanted.end)}"
+        if not start:  # It takes the place of the pause that is on, which may be longer.
+            on = [one for one in editor.tasks.active("pause") if isinstance(one.pause, Stretch)]
+            editor.remove(*(one for one in on if _is_on(call, states[one.key].pause)))
+    else:
+        words = wanted.describe(zone)
+    editor.remove_finished("pause")
+    return f"{add(call, editor, f'No alerts {words}')}\nReminders still come. `/pause off` ends it."
+
+
+@editing
+def tasks(call: Invocation, editor: TaskEditor) -> str:
+    listed = editor.tasks.listed
+    numbered = dict(enumerate((*listed.tasks, *listed.notes), start=1))
     verb, number = call.verb_and_number()
-    if verb == "remove" and number is not None and number in numbered:
-        task_list.remove(call.tx, call.services.documents, call.user, numbered[number])
-        return f"Removed: {excerpt(numbered[number].text)}"
+    if verb in VERBS and (task := numbered.get(number or 0)):
+        if verb == "remove":
+            editor.remove(task)
+        else:
+            editor.set_paused(task, verb == "pause")
+        return f"{VERBS[verb]}: {excerpt(task.text)}"
     if call.argument and verb != "page":
-        return "Say `/tasks remove` and a number from /tasks."
-    return _page(call, current, number or 1)
+        return "Say `/tasks remove` and a number from /tasks. `pause` and `resume` work too."
+    return _page(call, editor, number or 1)
 
 
-def _page(call: Invocation, tasks: task_list.Tasks, page: int) -> str:
-    listed = tasks.listed
-    warnings = [f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in tasks.warnings_about_no_task()]
-    guidance = [f"Guidance: {excerpt(line)}" for line in listed.guidance]
-    entries: list[Task | str] = [*listed.tasks, *guidance, *warnings]
+def add(call: Invocation, editor: TaskEditor, words: str) -> str:
+    if (task := editor.add(words)) is None:
+        return "That is on your list already: see /tasks."
+    entry = _listing(call, editor).entry(task, is_new=bool(call.services.gate.interval))
+    if not call.services.gate.interval and task.kind not in ("guidance", "pause"):
+        entry += "\nThe heartbeat is off, so nothing is checked by itself."
+    lead = "Noted" if task.kind in ("guidance", "pause") or not task.active else "Watching"
+    return f"{lead}: {entry}"
+
+
+def _is_on(call: Invocation, stored: str | None) -> bool:
+    return bool(stored and load(stored).ends_after(call.tx.now, call.user.zone))
+
+
+def _page(call: Invocation, editor: TaskEditor, page: int) -> str:
+    listed, listing = editor.tasks.listed, _listing(call, editor)
+    warnings = [
+        f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in editor.tasks.warnings_about_no_line()
+    ]
+    entries: list[Task | str] = [*listed.tasks, *listed.notes, *warnings]
     if not entries:
         return "You have no tasks. Add one with /watch."
     pages = math.ceil(len(entries) / ENTRIES_ON_A_PAGE)
     page = min(page, pages)
     start = (page - 1) * ENTRIES_ON_A_PAGE
-    kinds = task_list.source_kinds(call.tx, call.user)
     lines = [
-        entry if isinstance(entry, str) else f"**{number}.** {_entry(call, entry, tasks, kinds)}"
+        entry
+        if isinstance(entry, str)
+        else f"**{number}.** {'Guidance: ' * (entry.kind == 'guidance')}{listing.entry(entry)}"
         for number, entry in enumerate(entries[start : start + ENTRIES_ON_A_PAGE], start + 1)
     ]
     closing = "Add one with /watch, or remove one with `/tasks remove 1`."
@@ -70,9 +149,5 @@ def _page(call: Invocation, tasks: task_list.Tasks, page: int) -> str:
     return "\n".join([*lines, "", closing])
 
 
-def _entry(call: Invocation, task: Task, tasks: task_list.Tasks, source_kinds: set[str]) -> str:
-    how = understood(task, call.user.zone, tasks.states.get(task.key))
-    if missing := lacking(task, call.services.settings.models, source_kinds):
-        how += f"; needs {' and '.join(missing)}"
-    warnings = "".join(f"\nWarning: {escape(line)}" for line in tasks.warnings_about(task))
-    return f"{excerpt(task.text, 300)}\n↳ {escape(how)}{warnings}"
+def _listing(call: Invocation, editor: TaskEditor) -> Listing:
+    return Listing(call.tx, call.user, editor.tasks, call.services.settings.models)

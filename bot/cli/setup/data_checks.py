@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from bot.cli.setup.findings import Finding, fault, ok, warning
-from bot.heartbeat import task_list, wording
+from bot.heartbeat import listing, task_list
 from bot.heartbeat.tasks.parser import parse
 from bot.memory.documents.store import HEARTBEAT, read_document
 from bot.service.app import App
@@ -17,7 +17,7 @@ from bot.text.decode import NotText
 from bot.text.markdown import plural, shorten
 from storage import migrations, snapshot
 from storage.errors import DatabaseError, cause_of
-from storage.stores import heartbeats, users, versions
+from storage.stores import task_states, users, versions
 from storage.stores.outbox import OutboxRow
 from storage.stores.sources import Source
 from storage.stores.users import TERMINAL, User
@@ -119,12 +119,12 @@ def _tasks_of(tx: Transaction, app: App, user: User) -> list[Finding]:
     except (OSError, NotText) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error)
         return [fault(part, f"it cannot be read: {cause}", f"Mend or delete {path}.")]
-    listed = parse(text, tx.now, user.zone)
-    known = task_list.Tasks(listed, heartbeats.task_states(tx, user.id))
+    listed = parse(text, tx.now, user.zone, task_list.forms(tx, user.id))
+    known = task_list.Tasks(listed, task_states.of_user(tx, user.id))
     findings = [warning(part, line, f"Edit {path}.") for line in known.warnings()]
     kinds = task_list.source_kinds(tx, user)
     for task in listed.tasks:
-        if needs := wording.lacking(task, app.settings.models, kinds):
+        if needs := listing.lacking(task, app.settings.models, kinds):
             detail = f"“{shorten(task.text, 60)}” needs {' and '.join(needs)}"
             fix = "Add that with `tidings setup` or `tidings sources add`, or remove the task."
             findings.append(warning(part, detail, fix))

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from bot.chat import people
 from bot.cli.setup.asking import Asker, Rejected
 from bot.cli.setup.session import Session
 from bot.cli.sign_in import sign_in
+from bot.heartbeat import time_zone
 from bot.schedule.zones import find_zone
 from bot.service.app import App
 from bot.sources import manage
@@ -47,7 +47,7 @@ def set_timezone(session: Session, text: str) -> None:
         raise Rejected("That time zone is not known: try one like Europe/Berlin, or a large city.")
 
     def move(tx: Transaction, app: App) -> None:
-        people.set_timezone(tx, app.documents, users.owner(tx), zone)
+        time_zone.change(tx, app.documents, users.owner(tx), zone)
 
     in_app(session, lambda app: app.db.write_global(move, app))
     session.ask.say(f"Your time zone is {zone}.")

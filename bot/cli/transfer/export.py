@@ -38,6 +38,7 @@ from storage.stores import (
     own_addresses,
     reminders,
     sources,
+    task_states,
     users,
     versions,
 )
@@ -153,7 +154,7 @@ def _items(tx: Transaction, user: User) -> Iterator[Item]:
 
 def _profile(tx: Transaction, user: User) -> Profile:
     conversation = tx.get(Conversation, user.id)
-    states = heartbeats.task_states(tx, user.id)
+    states = task_states.of_user(tx, user.id)
     return Profile(
         timezone=user.timezone,
         quiet=heartbeats.of_user(tx, user.id).quiet,

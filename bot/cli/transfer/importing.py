@@ -7,7 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bot.chat import people
 from bot.cli.transfer.disk import TransferError, read_text
 from bot.cli.transfer.export import read_export
 from bot.cli.transfer.merging import with_new_lines, with_new_tasks
@@ -16,7 +15,7 @@ from bot.cli.transfer.peers import read_peer
 from bot.cli.transfer.records import KINDS, MANIFEST, Bundle, Item, Profile
 from bot.conversation import summaries
 from bot.conversation.indexing import index_conversations
-from bot.heartbeat import task_list
+from bot.heartbeat import task_list, time_zone
 from bot.memory.documents import lines, marks
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, SOUL, DocumentStore
 from bot.service.app import App
@@ -25,14 +24,14 @@ from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
 from bot.sources.readers.mail_facts import MailFacts, MailItem
 from bot.text.decode import NotText
-from storage.stores import compactions, heartbeats, history, users, versions
+from storage.stores import compactions, heartbeats, history, task_states, users, versions
 from storage.stores.actions import Action
 from storage.stores.alerts import Alert
 from storage.stores.compactions import Compaction, Summary
-from storage.stores.heartbeats import TaskState
 from storage.stores.history import HistoryRow
 from storage.stores.ledger import LedgerRow
 from storage.stores.reminders import Reminder
+from storage.stores.task_states import TaskState
 from storage.stores.users import User
 from storage.stores.versions import Version
 from storage.transaction import Transaction
@@ -128,9 +127,9 @@ def _add_profile(tx: Transaction, documents: DocumentStore, user: User, profile:
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.quiet = heartbeat.quiet or profile.quiet
     if profile.timezone and not user.timezone:
-        people.set_timezone(tx, documents, user, profile.timezone)
+        time_zone.change(tx, documents, user, profile.timezone)
     own_addresses.learn(tx, user.id, profile.addresses, None)
-    for key in set(profile.finished_tasks) - heartbeats.task_states(tx, user.id).keys():
+    for key in set(profile.finished_tasks) - task_states.of_user(tx, user.id).keys():
         tx.add(TaskState(user_id=user.id, key=key, active=False, finished=True))
 
 

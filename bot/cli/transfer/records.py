@@ -128,6 +128,7 @@ class Reminder(Record):
     channel: Text
     chat_id: Text
     thread: Text | None
+    paused: bool = False
 
 
 class Alert(Record):

@@ -1,5 +1,6 @@
-"""Adding and removing a task, leaving the rest of the user's file as it is."""
+"""Adding, changing and removing a line, leaving the rest of the user's file as it is."""
 
+import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -10,29 +11,61 @@ from bot.heartbeat.tasks.task import Task, TaskList
 # Which lines are tasks, and their keys, do not depend on the moment.
 ANY_MOMENT = datetime(2001, 1, 1, tzinfo=UTC)
 PLACES_TRIED = 3
+BULLET = re.compile(r"\s*(?:[-*+•] |\d{1,3}[.)] )?")
+MARKUP_THAT_HIDES = re.compile(r"<!--|```|~~~")
+
+
+def line_for(words: str) -> tuple[str, Task]:
+    """A bullet, and what it means in a file. Words that a bullet would lose are kept as they are.
+
+    Raises ValueError if they are blank.
+    """
+    if not (words := " ".join(words.split())):
+        raise ValueError("Say what to watch for.")
+    found = [] if MARKUP_THAT_HIDES.search(words) else _lines(_read(f"- {words}"))
+    if len(found) == 1:
+        return f"- {words}", found[0]
+    return LITERAL + words, _lines(_read(LITERAL + words))[0]
 
 
 def add_task(text: str, task_text: str) -> str:
-    """Add one line. A task that is already active is not added again.
-
-    Raises ValueError if `task_text` is blank.
-    """
-    words = " ".join(task_text.split())
-    if not words:
-        raise ValueError("Say what to watch for.")
-    (wanted,) = _read(LITERAL + words).tasks
+    """Add one line, unless the file has it already. Raises ValueError if `task_text` is blank."""
+    line, wanted = line_for(task_text)
     before = _read(text)
-    if any(task.active and task.key == wanted.key for task in before.tasks):
+    if any(one.key == wanted.key and one.active >= wanted.active for one in _lines(before)):
         return text
     lines = split_lines(text)
     # The parser is the judge of whether a line means, in its place, just what it means alone.
     for place in _places(lines, before):
-        for marker in ("- ", LITERAL):
-            edited = _inserted(text, place, marker + words)
-            if _adds_only(wanted, before, _read(edited)):
-                return edited
+        edited = _inserted(text, place, line)
+        if _adds_only(wanted, before, _read(edited)):
+            return edited
     # No heading, fence or comment can reach the very top.
-    return _inserted(text, front_matter_length(lines), LITERAL + words)
+    return _inserted(text, front_matter_length(lines), line)
+
+
+def replace_task(text: str, task: Task, words: str) -> str:
+    """In its place if it means the same there as alone, and otherwise as a line that is added."""
+    line, wanted = line_for(words)
+    rest = remove_task(text, task)
+    place = next((one.first_line for one in _lines(_read(text)) if one.key == task.key), 1) - 1
+    in_place = _inserted(rest, min(place, len(split_lines(rest))), line)
+    return in_place if _adds_only(wanted, _read(rest), _read(in_place)) else add_task(rest, words)
+
+
+def with_task_paused(text: str, task: Task, paused: bool) -> str | None:
+    """None if a tag cannot do it, as in a table or under a heading of finished tasks."""
+    lines = split_lines(text)
+    for copy in (one for one in _lines(_read(text)) if one.key == task.key):
+        line = lines[copy.first_line - 1]
+        start = bullet.end() if (bullet := BULLET.match(line)) else 0
+        rest = re.sub(r"(?i)^\[(?:paused|x| )\] ", "", line[start:])
+        lines[copy.first_line - 1] = line[:start] + "[paused] " * paused + rest
+    edited = _bom(text) + "".join(lines)
+    wanted = [
+        (one.key, not paused if one.key == task.key else one.active) for one in _read(text).tasks
+    ]
+    return edited if [(one.key, one.active) for one in _read(edited).tasks] == wanted else None
 
 
 def has_room(text: str, task_text: str) -> bool:
@@ -43,7 +76,7 @@ def has_room(text: str, task_text: str) -> bool:
 
 def remove_task(text: str, task: Task) -> str:
     """Remove the task's lines, found by its key in case the file has changed since it was read."""
-    copies = [each for each in _read(text).tasks if each.key == task.key]
+    copies = [each for each in _lines(_read(text)) if each.key == task.key]
     copies = [each for each in copies if each.active == task.active] or copies
     gone = {number for each in copies for number in range(each.first_line, each.last_line + 1)}
     lines = split_lines(text)
@@ -72,14 +105,20 @@ def _inserted(text: str, place: int, line: str) -> str:
 
 
 def _adds_only(wanted: Task, before: TaskList, after: TaskList) -> bool:
-    added = [task for task in after.tasks if task.key == wanted.key and task.active]
-    others = [task for task in after.tasks if task not in added]
+    def is_added(task: Task) -> bool:
+        return (task.key, task.active) == (wanted.key, wanted.active)
+
+    added = [task for task in _lines(after) if is_added(task)]
+    others = [task for task in _lines(after) if not is_added(task)]
     return (
         [_unplaced(task) for task in added] == [_unplaced(wanted)]
         and added[0].first_line == added[0].last_line
-        and list(map(_unplaced, others)) == list(map(_unplaced, before.tasks))
-        and after.guidance == before.guidance
+        and list(map(_unplaced, others)) == list(map(_unplaced, _lines(before)))
     )
+
+
+def _lines(found: TaskList) -> list[Task]:
+    return [*found.tasks, *found.notes]
 
 
 def _unplaced(task: Task) -> dict[str, object]:

@@ -8,11 +8,13 @@ from datetime import datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from bot.heartbeat.tasks import wording
+from bot.heartbeat.tasks import doubts, wording
 from bot.heartbeat.tasks.caching import cached_by_line
+from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.marks import Marks
 from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule, with_phrase_quoted
-from bot.heartbeat.tasks.task import NOTICE, NOTICE_MINUTES, Kind, Task
+from bot.heartbeat.tasks.sentences import form_of
+from bot.heartbeat.tasks.task import NOTICE, Kind, Task
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_of_errand
 from bot.schedule.english import DURATION
 from bot.schedule.phrases import find_phrases
@@ -76,15 +78,26 @@ class Meaning:
     waits_for_news: bool
     """Its time says only how often to look."""
 
-    warnings_with_schedule: tuple[str, ...]
-    warnings_without: tuple[str, ...]
+    warnings_with_schedule: tuple[str, ...] = ()
+    warnings_without: tuple[str, ...] = ()
+    form: Form | None = None
+    """If it is one of the set sentences."""
+
+    is_brief: bool = False
+    hint: str = ""
+    """Words that seem to name a time, and that the parser has not used."""
+
+    is_foreign: bool = False
 
     def at(self, now: datetime, zone: ZoneInfo) -> tuple[Task, tuple[str, ...]]:
-        """The task, and anything that its writer should be told about it."""
+        """The task as the parser reads it, and anything that its writer should be told about it."""
         schedule, warnings = _schedule(self.timing, now, zone)
-        task = replace(self.task, schedule=schedule) if schedule else self.task
+        task = self.task
+        if schedule and self.timing:
+            task = replace(task, schedule=schedule, time_words=fold(self.timing.words))
         if schedule and not self.waits_for_news:
-            task = replace(task, kind="scheduled", rule=None)
+            kind: Kind = "brief" if self.is_brief else "scheduled"
+            task = replace(task, kind=kind, rule=None, due_dates=None)
         elif task.kind == "events":
             task = replace(task, needs=task.needs | {"calendar"})
         warnings += self.warnings_with_schedule if schedule else self.warnings_without
@@ -97,25 +110,70 @@ def understand(text: str, marks: Marks) -> Meaning:
     timing = _timing(marks.timing, own, text)
     rule = read_rule(request)
     kind = _kind(request, rule)
-    waits_for_news = bool(timing and timing.only_polls) and (kind != "watch" or _watches(request))
+    is_brief = wording.DAYS_BRIEF.fullmatch(fold(request)) is not None
+    waits_for_news = bool(timing and timing.only_polls and _waits(timing, kind, request))
     task = Task(
-        key=_key(text, marks.timing),
+        key=key_of(text, marks.timing.words if marks.timing else ""),
         text=text,
+        kind=kind,
         active=marks.active,
         priority=marks.priority,
-        schedule=None,
         rule=rule,
-        kind=kind,
         needs=frozenset(
             name for name, words in SOURCE_WORDS.items() if words.search(fold(request))
         ),
-        first_line=0,
-        last_line=0,
+        due_dates=wording.due_dates(request) if kind == "watch" else None,
     )
+    form = form_of(text)
+    if form and kind == "events" and not _other_lead_time(request):
+        form = None  # It asks for the notice that comes anyway.
     unused = _unused_words(request, kind)
-    with_schedule = unused if waits_for_news else _watch_on_schedule(text)
-    without = unused or _time_in_watch(text, kind, timing)
-    return Meaning(task, timing, waits_for_news, with_schedule, without)
+    is_scheduled = timing is not None and not timing.unread and not waits_for_news
+    if is_scheduled:
+        hint = doubts.needs_a_clock(request)
+    elif kind == "watch":
+        hint = doubts.time_hint(request) or (timing.unread if timing else "")
+    else:
+        hint = _other_lead_time(request) or "" if kind == "events" else ""
+    if is_scheduled and own and doubts.is_foreign(request):
+        hint = doubts.time_hint(request)  # Of "16:00 jeden Freitag", only the hour was read.
+    return Meaning(
+        task,
+        timing,
+        waits_for_news,
+        warnings_with_schedule=unused if waits_for_news else _watch_on_schedule(text),
+        warnings_without=unused or _time_in_watch(text, kind, timing),
+        form=form,
+        is_brief=is_brief,
+        hint=hint,
+        is_foreign=kind == "watch" and not is_scheduled and doubts.is_foreign(request),
+    )
+
+
+@cached_by_line
+def as_guidance(text: str, said: str, is_under_rules: bool) -> Meaning:
+    """`text` is what the models are shown, and `said` the line without its heading."""
+    form = form_of(said)
+    is_foreign = not is_under_rules and doubts.is_foreign(said)
+    return Meaning(
+        Task(key_of(text), text, "guidance"),
+        timing=None,
+        waits_for_news=False,
+        form=form if form and form.kind in ("pause", "mute") else None,
+        hint=doubts.time_hint(said) if is_foreign else doubts.pause_hint(said),
+        is_foreign=is_foreign,
+    )
+
+
+def _waits(timing: Timing, kind: Kind, request: str) -> bool:
+    """Whether a task that says only how often is a watch. A daily round of checks is not."""
+    if kind != "watch":
+        return True
+    if timing.is_daily_or_rarer:
+        folded = fold(request)
+        is_about_news = wording.WATCHES.match(folded) or NAMES_NEWS.search(folded)
+        return bool(is_about_news) and _watches(request)
+    return _watches(request)
 
 
 def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
@@ -124,11 +182,6 @@ def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
         quoted = with_phrase_quoted(request)
         fix = f"For a free rule, put the phrase in quotes: {quoted}" if quoted else ONLY_TERMS
         return (f"{problem} {fix}",)
-    if kind == "events" and (lead := _other_lead_time(request)):
-        return (
-            f"“{lead}” is not used: the notice always comes {NOTICE_MINUTES} minutes before. "
-            "For another time before one event, use /remind.",
-        )
     return ()
 
 
@@ -217,7 +270,7 @@ def _watches(request: str) -> bool:
     return not wording.asks_anywhere(request) and NAMES_NEWS.search(folded) is not None
 
 
-def _key(text: str, inherited: Timing | None) -> str:
-    words = f"{text.rstrip('.。 ')} | {inherited.words if inherited else ''}"
+def key_of(text: str, context: str = "") -> str:
+    words = f"{text.rstrip('.。 ')} | {context}"
     plain = " ".join(unicodedata.normalize("NFKC", words).casefold().split())
     return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:12]

@@ -1,33 +1,28 @@
-"""Reading HEARTBEAT.md: which parts of its outline are tasks, and which are guidance."""
+"""Reading HEARTBEAT.md: each line as our parser reads it, or as its stored form says."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from bot.heartbeat.tasks import wording
-from bot.heartbeat.tasks.caching import cached_by_line
-from bot.heartbeat.tasks.lines import LIMIT, read_lines, split_lines, within_limit
-from bot.heartbeat.tasks.marks import TIME_FIELDS, Marks, take_tags, with_setting, with_title
-from bot.heartbeat.tasks.meaning import Meaning, understand
-from bot.heartbeat.tasks.outline import Node, outline
-from bot.heartbeat.tasks.quiet import quiet_hours_in
-from bot.heartbeat.tasks.rule import TYPED_FIELD, read_rule
-from bot.heartbeat.tasks.task import Task, TaskList
-from bot.heartbeat.tasks.timing import Timing, time_in_task, time_in_title
-from bot.schedule.quiet import QuietHours
-from bot.schedule.vocabulary import fold
-from bot.text.words import word_set
+from bot.heartbeat.tasks.forms import Form
+from bot.heartbeat.tasks.lines import LIMIT, split_lines, within_limit
+from bot.heartbeat.tasks.meaning import Meaning, key_of
+from bot.heartbeat.tasks.sections import read_file
+from bot.heartbeat.tasks.task import Question, Task, TaskList
+from bot.schedule.pause import Stretch
+from bot.schedule.when import UnclearTime
 
-FILES_CACHED = 16
-LONGEST_TITLE = 200
-TASK_COLUMNS = word_set("""
-    task tasks check checks watch what action prompt job todo reminder
-    任务 内容 事项 检查项 タスク""")
+Forms = Mapping[str, Form | None]
+"""The model's answers, by their questions' keys. None stands for one that was not valid."""
+
+LONGEST_QUESTION = 1000
+UNREAD = "No model has read it"
+HOW_TO_SAY = "Say it as in “every Friday at 16:00, …”, or use /remind, /expect or /pause."
 
 
-def parse(text: str, now: datetime, zone: ZoneInfo) -> TaskList:
-    found = read(text, now, zone)
+def parse(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) -> TaskList:
+    found = read(text, now, zone, forms)
     kept: dict[str, Task] = {}
     warnings = list(found.warnings)
     for task in found.tasks:
@@ -40,274 +35,72 @@ def parse(text: str, now: datetime, zone: ZoneInfo) -> TaskList:
     return replace(found, tasks=tuple(tasks), warnings=tuple(warnings))
 
 
-def read(text: str, now: datetime, zone: ZoneInfo) -> TaskList:
+def read(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) -> TaskList:
     """Like `parse`, but a task that is written twice is listed twice."""
     start = within_limit(text)
-    file = _read_file(start)
-    tasks, warnings = [], list(file.warnings)
-    for meaning in file.tasks:
-        task, its_warnings = meaning.at(now, zone)
-        tasks.append(task)
-        warnings += [f"Line {task.first_line}: {warning}" for warning in its_warnings]
+    file = read_file(start)
+    lines, warnings, questions = [], list(file.warnings), dict[str, Question]()
+    for meaning, heading in file.lines:
+        task, its_warnings, question = _read_line(meaning, heading, now, zone, forms or {})
+        lines.append(task)
+        if task.active:
+            warnings += [f"Line {task.first_line}: {warning}" for warning in its_warnings]
+            questions |= {question.key: question} if question else {}
     unread_from = len(split_lines(start)) + 1 if text[len(start) :].strip() else None
     if unread_from:
         warnings.insert(0, f"Line {unread_from}: nothing is read from here on. {LIMIT}")
+    notes = [line for line in lines if line.kind == "guidance" and line.active]
     return TaskList(
-        tuple(tasks), tuple(file.guidance), tuple(warnings), file.quiet_hours, unread_from
+        tuple(line for line in lines if line.kind != "guidance"),
+        tuple(notes),
+        tuple(warnings),
+        file.quiet_hours or next(filter(None, (note.quiet_hours for note in notes)), None),
+        unread_from,
+        tuple(questions.values()),
+        tuple(question for key, question in questions.items() if key not in (forms or {})),
     )
 
 
-@lru_cache(FILES_CACHED)
-def _read_file(text: str) -> "_Reader":
-    reader = _Reader()
-    for node in outline(read_lines(text, reader.warnings)):
-        reader.visit(node, _Section())
-    return reader
-
-
-@dataclass(frozen=True)
-class _Section:
-    """What a line inherits from the headings and labels above it."""
-
-    title: str = ""
-    role: wording.Role | None = None
-    marks: Marks = field(default_factory=Marks)
-
-
-class _Reader:
-    """Collects what a file says, none of which depends on the moment."""
-
-    def __init__(self) -> None:
-        self.tasks: list[Meaning] = []
-        self.guidance: list[str] = []
-        self.warnings: list[str] = []
-        self.quiet_hours: QuietHours | None = None
-
-    def visit(self, node: Node, section: _Section) -> None:
-        if node.kind == "literal":
-            self._add_task(node.text, section.marks, node)
-        elif node.kind == "record":
-            self._record(node, section)
-        elif node.kind == "heading" or _spoken(node.children):
-            self._parent(node, section)
-        else:
-            self._leaf(node, section)
-
-    def _leaf(self, node: Node, section: _Section) -> None:
-        text, marks = take_tags(node.text, section.marks)
-        if not any(map(str.isalnum, text)) or wording.PLACEHOLDER.fullmatch(fold(text)):
-            return
-        if _is_task(text, node.kind, marks, section.role):
-            self._add_task(text, marks, node)
-            for later in wording.sentences(text)[1:]:
-                if wording.is_conduct(later):
-                    self._note_quiet_hours(later, "", node)
-        elif marks.active and not _is_empty_label(text):
-            self._add_guidance(text, section, node)
-            timing, request = time_in_task(text)
-            if section.role == "guidance" and timing and wording.asks(request):
-                self._warn(node, f"this is guidance, not a task, as it is under “{section.title}”.")
-
-    def _parent(self, node: Node, outer: _Section) -> None:
-        title, marks = take_tags(node.text, outer.marks)
-        title = title.rstrip(":： ")
-        children = []
-        for child in _spoken(node.children):
-            labelled = None if child.children else wording.LABELLED.fullmatch(child.text)
-            if labelled and (changed := with_setting(labelled[1], labelled[2], marks)):
-                marks = changed
-            else:
-                children.append(child)
-        timing, subject = _time_and_subject(node, title)
-        role = _role(node, subject, outer.role, scheduled=timing is not None)
-        if role == "inactive":
-            marks = replace(marks, active=False)
-        if wording.role_of(subject) != "guidance":  # "Quiet hours (from 22:00)" schedules nothing.
-            marks = with_title(title, marks).timed(timing)
-        section = _Section(title[:LONGEST_TITLE], role, marks)
-        if _is_one_task(node, subject, children, section):
-            self._add_whole(node, title, children, section)
-            return
-        if role == "guidance" and node.kind != "heading" and not wording.role_of(subject):
-            self._add_guidance(title, outer, node)
-        elif role == "guidance":
-            self._note_quiet_hours(title, "", node)
-        for child in children:
-            self.visit(child, section)
-
-    def _add_whole(self, node: Node, title: str, children: list[Node], section: _Section) -> None:
-        """One task from a title and everything under it."""
-        marks, details = section.marks, []
-        for child in children:
-            if node.kind == "heading" and not child.number and wording.is_conduct(child.text):
-                self._add_guidance(f"{section.title}: {child.text}", _Section(), child)
-            else:
-                details.append(child)
-        if details and details[0].kind == "paragraph":
-            marks = marks.timed(time_in_task(details[0].text)[0])
-        text = f"{title}: {_joined(details)}" if details else title
-        self._add_task(text, marks, node)
-
-    def _record(self, node: Node, section: _Section) -> None:
-        marks, cells = section.marks, []
-        for name, value in node.fields:
-            if changed := with_setting(name, value, marks):
-                marks = changed
-            elif any(map(str.isalpha, value)) or (name.lower() in TIME_FIELDS and value.strip("-")):
-                cells.append(value)
-                if name.lower() in TIME_FIELDS - {"when"} and marks.active:
-                    self._warn(node, f"“{value}” could not be read as a schedule.")
-        text, tagged = take_tags(": ".join(cells), marks)
-        names = {word for name, _ in node.fields for word in wording.words_of(name)}
-        meant = names & TASK_COLUMNS or marks != section.marks or wording.asks_anywhere(text)
-        if text and meant and section.role != "guidance":
-            self._add_task(text, tagged, node)
-        elif text:
-            self._add_guidance(": ".join(value for _, value in node.fields), section, node)
-
-    def _add_task(self, text: str, marks: Marks, node: Node) -> None:
-        if text:
-            meaning = understand(text, marks)
-            task = replace(meaning.task, first_line=node.first, last_line=node.last)
-            self.tasks.append(replace(meaning, task=task))
-
-    def _add_guidance(self, text: str, section: _Section, node: Node) -> None:
-        self._note_quiet_hours(text, section.title, node)
-        # Without its heading, a line under "Never" would say the opposite.
-        needs_title = section.role == "guidance" and not wording.is_conduct(text)
-        self.guidance.append(f"{section.title}: {text}" if needs_title else text)
-
-    def _note_quiet_hours(self, text: str, title: str, node: Node) -> None:
+def _read_line(
+    meaning: Meaning, heading: str, now: datetime, zone: ZoneInfo, forms: Forms
+) -> tuple[Task, tuple[str, ...], Question | None]:
+    task, warnings = meaning.at(now, zone)
+    hint = meaning.hint
+    if meaning.form:
         try:
-            self.quiet_hours = self.quiet_hours or quiet_hours_in(text, title)
-        except ValueError as error:
-            self._warn(node, f"these quiet hours are not used. {error}")
+            return *_by_form(meaning.form, meaning.task, now, zone), None
+        except UnclearTime as error:
+            hint, warnings = meaning.form.when, (f"“{meaning.form.when}” is not used. {error}",)
+            task = replace(meaning.task, kind="guidance") if meaning.form.kind == "pause" else task
+    if not (hint or meaning.is_foreign):
+        return task, warnings, None
 
-    def _warn(self, node: Node, warning: str) -> None:
-        self.warnings.append(f"Line {node.first}: {warning}")
-
-
-def _time_and_subject(node: Node, title: str) -> tuple[Timing | None, str]:
-    """A title that asks for something is read as a task, where "Monday" may be its subject."""
-    timing, subject = time_in_title(node.text if node.kind == "paragraph" else title)
-    asks = wording.asks(title) if node.kind == "heading" else wording.asks_anywhere(title)
-    return time_in_task(title) if asks and not wording.is_generic(subject) else (timing, subject)
-
-
-def _role(
-    node: Node, subject: str, outer: wording.Role | None, scheduled: bool
-) -> wording.Role | None:
-    own = wording.role_of(subject)
-    if node.kind != "heading" and own != "inactive":
-        if outer == "guidance" or (wording.is_conduct(subject) and not scheduled):
-            return "guidance"
-        if node.kind == "paragraph" and wording.EXAMPLE.search(fold(subject)):
-            return "guidance"
-    if own is None and scheduled:
-        return "tasks"
-    return own or outer
+    question = Question(key_of(task.text, heading), task.key, task.text, heading)
+    why = "The model could not make it out" if question.key in forms else UNREAD
+    if form := forms.get(question.key):
+        try:
+            found, remarks = _by_form(form, meaning.task, now, zone)
+        except UnclearTime as error:
+            why = f"The model took the time as “{form.when}”. {str(error).rstrip('.')}"
+        else:
+            if hint and found.kind in ("watch", "guidance") and not found.quiet_hours:
+                remarks = (f"this is {_name(found)}, so nothing is timed by “{hint}”.",)
+            return found, remarks, question
+    problem = f"“{hint}” seems to need a clock" if hint else "this may not be English"
+    doubt = f"{problem}, and the line is only {_name(task)}. {why}."
+    warnings = warnings or (f"{doubt} {HOW_TO_SAY}" if hint else doubt,)
+    return task, warnings, question if len(task.text) <= LONGEST_QUESTION else None
 
 
-@cached_by_line
-def _is_task(text: str, node_kind: str, marks: Marks, role: wording.Role | None) -> bool:
-    if node_kind == "note" or _is_empty_label(text):
-        return False
-    timing, request = time_in_task(text)
-    if read_rule(request) and (TYPED_FIELD.search(text) or role != "guidance"):
-        return True
-    if role == "guidance":
-        return False
-    asks = wording.asks_anywhere(request)
-    if wording.is_conduct(request if timing and asks else text) or _gives_quiet_hours(text):
-        return asks and len(wording.sentences(text)) > 1
-    if wording.is_generic(request) and not (timing and wording.REMINDS.search(fold(text))):
-        return node_kind == "item" and marks.tagged
-    if asks or marks.tagged:
-        return True
-    if wording.STATEMENT.match(fold(text)) and role != "tasks":
-        return False
-    if node_kind == "paragraph" or role == "mixed":
-        starts_with_time = timing is not None and text.startswith(timing.words)
-        return starts_with_time or (marks.timing is not None and marks.timing.firm)
-    return True
+def _by_form(form: Form, line: Task, now: datetime, zone: ZoneInfo) -> tuple[Task, tuple[str, ...]]:
+    task = form.applied_to(line, now, zone)
+    if task.schedule and task.schedule.next_after(now, zone) is None:
+        return task, (f"{task.schedule.describe(zone)} has passed.",)
+    if isinstance(task.pause, Stretch) and task.pause.end <= now:
+        return task, ("this pause has passed.",)
+    return task, ()
 
 
-def _is_one_task(node: Node, subject: str, children: list[Node], section: _Section) -> bool:
-    """Whether the lines under a title are details of one task, and not tasks of their own."""
-    if section.role == "guidance" or wording.role_of(subject) == "inactive":
-        return False
-    generic = wording.is_generic(subject)
-    if not children:
-        return not generic and bool(_spoken(node.children))  # A title, then only settings.
-    if any(child.kind in ("heading", "record", "literal") for child in children):
-        return False
-    if _are_steps(node, subject, children, section):
-        return True
-    if generic or all(wording.is_conduct(child.text) for child in children):
-        return not generic and wording.asks_anywhere(subject)
-    if node.kind == "item" and wording.asks_anywhere(subject):
-        return True
-    listed = [child for child in children if child.kind == "item"]
-    if any(map(_stands_alone, listed)):
-        return False
-    requests = sum(wording.asks_anywhere(child.text) for child in children)
-    has_settings = len(children) < len(_spoken(node.children))
-    if wording.asks(subject) or has_settings:
-        return node.kind != "heading" or node.level > 1
-    if node.kind == "item":
-        return requests < len(children) and not node.text.endswith((":", "："))
-    # A briefing and its ingredients.
-    return section.marks.timing is not None and not requests and subject != section.title
-
-
-def _are_steps(node: Node, subject: str, children: list[Node], section: _Section) -> bool:
-    lead_ins = [child for child in children if child.kind == "paragraph"]
-    items = [child for child in children if child.kind == "item"]
-    items += [item for lead_in in lead_ins for item in lead_in.children if item.kind == "item"]
-    if len(items) < 2 or not all(item.number for item in items):
-        return False
-    is_file_title = node.kind == "heading" and node.level == 1
-    if is_file_title and lead_ins:
-        return False
-    if any(wording.STEPS.search(fold(text)) for text in (subject, *(p.text for p in lead_ins))):
-        return True
-    if all(map(_stands_alone, items)) or any(time_in_task(item.text)[0] for item in items):
-        return False
-    if any(wording.REFERS_BACK.search(fold(item.text)) for item in items[1:]):
-        return not is_file_title or not any(map(_stands_alone, items))
-    if is_file_title or _stands_alone(items[0]):
-        return False
-    return section.marks.timing is not None or not wording.is_generic(subject)
-
-
-def _stands_alone(node: Node) -> bool:
-    text, marks = take_tags(node.text, Marks())
-    timing, request = time_in_task(text)
-    watches = wording.asks_anywhere(request) and wording.WATCHES.match(fold(request))
-    is_step = fold(request).startswith("if ")
-    return bool(marks.tagged or timing or read_rule(request) or (watches and not is_step))
-
-
-def _gives_quiet_hours(text: str) -> bool:
-    try:
-        return not wording.asks(text) and quiet_hours_in(text, "") is not None
-    except ValueError:
-        return True
-
-
-def _is_empty_label(text: str) -> bool:
-    return text.endswith((":", "："))
-
-
-def _spoken(nodes: list[Node]) -> list[Node]:
-    return [node for node in nodes if node.kind != "code" and (node.kind != "item" or node.text)]
-
-
-def _joined(nodes: list[Node]) -> str:
-    pieces = []
-    for node in _spoken(nodes):
-        text = f"{node.number}. {node.text}" if node.number else node.text
-        if below := _joined(node.children):
-            text = f"{text.rstrip(':：')}: {below}"
-        pieces.append(text)
-    return "; ".join(piece.rstrip(".") for piece in pieces)
+def _name(task: Task) -> str:
+    names = {"guidance": "guidance", "scheduled": "a scheduled task", "events": "the usual notice"}
+    return names.get(task.kind, "a watch on new items")

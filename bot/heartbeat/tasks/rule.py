@@ -64,6 +64,13 @@ class Rule:
         wanted = all(any(term.found_in(fields) for term in group) for group in self.groups)
         return wanted and not any(term.found_in(fields) for term in self.excluded)
 
+    def only(self, field: str) -> "Rule":
+        """What it asks of that one field."""
+        return Rule(tuple(g for g in self.groups if all(term.field == field for term in g)))
+
+    def terms(self) -> list[Term]:
+        return [term for group in self.groups for term in group]
+
     def describe(self) -> str:
         groups = [" or ".join(term.describe() for term in group) for group in self.groups]
         words = (", and " if any(len(group) > 1 for group in self.groups) else " and ").join(groups)
@@ -106,7 +113,7 @@ def read_rule(text: str) -> Rule | None:
         field = FIELDS[token["field"].lower()] if token["field"] else None
         if not (field or token["quoted"] or token["minus"]):
             # "from:alice OR bob" and "from:alice, bob", but not "subject:1,000".
-            if not (after_or or (after_comma and group[-1].field and token[0][0].isalpha())):
+            if not (after_or or (after_comma and group[-1].field and _may_go_on(token))):
                 return None
             field = group[-1].field
         term = Term(field, _value(token, tokens))
@@ -151,6 +158,10 @@ def _group_for(term: Term, groups: list[list[Term]]) -> list[Term]:
             return group
     groups.append([])
     return groups[-1]
+
+
+def _may_go_on(token: re.Match[str]) -> bool:
+    return token[0][0].isalpha() or "@" in token[0]
 
 
 def _is_filler(token: re.Match[str]) -> bool:

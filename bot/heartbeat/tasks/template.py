@@ -8,9 +8,12 @@ Write one task per line, in your own words. A task can
 - watch for something:  Tell me when the landlord writes
 - be a filter:          from:bank subject:"payment failed"
 - have a schedule:      Every weekday at 8, brief me on my day
+- expect something:     Tell me if Dana hasn't replied by Thursday
+- come before events:   30 minutes before each client meeting, send me a prep note
+- mind your calendar:   Tell me when two meetings clash
 Put [paused] before a task to rest it, or [high] to mark it as important.
 Lines under a "Rules" heading guide the tasks that a model judges or carries out.
-They do not reach a filter: narrow that with a minus, as in "invoice" -from:shop
+"Stop telling me about the shop" also silences a filter.
 /tasks shows how each line was understood.
 -->
 

@@ -18,7 +18,7 @@ VERBATIM = re.compile(rf"{QUOTED}|{TYPED_FIELD.pattern}|https?://\S+", re.IGNORE
 OPENING = re.compile(r"[^\w*@]*(?:(?:please|also|and),? |请)?")
 PAUSE = re.compile(r"\s*(?:[-,:;.!)\]|→]|$)")
 ENDING = re.compile(r"[\s)\]]*(?:[.!:;。]|$)")
-SET_APART = re.compile(r"(?:[(\[,|]|\s-)\s*(?:check(?:ed)? )?$")
+SET_APART = re.compile(r"(?:[(\[,|]|\s-)\s*(?:check(?:ed)? )?$|[(\[]\w+ $")
 DESCRIBES = re.compile(r"\b(?:the|an?|my|our|for|of|about|due|until|by|from|since|before|after) $")
 DAYPART_NAME = re.compile(r"\W*(morning|afternoon|evening|night)s?\b")
 EXCEPT_BEFORE = re.compile(rf"\b{EXCEPT}(?: for| on| at| the)* $")
@@ -27,6 +27,7 @@ LAST_DAY = re.compile(
     rf"\b(?:until|till|{EXCEPT})(?: on| the| next| public| bank)* "
     rf"(?:{WEEKDAY}|holidays|{ORDINAL}|(?:\d\w* )?{MONTH}(?: \d\w*)?)(?=[.!)]*$)"
 )
+POSSESSIVE = re.compile(r"(?<=[每毎][日天周週月])[的の]")  # In a title, "毎週の見直し" is weekly.
 LONE_DAYPARTS = {"朝": "morning", "夜": "night"}
 
 
@@ -43,6 +44,10 @@ class Timing:
         if when is None:
             return inner
         return Timing(when, f"{self.words} {inner.words}", unread=self.unread or inner.unread)
+
+    @property
+    def is_daily_or_rarer(self) -> bool:
+        return self.when.period is not None or self.when.daypart is not None
 
     def repeating(self) -> "Timing":
         """In a standing list, "08:00" means every day and "Monday" every week."""
@@ -67,31 +72,31 @@ def time_in_task(text: str, *, exceptions: bool = False) -> tuple[Timing | None,
     "Except Sunday" is read only on request: the time words that a title hands down to its tasks
     are part of their keys, and so must stay as they are.
     """
-    masked = _masked(text)
-    opening = OPENING.match(masked)
-    phrases = _phrases(masked, exceptions=exceptions)
+    folded = masked(text)
+    opening = OPENING.match(folded)
+    phrases = _phrases(folded, exceptions=exceptions)
     chosen = []
     start = 0
-    if phrases and opening and phrases[0].start <= opening.end() and _opens(phrases[0], masked):
+    if phrases and opening and phrases[0].start <= opening.end() and _opens(phrases[0], folded):
         chosen.append(phrases.pop(0))
         start = chosen[0].end
-    chosen += [phrase for phrase in phrases if _schedules(phrase, masked, start)][:1]
+    chosen += [phrase for phrase in phrases if _schedules(phrase, folded, start)][:1]
     if len(chosen) == 2 and not chosen[0].when.completed_by(chosen[1].when):
         chosen.pop()
     timing = _timing(text, chosen)
     if timing and not timing.unread:
-        timing = replace(timing, unread=text[_stray_part(timing.when, chosen, phrases, masked)])
+        timing = replace(timing, unread=text[_stray_part(timing.when, chosen, phrases, folded)])
     return timing, _without(text, chosen)
 
 
 def time_of_errand(text: str) -> str | None:
     """In a task with no schedule, the time at which its writer expects something to be done."""
-    masked = _masked(wording.sentences(text)[0])
-    for phrase in _phrases(masked):
-        rest = _without(masked, [phrase])
-        if DESCRIBES.search(masked[: phrase.start][-20:]) or wording.CONDITION.search(rest):
+    folded = masked(wording.sentences(text)[0])
+    for phrase in _phrases(folded):
+        rest = _without(folded, [phrase])
+        if DESCRIBES.search(folded[: phrase.start][-20:]) or wording.CONDITION.search(rest):
             continue
-        if wording.ERRAND.match(rest) and (not phrase.weak or ENDING.match(masked, phrase.end)):
+        if wording.ERRAND.match(rest) and (not phrase.weak or ENDING.match(folded, phrase.end)):
             return text[phrase.start : phrase.end]
     return None
 
@@ -100,7 +105,9 @@ def time_in_title(title: str) -> tuple[Timing | None, str]:
     """The schedule in a heading or a label, where even a lone word counts, and its other words."""
     if wording.is_sentence(title) and not title.endswith((":", ")")):
         return None, title
-    chosen = _phrases(title)[:2]
+    chosen = _phrases(POSSESSIVE.sub(" ", title))[:2]
+    if len(chosen) == 2 and not chosen[0].when.completed_by(chosen[1].when):
+        chosen = chosen[:1] if "(" in fold(title[chosen[0].end : chosen[1].start]) else chosen
     rest = _without(title, chosen)
     timing = _timing(title, chosen)
     name = DAYPART_NAME.match(fold(rest))
@@ -128,7 +135,8 @@ def time_in_field(value: str) -> Timing | None:
     return None
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
+    """Folded, with quotes, filter terms and links blanked out."""
     return fold(VERBATIM.sub(lambda match: "_" * len(match[0]), text))
 
 

@@ -71,6 +71,14 @@ ERRAND = re.compile(
 )
 REMINDS = re.compile(r"\bremind me\b|提醒我|リマインド")
 
+OVERDUE = re.compile(r"\b(?:overdue|past due|(?:is|are) late|not (?:been )?paid|unpaid)\b")
+DUE = re.compile(r"\b(?:due|invoices?|expir\w+)\b")
+DAYS_BRIEF = re.compile(
+    rf"{POLITE}(?:(?:send|give|show) me |run )?"
+    r"(?:/today|(?:the |my |a )?(?:day's|daily|today's) brief)[.!]?"
+)
+ABOUT_MY_DAY = re.compile(r"\bbrief\w*\b.*\b(?:my|the) day\b|\bmorning brief")
+
 # Rules of conduct
 
 CONDUCT = re.compile(
@@ -185,6 +193,11 @@ def is_conduct(text: str) -> bool:
     if CONDUCT.match(folded):
         return True
     return ALL_CLEAR in folded and not (WATCHES.match(folded) or CHECKS.match(folded))
+
+
+def due_dates(text: str) -> Literal["before", "after"] | None:
+    """For a watch about due dates, on which side of one its writer wants to hear."""
+    return "after" if OVERDUE.search(fold(text)) else "before" if DUE.search(fold(text)) else None
 
 
 def is_sentence(text: str) -> bool:

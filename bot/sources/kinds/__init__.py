@@ -11,6 +11,7 @@ from bot.sources.kinds.calendars import CalDav, Ics
 from bot.sources.kinds.folder import Folder
 from bot.sources.kinds.imap import Imap
 from bot.sources.kinds.web import Feed, Page
+from storage.stores.sources import Source
 
 BUILT_IN: list[SourceKind] = [Imap(), Ics(), CalDav(), Feed(), Page(), Folder()]
 PROVIDERS = (Google, Microsoft)
@@ -36,6 +37,11 @@ def can_write(kind: SourceKind) -> bool:
 
 def item_kinds(kind: SourceKind, settings: Mapping[str, str]) -> list[str]:
     return kind.item_kinds(settings) if isinstance(kind, Account) else [kind.source_kind]
+
+
+def yields(source: Source, item_kind: str) -> bool:
+    """An account at one of the providers may bring both mail and events."""
+    return source.source_kind == item_kind or any(source.kind == one.name for one in PROVIDERS)
 
 
 def kind_of(name: str, kinds: Mapping[str, SourceKind]) -> SourceKind:

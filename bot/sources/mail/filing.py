@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from bot.delivery.open_alerts import dealt_with
+from bot.delivery.open_alerts import close_about, dealt_with
 from bot.memory import indexing
 from bot.memory.ingest import Remembered
 from bot.memory.item import Item
@@ -17,7 +17,7 @@ from bot.sources.readers.mail_facts import Invitation, MailFacts, MailItem
 from bot.sources.readers.quotes import unseen_lines
 from bot.text.addresses import address_of
 from storage.database import Database
-from storage.stores import events, mails, own_addresses
+from storage.stores import events, evidence, mails, own_addresses, task_states
 from storage.stores.mails import GONE, INBOX, SENT, Copy, Mail
 from storage.stores.memory import items, tombstones
 from storage.transaction import Transaction
@@ -58,6 +58,8 @@ class MailFiling:
                 item = self._with_unseen_quote(identity.with_parent(tx, user_id, item, self._own))
             stored = take_in(tx, user_id, item, news=news and self._is_news(item), settles=settles)
             mail = self._record(stored.item_id, item, item.facts, is_new=stored.status == "new")
+            if news and mail.sent and not mail.bulk and task_states.reads_sent(tx, user_id):
+                evidence.add_sent(tx, user_id, mail.item_id)
         if item.copy and self._source_id:
             (mailbox, uid), facts = item.copy, item.facts
             copy = Copy(
@@ -102,8 +104,11 @@ class MailFiling:
             return other is not None and item_id in other.answered
 
         for thread in mails.with_news(tx, user_id, self._touched) if self._touched else ():
-            if answered := Thread.load(tx, user_id, thread, self._own).answered:
-                dealt_with(tx, user_id, answered, is_answered)
+            whole = Thread.load(tx, user_id, thread, self._own)
+            if whole.answered:
+                dealt_with(tx, user_id, whole.answered, is_answered)
+            if chased := whole.chased():
+                close_about(tx, user_id, chased)
 
     @cached_property
     def _own(self) -> frozenset[str]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
+from bot.memory.terms import fold
 from bot.sources.readers.mail_facts import FORWARD, Bulk
 from bot.text.addresses import address_of
 from storage.stores import mails, own_addresses
@@ -14,6 +16,7 @@ from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
 MOST_CANDIDATES = 200
+MOST_SCANNED = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +134,11 @@ class Thread:
             return []
         return [one for one in asked.to if address_of(one) not in {*writers, *asked.own}]
 
+    def chased(self) -> list[int]:
+        """The ids of the user's mails that need no nudge: it has been sent, or the answer came."""
+        own = [one.id for one in self.messages if one.is_sent]
+        return own[:-1] if self.awaited else own
+
     def message(self, item_id: int) -> Message | None:
         return next((one for one in self.messages if one.id == item_id), None)
 
@@ -152,6 +160,13 @@ def sent_to(tx: Transaction, user_id: int, address: str, own: frozenset[str]) ->
     messages = (Message(mail, item, own) for mail, item in found)
     written = (m for m in messages if m.is_sent and not m.is_by_machine and address in m.addressees)
     return sorted(written, key=lambda message: message.mail.dated, reverse=True)
+
+
+def knows_sender(tx: Transaction, user_id: int, name: str) -> bool:
+    """Whether one of the latest mails is from or to someone with this in their name or address."""
+    year = timedelta(days=365)
+    latest = islice(mails.newest_first(tx, user_id, tx.now - year, tx.now + year), MOST_SCANNED)
+    return any(fold(name) in fold(" ".join(people)) for _, people in list(latest))
 
 
 def _answered_by(reply: Message, earlier: Sequence[Message]) -> Iterator[Message]:

@@ -97,6 +97,16 @@ def with_texts(tx: Transaction, user_id: int) -> Iterator[tuple[StoredItem, str]
         yield same_item[0], "".join(contents)
 
 
+def stored_since(
+    tx: Transaction, user_id: int, since: datetime, without: Collection[str]
+) -> Sequence[tuple[StoredItem, str]]:
+    """Of any kind but these, each with its source's name."""
+    named = select(StoredItem, MemorySource.display_name).join(MemorySource)
+    recent = StoredItem.user_id == user_id, StoredItem.stored_at >= since
+    found = named.where(*recent, col(StoredItem.source_kind).not_in(without))
+    return tx.exec(found.order_by(col(StoredItem.id))).all()
+
+
 def last_id(tx: Transaction) -> int:
     return tx.exec(select(func.max(StoredItem.id))).one() or 0
 

@@ -2,18 +2,21 @@
 
 import asyncio
 import hashlib
+from typing import Any
 
 from starlette.responses import Response
 
-from bot.chat.commands.tasks import LONGEST_TASK
 from bot.heartbeat import task_list
-from bot.heartbeat.task_list import TaskFile
+from bot.heartbeat.listing import Listing
+from bot.heartbeat.task_changes import LONGEST_TASK, NotChanged, TaskEditor
+from bot.heartbeat.task_list import TaskFile, Tasks
 from bot.heartbeat.tasks.parser import parse
-from bot.heartbeat.wording import lacking, understood
 from bot.memory.documents import lines
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.visit import Visit
+from bot.settings.schema import Models
+from storage.stores.users import User
 from storage.transaction import Transaction
 
 CLASH = (
@@ -25,23 +28,14 @@ CLASH = (
 async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     app, user = visit.app, visit.user
     tasks = await TaskFile(app.db, app.documents, user).load()
-    kinds = await app.db.read(task_list.source_kinds, user)
+    entries = await app.db.read(_entries, user, tasks, app.settings.models)
     file = (await app.documents.sync(app.db, user, HEARTBEAT)).text
-    entries = [
-        {
-            "task": task,
-            "understood": understood(task, user.zone, tasks.states.get(task.key)),
-            "lacking": lacking(task, app.settings.models, kinds),
-        }
-        for task in tasks.listed.tasks
-    ]
     draft = _typed(visit) if refusal and "file" in visit.fields else None
     clashed = refusal is not None and refusal.status == 409
     return visit.page(
         "tasks",
         refusal,
         entries=entries,
-        guidance=tasks.listed.guidance,
         warnings=tasks.warnings(),
         file=file if draft is None else draft,
         # A draft may overwrite only a file that its writer has been shown.
@@ -55,11 +49,11 @@ async def add(visit: Visit) -> Response:
     if not 0 < len(text) <= LONGEST_TASK:
         return await show(visit, Refusal(422, f"Write a task of 1 to {LONGEST_TASK:,} characters."))
     try:
-        task, _ = await visit.app.db.write(
-            visit.user.id, task_list.add, visit.app.documents, visit.user, text
+        task = await visit.app.db.write(
+            visit.user.id, lambda tx: TaskEditor(tx, visit.app.documents, visit.user).add(text)
         )
-    except task_list.ListFull as full:
-        return await show(visit, Refusal(422, f"Not added. {full}"))
+    except NotChanged as error:
+        return await show(visit, Refusal(422, f"Not added. {error}"))
     return await visit.done("/tasks", "Added." if task else "That is on your list already.")
 
 
@@ -84,6 +78,14 @@ async def save(visit: Visit) -> Response:
     except Refusal as refusal:
         return await show(visit, refusal)
     return await visit.done("/tasks", "Saved. This is how your tasks are understood now.")
+
+
+def _entries(tx: Transaction, user: User, tasks: Tasks, models: Models) -> list[dict[str, Any]]:
+    listing = Listing(tx, user, tasks, models)
+    return [
+        {"task": task, "understood": listing.how(task), "lacking": listing.lacking(task)}
+        for task in (*tasks.listed.tasks, *tasks.listed.notes)
+    ]
 
 
 def _typed(visit: Visit) -> str:

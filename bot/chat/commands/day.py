@@ -1,0 +1,44 @@
+"""/today and /waiting, and the button that leads from one of their lines to its item."""
+
+from bot.chat.commands.invocation import Invocation, number
+from bot.heartbeat import alerting, news_items, task_list
+from bot.heartbeat.checks import brief
+from bot.heartbeat.finding import Finding
+from bot.schedule.schedule import describe_moment
+from bot.text.markdown import shorten
+from storage.stores import events, mails, own_addresses
+from storage.stores.memory import items
+
+SHOWN_CHARACTERS = 900
+NO_MAIL = "I have no mail of yours. Connect an account with `tidings sources add`."
+NO_ADDRESS = "I do not know which mail is yours. Tell me with `/addresses add` and your address."
+
+
+def today(call: Invocation) -> None:
+    page = brief.today(call.tx, call.user)
+    call.say(page.text, page.buttons)
+
+
+def waiting(call: Invocation) -> None:
+    tx, user = call.tx, call.user
+    tasks = task_list.current(tx, call.services.documents, user)
+    page = brief.waiting(tx, user, tasks, number(call.argument) or 0)
+    if not mails.has_any(tx, user.id):
+        page.parts.append(NO_MAIL)
+    elif not own_addresses.of_user(tx, user.id):
+        page.parts.append(NO_ADDRESS)
+    call.say(page.text, page.buttons)
+
+
+def show(call: Invocation) -> str | None:
+    tx, user = call.tx, call.user
+    if (item := items.get(tx, user.id, number(call.argument) or 0)) is None:
+        return "I no longer have that."
+    [shown] = news_items.of_items(tx, [item.id])
+    coming = (one.starts_at for one in events.of_item(tx, item.id) if one.ends_at > tx.now)
+    when = describe_moment(next(coming, item.timestamp), user.zone)
+    text = f"{when}\n{shorten(shown.text, SHOWN_CHARACTERS)}"
+    alerting.show(
+        tx, user, Finding("notify", text, "medium", "You asked to see it", [shown], timely=True)
+    )
+    return None

@@ -1,0 +1,1 @@
+"""The tasks that code decides by the clock, from what has and has not happened."""

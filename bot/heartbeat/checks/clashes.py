@@ -1,0 +1,69 @@
+"""Events that overlap, in any of a user's calendars."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.heartbeat.checks.result import Check, Matter, Result
+from bot.sources import availability, wording
+from bot.text.markdown import plural
+from storage.database import Database
+from storage.stores import events
+from storage.stores.events import Event
+from storage.transaction import Transaction
+
+FURTHEST = timedelta(days=2 * 366)
+MOST_CLASHES = 5000
+LOOK_AGAIN = timedelta(days=1)
+
+Pair = tuple[Event, Event]
+
+
+async def check(db: Database, check: Check) -> Result:
+    now = db.clock()
+    stored = await db.read(events.between, check.user.id, now, now + FURTHEST)
+    counts = Counter(event.item_id for event in stored)
+    # Repeats are kept only for the next weeks, and a single event may lie beyond them.
+    last = max([now, *(event.ends_at for event in stored if counts[event.item_id] == 1)])
+    far = await availability.agenda(db, check.user, now, min(last, now + FURTHEST))
+    found = sorted(events.once_each([*stored, *far.events]), key=lambda event: event.starts_at)
+    return Result(now + LOOK_AGAIN, await db.read(_matters, check, found))
+
+
+def among(found: Sequence[Event]) -> list[Pair]:
+    """One meeting that two calendars hold under different ids is no clash."""
+    once = {
+        (one.title.casefold(), one.starts_at, one.ends_at): one for one in found if one.blocks_time
+    }
+    return [
+        pair
+        for pair, _ in zip(
+            availability.clashes([*once.values()]), range(MOST_CLASHES), strict=False
+        )
+    ]
+
+
+def _matters(tx: Transaction, check: Check, found: Sequence[Event]) -> list[Matter]:
+    """Two series that meet every week are one matter."""
+    repeating = {series.item_id for series in events.repeating(tx, check.user.id)}
+    by_name: defaultdict[str, list[Pair]] = defaultdict(list)
+    for pair in among(found):
+        names = (
+            one.title if one.item_id in repeating else f"{one.title} {one.starts_at.isoformat()}"
+            for one in pair
+        )
+        by_name["\n".join(sorted(names))].append(pair)
+    return [_matter(tx, check, name, pairs) for name, pairs in by_name.items()]
+
+
+def _matter(tx: Transaction, check: Check, name: str, pairs: Sequence[Pair]) -> Matter:
+    # The newer is the likelier to be answered or moved, so the alert's buttons are for it.
+    older, newer = sorted(pairs[0], key=lambda event: event.item_id)
+    zone = check.user.zone
+    text = f"{wording.named(newer, zone)} clashes with {wording.named(older, zone)}."
+    if len(pairs) > 1:
+        text += f" They clash {plural(len(pairs) - 1, 'more time')}."
+    ends_at = min(event.ends_at for event in pairs[-1])
+    matter = check.matter(tx, name, text, [newer.item_id], quoted=[older.item_id], stale_at=ends_at)
+    return replace(matter, explains=[newer.item_id, older.item_id])

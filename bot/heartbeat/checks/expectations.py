@@ -1,0 +1,164 @@
+"""Whether the item that a user is waiting for has come, and saying so once if it has not."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bot.heartbeat.checks.result import Check, Matter, Result
+from bot.heartbeat.tasks.rule import Rule, searchable
+from bot.memory.item import CONVERSATION
+from bot.schedule.schedule import Every, Once, describe_moment, load
+from bot.sources.mail.threads import Message, Thread
+from bot.sources.readers.mail_facts import Bulk
+from bot.text.addresses import address_of
+from bot.text.markdown import shorten
+from storage.stores import alerts, evidence, mails, own_addresses
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
+from storage.transaction import Transaction
+
+OUR_OWN = (CONVERSATION, "heartbeat")
+OVERLAP = timedelta(minutes=1)
+"""A write that was under way at the last look may have stored an item with an earlier time."""
+
+IN_TRANSIT = timedelta(hours=1)
+ASKED_WITHIN, MOST_SENT = timedelta(days=45), 300
+LATE_SHARE = 0.25
+"""After a miss, what comes in this part of the next round is the late one, and not the next."""
+
+ONLY_DELAYED = re.compile(r"delay|will (?:be )?retr|still trying|warning only", re.IGNORECASE)
+
+
+def check(tx: Transaction, check: Check) -> Result:
+    state, zone = check.state, check.user.zone
+    assert state.schedule and state.due_at and state.since and check.task.rule
+    schedule, is_due = load(state.schedule), check.is_due(tx.now)
+    is_once = isinstance(schedule, Once)
+    asked = asked_mail(tx, check.user.id, check.task.rule) if is_once else None
+    outcome = state.outcome
+    if not outcome and (came := _arrival(tx, check, check.task.rule, asked, state.since)):
+        outcome = f"it came {describe_moment(min(came.timestamp, came.stored_at), zone)}"
+    if is_once and outcome:
+        return Result(None, outcome=outcome, finished=True)
+    if asked and (bounce := _bounce(tx, check, asked)):
+        return Result(None, _bounced(tx, check, asked, bounce), "the mail bounced", finished=True)
+    if not is_due:
+        return Result(state.due_at, outcome=outcome)
+    if is_once:
+        outcome = "I could not tell" if check.unchecked() else "it did not come in time"
+        return Result(None, [_missed(tx, check, asked)], outcome, finished=True)
+    next_at = schedule.next_after(tx.now, zone)
+    if outcome:
+        return Result(next_at, since=max(state.due_at, state.since))
+    is_late_until = (
+        tx.now
+        if isinstance(schedule, Every) or not next_at
+        else state.due_at + (next_at - state.due_at) * LATE_SHARE
+    )
+    return Result(next_at, [_missed(tx, check, None)], since=is_late_until)
+
+
+def asked_mail(tx: Transaction, user_id: int, rule: Rule) -> Thread | None:
+    """The thread of the user's latest mail to the one whom they expect, if that has no answer."""
+    if not rule.only("from").groups:
+        return None
+    for _, item in mails.sent_since(tx, user_id, tx.now - ASKED_WITHIN, MOST_SENT):
+        people = " ".join(item.recipients)
+        if rule.only("from").matches(searchable(author=people)):
+            text = items.text_of(tx, item)
+            if rule.matches(searchable(author=people, title=item.title, source="email", text=text)):
+                return Thread.around(tx, user_id, item.id)
+    return None
+
+
+def _arrival(
+    tx: Transaction, check: Check, rule: Rule, asked: Thread | None, since: datetime
+) -> StoredItem | None:
+    user_id, looked_at = check.user.id, check.state.checked_at
+    start = since if check.is_due(tx.now) or not looked_at else max(since, looked_at - OVERLAP)
+    was_news, own = evidence.news_since(tx, user_id, since), own_addresses.of_user(tx, user_id)
+    names_source = any(term.field == "source" for term in rule.terms())
+    for item, source_name in items.stored_since(tx, user_id, start, OUR_OWN):
+        mail = mails.get(tx, user_id, item.id)
+        # A source's backlog is stored now, but did not come now.
+        if not (item.id in was_news or (mail and mail.dated >= since - IN_TRANSIT)):
+            continue
+        if mail and ((message := Message(mail, item, own)).is_sent or message.is_by_machine):
+            continue
+        if item.source_kind == "calendar" and not names_source:
+            continue
+        source = f"{item.source_kind} {item.source_id} {source_name}"
+        text = items.text_of(tx, item)
+        if rule.matches(searchable(author=item.author, title=item.title, source=source, text=text)):
+            return item
+        # They may answer from another address, or a colleague may answer for them.
+        if asked and asked.message(item.id) and not asked.awaited:
+            return item
+    return None
+
+
+def _bounce(tx: Transaction, check: Check, asked: Thread) -> StoredItem | None:
+    if (sent := asked.last_sent) is None or not check.task.rule:
+        return None
+    senders = check.task.rule.only("from")
+    wanted = [one for one in asked.awaited if senders.matches(searchable(author=one))]
+    for mail, item in mails.with_bulk(tx, check.user.id, Bulk.BOUNCE, sent.mail.dated):
+        text = f"{item.title}\n{items.text_of(tx, item)}"
+        is_about_them = any(address_of(one) in text.lower() for one in wanted)
+        is_about_it = mail.thread == sent.mail.thread and wanted and len(sent.addressees) == 1
+        if (is_about_them or is_about_it) and not ONLY_DELAYED.search(text[:500]):
+            return item
+    return None
+
+
+def _bounced(tx: Transaction, check: Check, asked: Thread, bounce: StoredItem) -> list[Matter]:
+    if alerts.on_item(tx, check.user.id, bounce.id, bounce.stored_at):
+        return []  # A filter or triage has told them.
+    assert asked.last_sent
+    sent = asked.last_sent
+    text = f"Your mail {_subject(sent)} to {_people(asked)} bounced, so no answer will come."
+    matter = check.matter(tx, f"bounce {bounce.id}", text, [bounce.id], quoted=[sent.id])
+    return [replace(matter, explains=[bounce.id])]
+
+
+def _missed(tx: Transaction, check: Check, asked: Thread | None) -> Matter:
+    assert check.state.due_at and check.task.rule
+    deadline, wanted = (
+        describe_moment(check.state.due_at, check.user.zone),
+        check.task.rule.describe(),
+    )
+    sent = asked.last_sent if asked and asked.awaited else None
+    if unchecked := check.unchecked():
+        names = " and ".join(f"“{source.name}”" for source in unchecked)
+        text = (
+            f"I could not tell whether what you expected ({wanted}) came by {deadline}, "
+            f"as I could not read {names}. Please look yourself."
+        )
+        sent = None
+    elif asked and sent:
+        text = " ".join(
+            [
+                f"No reply from {_people(asked)} by {deadline} to {_subject(sent)}.",
+                *_remarks(asked, sent),
+            ]
+        )
+    else:
+        text = f"What you expected ({wanted}) has not come by {deadline}."
+    return check.matter(
+        tx, check.state.due_at.isoformat(), text, [sent.id] if sent else [], timely=True
+    )
+
+
+def _remarks(asked: Thread, sent: Message) -> Iterator[str]:
+    later = asked.messages[asked.messages.index(sent) + 1 :]
+    if any(one.mail.bulk == Bulk.AUTO_REPLY for one in later):
+        yield "Only an automatic reply came."
+
+
+def _subject(sent: Message) -> str:
+    return f"“{shorten(sent.item.title, 100)}”"
+
+
+def _people(asked: Thread) -> str:
+    return shorten(", ".join(asked.awaited), 150)

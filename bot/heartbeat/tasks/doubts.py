@@ -1,0 +1,96 @@
+"""Signs that our parser has not understood all of a line: a time left over, or another language."""
+
+import re
+
+from bot.heartbeat.tasks import wording
+from bot.heartbeat.tasks.timing import masked
+from bot.schedule import languages
+from bot.schedule.english import DURATION
+from bot.schedule.phrases import find_phrases
+from bot.schedule.vocabulary import fold, pattern
+from bot.text.words import word_set
+
+ENGLISH = word_set("""
+    the my our your when whenever if about from any anything with and are that this there has have
+    not never don't please should it's what which new mails emails urgent only always each every
+    for of to at by""")
+NEEDS_A_CLOCK = pattern(
+    rf"\b(?:{DURATION} (?:before|ahead|prior|in advance|after)"
+    rf"|(?:within|for|after|than|in) {DURATION}|(?:before|after) (?:each|every|any)"
+    r"|(?:day|night|evening|morning|week) before|(?:just|right|shortly) (?:before|after)"
+    r"|(?:by|until|till|before) (?:the )?(?:end|close|eod|eow|cob|christmas|easter|lunch|then|\d+)"
+    r"|(?:over|during) (?:the |my )?(?:christmas|easter|holidays?|vacation|weekend)"
+    r"|(?:every|each) (?:single|few|couple|other|\d\S*))\b"
+)
+ABSENCE = pattern(
+    r"\b(?:(?:ha|doe|di|do|have|i|are)[sd]?(?:n't| not)(?: \w+){0,2}? "
+    r"(?:repl|answer|respon|hear|arriv|come|writ|sen[dt]|get|got|confirm|sign|show|turn)\w*"
+    r"|no (?:reply|answer|response|word)|unanswered|(?:nobody|no one) (?:\w+ )?(?:repl|answer)\w*"
+    r"|(?:if|when) no|(?:goes|gone|stays?) (?:quiet|silent)"
+    r"|clash\w*|double[- ]?book\w*|overlap\w*)\b"
+)
+"""What fails to happen is in no new item, so a watch would never see it."""
+
+FOREIGN_TIME = re.compile(
+    r"\b\d\d?(?::\d\d|\.\d\d?\.| ?(?:uhr|uur|h\b|h\d\d))|\b(?:um|a las|alle|as|a|в|bis) \d+"
+    r"|\b(?:jede[nrs]?|taglich|wochentlich|werktags|cada|todos los|chaque|tous les|ogni|кажд\w+"
+    r"|ежедневно|minuten?|minutos?|минут\w*|stunden?|horas?|heures?|час\w*|tagen|dias|jours"
+    r"|wochen?\w*|semanas?|semaines?|week-ends?)\b"
+    r"|[每毎].|周末|週末|之前|までに?|\d+ ?[点時时分天日]|[天时钟間]内"
+)
+SILENCE = re.compile(r"\b(?:no|not|don't|never|only|pause|hold|mute|quiet|silent|stop|leave me)\b")
+ABSENT_FOR = re.compile(
+    r"\b(?:until|till|over|during|while|on) (?:\S+ ){0,3}?"
+    r"(?:\w+day|back|away|vacation|christmas|easter|week\w*|\d\S*)\b"
+)
+UNSPACED = re.compile("[ぁ-鿿]")
+
+
+def is_foreign(text: str) -> bool:
+    """Chinese and Japanese are, unless the parser knows the request or the rule of conduct."""
+    words = set(wording.words_of(masked(text)))
+    if UNSPACED.search(masked(text)) and not words & ENGLISH:
+        return not (wording.asks_anywhere(text) or wording.is_conduct(text))
+    has_english = words & ENGLISH or any(word.endswith(("ing", "ly")) for word in words)
+    if (
+        (has_english and text.isascii())
+        or words & {"the", "when", "if"}
+        or wording.asks_anywhere(text)
+        or wording.is_conduct(text)
+    ):
+        return False
+    # A label such as "Flight delays" has too few words to show its language.
+    return len(words) > 2 or not "".join(words).isascii()
+
+
+def time_hint(text: str) -> str:
+    """The words that seem to name a time, or to need a clock. Empty if there are none."""
+    folded = masked(text)
+    if found := NEEDS_A_CLOCK.search(folded) or ABSENCE.search(folded):
+        return text[found.start() : found.end()]
+    for phrase in find_phrases(folded):
+        # "The weekly report" and "Monday's meeting" are things, but "by Monday" is a time.
+        has_preposition = folded[: phrase.start].endswith(("by ", "until ", "till ", "before "))
+        if has_preposition or not phrase.weak or phrase.end == len(folded.rstrip(".! ")):
+            return text[phrase.start : phrase.end]
+    if folded.isascii() and not is_foreign(text):
+        return ""
+    found = FOREIGN_TIME.search(languages.plain(folded))
+    return found[0] if found else next((word for word, _ in languages.days_named(folded)), "")
+
+
+def needs_a_clock(text: str) -> str:
+    """In a scheduled task, whose other times are its subject, words that make it something else."""
+    found = re.search(r"\b(?:before|after) (?:each|every|any)\b", masked(text))
+    return found[0] if found else ""
+
+
+def pause_hint(text: str) -> str:
+    """In guidance, a time for which alerts may have to be held. Hours alone are quiet hours."""
+    if not (SILENCE.search(fold(text)) or not text.isascii() or is_foreign(text)):
+        return ""
+    for phrase in find_phrases(text):
+        if phrase.when.names_day and (phrase.when.recurring or not phrase.weak):
+            return text[phrase.start : phrase.end]
+    found = ABSENT_FOR.search(masked(text))
+    return found[0] if found else ""
