@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.heartbeat.tasks import parser
+from bot.heartbeat.tasks import sections
 from storage.stores.evidence import Evidence
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (
@@ -85,14 +85,14 @@ async def test_second_looks_that_name_one_task_each_still_work(rig, model):
 
 async def test_a_thousand_tasks_all_work_and_the_file_is_read_once(rig):
     await write_tasks(rig, filters(1000))
-    readings = parser._read_file.cache_info().misses
+    readings = sections.read_file.cache_info().misses
     assert len(await hear(rig, "It says word999x.")) == 1
     await rig.app.ticks.trigger((await rig.user()).id)
     [first] = await rig.say("/tasks")
     assert "/tasks page 2" in first.text
     assert "word50x" not in first.text
     assert "1000. " in await rig.ask("/tasks page 20")
-    assert parser._read_file.cache_info().misses == readings
+    assert sections.read_file.cache_info().misses == readings
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from bot.memory.item import Item
 from bot.sources.news import take_in
-from storage.stores import heartbeats
+from storage.stores import heartbeats, task_states
 from tests.fakes.model import Call, Fail, Hang
 from tests.heartbeat.support import alert_on, entries, hear, live, logged, state, write_tasks
 from tests.support import eventually
@@ -163,7 +163,7 @@ async def test_chat_shows_a_warning_beside_its_task_with_no_line_number(rig):
 @pytest.mark.parametrize(("day", "runs"), [("Sunday", 1), ("Christmas", 0)])
 async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day, runs):
     def misread(tx, user_id):
-        for task in heartbeats.task_states(tx, user_id).values():
+        for task in task_states.of_user(tx, user_id).values():
             if task.active:
                 task.schedule, task.due_at = "cron 15 9 * * *", tx.now.replace(minute=15)
 
@@ -176,6 +176,6 @@ async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day
 
 
 async def test_the_model_hears_what_was_not_understood_in_a_task_that_it_adds(rig, model):
-    model.script(Call("watch", {"task": "Remind me an hour before each meeting"}))
-    await rig.say("warn me an hour before meetings")
-    assert "an hour" in model.requests[-1].last.partition("before each event.")[2]
+    model.script(Call("watch", {"task": "Expect from:dana by 2020-01-01"}))
+    await rig.say("expect Dana's mail")
+    assert "has passed" in model.requests[-1].last

@@ -14,6 +14,11 @@ ENGLISH = word_set("""
     the my our your when whenever if about from any anything with and are that this there has have
     not never don't please should it's what which new mails emails urgent only always each every
     for of to at by""")
+OTHER_LANGUAGES = word_set("""
+    der das und nicht wenn mir mich ich ein eine keine bei von el los las que una del hasta cuando
+    por para le les une des pas je moi quand est il che di non het een niet de la""")
+"""Common words, for a line that starts like English: "No me molestes hasta el lunes"."""
+
 NEEDS_A_CLOCK = pattern(
     rf"\b(?:{DURATION} (?:before|ahead|prior|in advance|after)"
     rf"|(?:within|for|after|than|in) {DURATION}|(?:before|after) (?:each|every|any)"
@@ -31,13 +36,18 @@ ABSENCE = pattern(
 )
 """What fails to happen is in no new item, so a watch would never see it."""
 
-FOREIGN_TIME = re.compile(
-    r"\b\d\d?(?::\d\d|\.\d\d?\.| ?(?:uhr|uur|h\b|h\d\d))|\b(?:um|a las|alle|as|a|в|bis) \d+"
-    r"|\b(?:jede[nrs]?|taglich|wochentlich|werktags|cada|todos los|chaque|tous les|ogni|кажд\w+"
-    r"|ежедневно|minuten?|minutos?|минут\w*|stunden?|horas?|heures?|час\w*|tagen|dias|jours"
-    r"|wochen?\w*|semanas?|semaines?|week-ends?)\b"
-    r"|[每毎].|周末|週末|之前|までに?|\d+ ?[点時时分天日]|[天时钟間]内"
+REPEATS = re.compile(
+    r"\b(?:jede[nrs]?|taglich|wochentlich|werktags|cada|todos los|chaque|tous les|ogni|кажд\w+"
+    r"|ежедневно|nightly|daily|weekly|monthly)\b|[每毎]."
 )
+FOREIGN_TIME = re.compile(
+    rf"{REPEATS.pattern}|\b(?:um|a las|alle|as|a|в|bis|hasta el|jusqu'au) \d+"
+    r"|\b\d\d?(?::\d\d|\.\d\d?\.| ?(?:uhr|uur|h\b|h\d\d))"
+    r"|\b(?:minuten?|minutos?|минут\w*|stunden?|horas?|heures?|час\w*|tagen|dias|jours"
+    r"|wochen?\w*|semanas?|semaines?|week-ends?)\b"
+    r"|周末|週末|之前|までに?|\d+ ?[点時时分天日]|[天时钟間]内"
+)
+NEGATIVE = re.compile("不要|别|勿|没|未收|未回|ない|なけれ")
 SILENCE = re.compile(r"\b(?:no|not|don't|never|only|pause|hold|mute|quiet|silent|stop|leave me)\b")
 ABSENT_FOR = re.compile(
     r"\b(?:until|till|over|during|while|on) (?:\S+ ){0,3}?"
@@ -47,20 +57,20 @@ UNSPACED = re.compile("[ぁ-鿿]")
 
 
 def is_foreign(text: str) -> bool:
-    """Chinese and Japanese are, unless the parser knows the request or the rule of conduct."""
     words = set(wording.words_of(masked(text)))
-    if UNSPACED.search(masked(text)) and not words & ENGLISH:
-        return not (wording.asks_anywhere(text) or wording.is_conduct(text))
-    has_english = words & ENGLISH or any(word.endswith(("ing", "ly")) for word in words)
-    if (
-        (has_english and text.isascii())
-        or words & {"the", "when", "if"}
-        or wording.asks_anywhere(text)
-        or wording.is_conduct(text)
-    ):
-        return False
+    english = len(words & ENGLISH) + any(word.endswith(("ing", "ly")) for word in words)
+    others = words & OTHER_LANGUAGES or {word for word in words if not word.isascii()}
+    if UNSPACED.search(masked(text)) or others:
+        return english <= len(words & OTHER_LANGUAGES)
     # A label such as "Flight delays" has too few words to show its language.
-    return len(words) > 2 or not "".join(words).isascii()
+    return len(words) > 2 and not (
+        english or wording.asks_anywhere(text) or wording.is_conduct(text)
+    )
+
+
+def is_familiar(text: str) -> bool:
+    """Chinese or Japanese in which the parser knows a request or a rule of conduct."""
+    return bool(UNSPACED.search(text)) and (wording.asks_anywhere(text) or wording.is_conduct(text))
 
 
 def time_hint(text: str) -> str:
@@ -79,10 +89,9 @@ def time_hint(text: str) -> str:
     return found[0] if found else next((word for word, _ in languages.days_named(folded)), "")
 
 
-def needs_a_clock(text: str) -> str:
-    """In a scheduled task, whose other times are its subject, words that make it something else."""
-    found = re.search(r"\b(?:before|after) (?:each|every|any)\b", masked(text))
-    return found[0] if found else ""
+def is_no_schedule(text: str) -> bool:
+    """Whether the words of a task with a time may make it a pause, a deadline or a lead time."""
+    return bool(NEGATIVE.search(text) or re.search(r"(?:before|after) e(?:ach|very)", masked(text)))
 
 
 def pause_hint(text: str) -> str:

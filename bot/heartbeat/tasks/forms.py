@@ -102,7 +102,7 @@ class Form:
     def _lead_time(self, task: Task) -> Task:
         english = fold(self.english)
         # A guest's name is looked for in the whole event.
-        rule = self.rule() if self.filter else _mentioning(f"{self.topic} {self.sender}")
+        rule = _mentioning(f"{self.topic} {self.sender}")
         return replace(
             task,
             kind="lead",

@@ -130,13 +130,15 @@ def understand(text: str, marks: Marks) -> Meaning:
     unused = _unused_words(request, kind)
     is_scheduled = timing is not None and not timing.unread and not waits_for_news
     if is_scheduled:
-        hint = doubts.needs_a_clock(request)
+        hint = timing.words if timing and doubts.is_no_schedule(request) else ""
     elif kind == "watch":
         hint = doubts.time_hint(request) or (timing.unread if timing else "")
     else:
         hint = _other_lead_time(request) or "" if kind == "events" else ""
-    if is_scheduled and own and doubts.is_foreign(request):
-        hint = doubts.time_hint(request)  # Of "16:00 jeden Freitag", only the hour was read.
+    if is_scheduled and own and doubts.is_foreign(request) and not doubts.is_familiar(request):
+        hint = hint or doubts.time_hint(
+            request
+        )  # Of "16:00 jeden Freitag", only the hour was read.
     return Meaning(
         task,
         timing,
@@ -154,13 +156,13 @@ def understand(text: str, marks: Marks) -> Meaning:
 def as_guidance(text: str, said: str, is_under_rules: bool) -> Meaning:
     """`text` is what the models are shown, and `said` the line without its heading."""
     form = form_of(said)
-    is_foreign = not is_under_rules and doubts.is_foreign(said)
+    is_foreign = not (is_under_rules or doubts.is_familiar(said)) and doubts.is_foreign(said)
     return Meaning(
         Task(key_of(text), text, "guidance"),
         timing=None,
         waits_for_news=False,
         form=form if form and form.kind in ("pause", "mute") else None,
-        hint=doubts.time_hint(said) if is_foreign else doubts.pause_hint(said),
+        hint=doubts.pause_hint(said) or (doubts.time_hint(said) if is_foreign else ""),
         is_foreign=is_foreign,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.heartbeat.tasks.doubts import is_familiar, time_hint
 from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.lines import LIMIT, split_lines, within_limit
 from bot.heartbeat.tasks.meaning import Meaning, key_of
@@ -83,12 +84,14 @@ def _read_line(
         except UnclearTime as error:
             why = f"The model took the time as “{form.when}”. {str(error).rstrip('.')}"
         else:
+            hint = hint or time_hint(form.english)
             if hint and found.kind in ("watch", "guidance") and not found.quiet_hours:
                 remarks = (f"this is {_name(found)}, so nothing is timed by “{hint}”.",)
             return found, remarks, question
     problem = f"“{hint}” seems to need a clock" if hint else "this may not be English"
     doubt = f"{problem}, and the line is only {_name(task)}. {why}."
-    warnings = warnings or (f"{doubt} {HOW_TO_SAY}" if hint else doubt,)
+    if hint or question.key in forms or not is_familiar(task.text):
+        warnings = warnings or (f"{doubt} {HOW_TO_SAY}" if hint else doubt,)
     return task, warnings, question if len(task.text) <= LONGEST_QUESTION else None
 
 

@@ -115,7 +115,7 @@ NOT_A_NAME = re.compile(r"(?:the|my|our|an?|he|she|they|it|i|we|someone|anyone|n
 
 @cached_by_line
 def form_of(text: str) -> Form | None:
-    text = text.rstrip(".! ")
+    text = re.sub(r"(?i),? (?:please|thanks)$", "", text[: LONGEST + 9].rstrip(".! "))
     return next(_forms(text), None) if len(text) <= LONGEST else None
 
 

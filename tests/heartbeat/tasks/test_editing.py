@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, seed, settings
 from hypothesis import strategies as st
 
-from bot.heartbeat.tasks.editing import add_task, remove_task
+from bot.heartbeat.tasks.editing import add_task, line_for, remove_task
 from bot.heartbeat.tasks.parser import parse
 from bot.heartbeat.tasks.template import DEFAULT
 from tests.heartbeat.tasks.files import FILES
@@ -58,7 +58,7 @@ def test_a_new_task_joins_the_list():
     "words",
     [
         "the plumber's reply",
-        "Never mind\nthe rest",
+        "two\nlines",
         "[x] ~~a~~ **b** <!-- c",
         "# Completed -->",
         "Rules:",
@@ -117,5 +117,8 @@ def test_any_file_can_be_read(text):
 @settings(max_examples=300, deadline=None, database=None)
 @given(ANY_FILE, LINES.filter(str.split))
 def test_adding_then_removing_changes_nothing(text, words):
-    assume(add_task(text, words) != text)
-    check_round_trip(text, words)
+    assume((edited := add_task(text, words)) != text)
+    line, wanted = line_for(words)
+    assume(wanted.key not in {old.key for old in (*read(text).tasks, *read(text).notes)})
+    assert line in edited.lstrip("\ufeff").splitlines()
+    assert remove_task(edited, wanted) == text
