@@ -84,7 +84,8 @@ def _due(tx: Transaction, user: User, tasks: Tasks, with_news: bool) -> list[Che
 
 def _relied_on(task: Task, connected: Sequence[Source]) -> list[Source]:
     if task.kind != "expectation" or not task.rule:
-        return [one for one in connected if any(yields(one, kind) for kind in task.needs)]
+        needs = (EMAIL, "calendar") if task.kind == "brief" else task.needs
+        return [one for one in connected if any(yields(one, kind) for kind in needs)]
     if named := [term.value.lower() for term in task.rule.terms() if term.field == "source"]:
         words = {one.id: f"{one.source_kind} {one.source_id}".lower() for one in connected}
         return [one for one in connected if any(name in words[one.id] for name in named)]

@@ -72,8 +72,10 @@ def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> st
         case "scheduled" | "brief" | "expectation" if task.schedule:
             schedule = load(state.schedule) if state and state.schedule else task.schedule
             return _timed(task, schedule, zone, state)
-        case "pause" if task.pause:
-            held = pause.load(state.pause) if state and state.pause else task.pause
+        case "pause":
+            held = (state.pause and pause.load(state.pause)) if state else task.pause
+            if not held:
+                return "a pause that is not in force"
             return f"a pause: alerts wait {held.describe(zone)}, and then come in one digest"
         case "lead":
             guests = " or has a guest from outside your domain" * task.with_outsiders

@@ -136,7 +136,7 @@ def _plan(task: Task) -> str:
 
 def _is_outdated(state: TaskState, task: Task) -> bool:
     """Whether the stored schedule comes from another reading of the same words."""
-    if task.pause or task.kind in CHECKED_AT_ONCE:
+    if task.kind == "pause" or task.kind in CHECKED_AT_ONCE:
         return state.since is None
     if task.kind not in SCHEDULED or task.schedule is None:
         return state.due_at is not None

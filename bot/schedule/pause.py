@@ -22,6 +22,10 @@ DAY_OF = pattern(r"(?:during|over|at|on) (?:the )?")
 HOW = "Say how long, as in “until 4 January”, “for 2 hours” or “on weekends”."
 
 
+class TooLong(UnclearTime):
+    pass
+
+
 @dataclass(frozen=True)
 class Stretch:
     start: datetime
@@ -114,9 +118,7 @@ def _midnight(moment: datetime, zone: ZoneInfo) -> datetime:
 def _checked(stretch: Stretch, now: datetime, zone: ZoneInfo) -> Stretch:
     if stretch.end - max(stretch.start, now) > LONGEST:
         until = describe_moment(stretch.end, zone)
-        raise UnclearTime(
-            f"That would be until {until}. A pause lasts {LONGEST.days} days at most."
-        )
+        raise TooLong(f"That would be until {until}. A pause lasts {LONGEST.days} days at most.")
     return Stretch(stretch.start.astimezone(UTC), stretch.end.astimezone(UTC))
 
 

@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import median
 from zoneinfo import ZoneInfo
 
 from bot.agent.work import Work

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.heartbeat.tasks import sections
+from bot.heartbeat.tasks import parser, sections
 from storage.stores.evidence import Evidence
 from tests.fakes.model import Hang
 from tests.heartbeat.support import (

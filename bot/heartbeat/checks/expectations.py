@@ -50,7 +50,7 @@ def check(tx: Transaction, check: Check) -> Result:
         return Result(None, [_missed(tx, check, asked)], outcome, finished=True)
     next_at = schedule.next_after(tx.now, zone)
     if outcome:
-        return Result(next_at, since=max(state.due_at, state.since))
+        return Result(next_at, since=tx.now + timedelta.resolution)
     is_late_until = (
         tx.now
         if isinstance(schedule, Every) or not next_at

@@ -1,6 +1,9 @@
 """Signs that our parser has not understood all of a line: a time left over, or another language."""
 
 import re
+from functools import cache
+
+from stop_words import get_stop_words  # type: ignore[import-untyped]
 
 from bot.heartbeat.tasks import wording
 from bot.heartbeat.tasks.timing import masked
@@ -8,17 +11,8 @@ from bot.schedule import languages
 from bot.schedule.english import DURATION
 from bot.schedule.phrases import find_phrases
 from bot.schedule.vocabulary import fold, pattern
-from bot.text.words import word_set
 
-ENGLISH = word_set("""
-    the my our your when whenever if about from any anything with and are that this there has have
-    not never don't please should it's what which new mails emails urgent only always each every
-    for of to at by""")
-OTHER_LANGUAGES = word_set("""
-    der das und nicht wenn mir mich ich ein eine keine bei von el los las que una del hasta cuando
-    por para le les une des pas je moi quand est il che di non het een niet de la""")
-"""Common words, for a line that starts like English: "No me molestes hasta el lunes"."""
-
+COMPARED_WITH = ("de", "es", "fr", "pt", "it", "nl", "sv", "da", "pl", "tr")
 NEEDS_A_CLOCK = pattern(
     rf"\b(?:{DURATION} (?:before|ahead|prior|in advance|after)"
     rf"|(?:within|for|after|than|in) {DURATION}|(?:before|after) (?:each|every|any)"
@@ -53,19 +47,31 @@ ABSENT_FOR = re.compile(
     r"\b(?:until|till|over|during|while|on) (?:\S+ ){0,3}?"
     r"(?:\w+day|back|away|vacation|christmas|easter|week\w*|\d\S*)\b"
 )
+LAST_LATIN = "ɏ"
 UNSPACED = re.compile("[ぁ-鿿]")
 
 
 def is_foreign(text: str) -> bool:
-    words = set(wording.words_of(masked(text)))
-    english = len(words & ENGLISH) + any(word.endswith(("ing", "ly")) for word in words)
-    others = words & OTHER_LANGUAGES or {word for word in words if not word.isascii()}
-    if UNSPACED.search(masked(text)) or others:
-        return english <= len(words & OTHER_LANGUAGES)
-    # A label such as "Flight delays" has too few words to show its language.
-    return len(words) > 2 and not (
-        english or wording.asks_anywhere(text) or wording.is_conduct(text)
-    )
+    """By its common words. A label such as "Flight delays" has none, and counts as English."""
+    folded = masked(text)
+    if folded.isascii() and wording.REQUEST.match(folded):
+        return False
+    words = re.findall(r"[^\W\d_]+", folded.lower())
+    english, others = _common_words()
+    for_english = sum(word in english for word in words)
+    against = sum(word in others or max(word) > LAST_LATIN for word in words)
+    if for_english or against:
+        return against >= for_english
+    is_label = len(words) <= 2 or wording.is_conduct(folded) or {*words} & wording.GENERIC_WORDS
+    return not (is_label and "".join(words).isascii())
+
+
+@cache
+def _common_words() -> tuple[set[str], set[str]]:
+    """Those that only English has, and those that only other languages have."""
+    english = {*get_stop_words("en"), *wording.GENERIC_WORDS}
+    others = {word for language in COMPARED_WITH for word in get_stop_words(language)}
+    return english - others, others - english
 
 
 def is_familiar(text: str) -> bool:
@@ -83,7 +89,7 @@ def time_hint(text: str) -> str:
         has_preposition = folded[: phrase.start].endswith(("by ", "until ", "till ", "before "))
         if has_preposition or not phrase.weak or phrase.end == len(folded.rstrip(".! ")):
             return text[phrase.start : phrase.end]
-    if folded.isascii() and not is_foreign(text):
+    if not is_foreign(text):
         return ""
     found = FOREIGN_TIME.search(languages.plain(folded))
     return found[0] if found else next((word for word, _ in languages.days_named(folded)), "")

@@ -37,9 +37,10 @@ def add_task(text: str, task_text: str) -> str:
     lines = split_lines(text)
     # The parser is the judge of whether a line means, in its place, just what it means alone.
     for place in _places(lines, before):
-        edited = _inserted(text, place, line)
-        if _adds_only(wanted, before, _read(edited)):
-            return edited
+        for written in (line, LITERAL + " ".join(task_text.split())):
+            edited = _inserted(text, place, written)
+            if _adds_only(wanted, before, _read(edited)):
+                return edited
     # No heading, fence or comment can reach the very top.
     return _inserted(text, front_matter_length(lines), line)
 

@@ -41,6 +41,12 @@ CUES: dict[FormKind, re.Pattern[str]] = {
 """What the line's English must hold for a kind to be believed."""
 
 BEFORE_EVENTS = pattern(rf"{DURATION} (?:before|ahead of|prior to) (?:each|every|any|all|my|an?)\b")
+EVENTS = pattern(
+    rf"{BEFORE_EVENTS.pattern}(?: of)?(?: my)?(?: ([\w-]+))??"
+    r"(?: (?:meeting|event|appointment|call|session|visit|lesson|class)s?)?(?= with |[,.:]|$)"
+)
+"""In an English line, the word that says which events are meant."""
+
 LENGTH = pattern(rf"\b{DURATION}")
 UNTIL = re.compile(r"\b(?:until|till) [\w :]+")
 AFTER_NOON = re.compile(
@@ -64,6 +70,12 @@ def grounded(form: Form, line: str) -> Form | None:
     if ANYTHING.fullmatch(form.topic):
         form = replace(form, topic="")
     form = _with_time_mended(_with_kind_mended(form, line), line)
+    if (
+        form.kind == "before_event"
+        and form.english == line
+        and (named := EVENTS.search(fold(line)))
+    ):
+        form = replace(form, topic=line[slice(*named.span(1))] if named[1] else "")
     if form.kind not in SEARCHING:
         form = replace(form, sender="", topic="")
     if form.kind == "filter" and not _is_literal(form, line):

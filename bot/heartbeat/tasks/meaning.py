@@ -153,17 +153,20 @@ def understand(text: str, marks: Marks) -> Meaning:
 
 
 @cached_by_line
-def as_guidance(text: str, said: str, is_under_rules: bool) -> Meaning:
+def as_guidance(text: str, said: str, is_under_rules: bool, has_quiet_hours: bool) -> Meaning:
     """`text` is what the models are shown, and `said` the line without its heading."""
     form = form_of(said)
-    is_foreign = not (is_under_rules or doubts.is_familiar(said)) and doubts.is_foreign(said)
+    is_foreign = not is_under_rules and doubts.is_foreign(said)
+    hint = doubts.pause_hint(said)
+    if not (hint or is_under_rules or has_quiet_hours):
+        hint = doubts.time_hint(said)
     return Meaning(
         Task(key_of(text), text, "guidance"),
         timing=None,
         waits_for_news=False,
         form=form if form and form.kind in ("pause", "mute") else None,
-        hint=doubts.pause_hint(said) or (doubts.time_hint(said) if is_foreign else ""),
-        is_foreign=is_foreign,
+        hint=hint,
+        is_foreign=is_foreign and not has_quiet_hours,
     )
 
 

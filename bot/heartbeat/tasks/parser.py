@@ -11,7 +11,8 @@ from bot.heartbeat.tasks.lines import LIMIT, split_lines, within_limit
 from bot.heartbeat.tasks.meaning import Meaning, key_of
 from bot.heartbeat.tasks.sections import read_file
 from bot.heartbeat.tasks.task import Question, Task, TaskList
-from bot.schedule.pause import Stretch
+from bot.schedule.pause import Stretch, TooLong
+from bot.schedule.vocabulary import fold
 from bot.schedule.when import UnclearTime
 
 Forms = Mapping[str, Form | None]
@@ -96,7 +97,13 @@ def _read_line(
 
 
 def _by_form(form: Form, line: Task, now: datetime, zone: ZoneInfo) -> tuple[Task, tuple[str, ...]]:
-    task = form.applied_to(line, now, zone)
+    try:
+        task = form.applied_to(line, now, zone)
+    except TooLong as error:
+        # It stays a pause, so that one whose date has gone keeps its state, and is not begun again.
+        return replace(line, kind="pause", time_words=fold(form.when)), (
+            f"nothing is paused. {error}",
+        )
     if task.schedule and task.schedule.next_after(now, zone) is None:
         return task, (f"{task.schedule.describe(zone)} has passed.",)
     if isinstance(task.pause, Stretch) and task.pause.end <= now:

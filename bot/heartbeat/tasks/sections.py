@@ -146,7 +146,7 @@ class Reader:
         # Without its heading, a line under "Never" would say the opposite.
         needs_title = section.role == "guidance" and not wording.is_conduct(text)
         shown = f"{section.title}: {text}" if needs_title else text
-        meaning = as_guidance(shown, text, section.role == "guidance")
+        meaning = as_guidance(shown, text, section.role == "guidance", hours is not None)
         own_line = replace(node, last=node.children[0].first - 1) if node.children else node
         self._add(
             replace(meaning, task=replace(meaning.task, quiet_hours=hours)), own_line, section.title

@@ -75,7 +75,7 @@ OVERDUE = re.compile(r"\b(?:overdue|past due|(?:is|are) late|not (?:been )?paid|
 DUE = re.compile(r"\b(?:due|invoices?|expir\w+)\b")
 DAYS_BRIEF = re.compile(
     rf"{POLITE}(?:(?:send|give|show) me |run )?"
-    r"(?:/today|(?:the |my |a )?(?:day's|daily|today's) brief)[.!]?"
+    r"(?:/?(?<=/)today|(?:the |my |a )?(?:day's|daily|today's) brief)[.!]?"
 )
 ABOUT_MY_DAY = re.compile(r"\bbrief\w*\b.*\b(?:my|the) day\b|\bmorning brief")
 

@@ -118,7 +118,7 @@ def test_any_file_can_be_read(text):
 @given(ANY_FILE, LINES.filter(str.split))
 def test_adding_then_removing_changes_nothing(text, words):
     assume((edited := add_task(text, words)) != text)
-    line, wanted = line_for(words)
+    wanted = line_for(words)[1]
     assume(wanted.key not in {old.key for old in (*read(text).tasks, *read(text).notes)})
-    assert line in edited.lstrip("\ufeff").splitlines()
+    assert wanted.key in {new.key for new in (*read(edited).tasks, *read(edited).notes)}
     assert remove_task(edited, wanted) == text

@@ -232,3 +232,31 @@ def test_guidance_keeps_the_label_that_gives_it_meaning():
 
 def test_very_deep_nesting():
     assert read("".join(f"{'  ' * depth}- Watch a shop\n" for depth in range(1200))).tasks
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            "### Daily rounds\nSpread these out:\n- Mail: anything new? (look every 4 hours)\n"
+            "- Diary: what is on tomorrow? (look each morning)",
+            [("watch", "every 4 hours"), ("scheduled", "every day at 08:00")],
+        ),
+        ("## Daily chores\n- Look for unpaid bills", [("scheduled", "every day at 09:00")]),
+        ("## Daily\n- Tell me if the bank writes", [("watch", "every day at 09:00")]),
+        ("## 毎週の整理 (nightlyの後)\n- メモを整理", [("scheduled", "every Monday at 09:00")]),
+        ("- from: kim@bank.example, *@bank.example", [("rule", None)]),
+        ("- Remind me an hour before each meeting", [("lead", None)]),
+        ("- Tell me about upcoming meetings 2 hours before", [("lead", None)]),
+        ("- Remind me 15 minutes before each meeting", [("events", None)]),
+        (
+            "- If I don't hear from Kim by noon, tell me",
+            [("expectation", "Mon 7 Dec 2026 12:00 CET")],
+        ),
+    ],
+)
+def test_kinds_and_schedules(text, wanted):
+    zone = ZoneInfo("Europe/Berlin")
+    found = parse(text, datetime(2026, 12, 7, 9, tzinfo=UTC), zone)
+    assert [(t.kind, t.schedule and t.schedule.describe(zone)) for t in found.tasks] == wanted
+    assert found.warnings == ()
