@@ -24,6 +24,9 @@ from storage.stores.users import User
 from storage.stores.versions import Version
 from storage.transaction import Transaction
 
+READING = 2
+"""Raised when lines can mean something new, so that every file is read again after the upgrade."""
+
 KEEP_UNUSED_FORMS = timedelta(days=30)
 """A line that is paused for a while, or taken out and put back, is not asked about again."""
 
@@ -202,4 +205,4 @@ def _stamp(user_folder: Path) -> str:
         status = (user_folder / HEARTBEAT).stat()
     except OSError:
         return "missing"
-    return f"{status.st_size}:{status.st_mtime_ns}"
+    return f"{READING}:{status.st_size}:{status.st_mtime_ns}"

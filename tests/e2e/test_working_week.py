@@ -6,6 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from storage.snapshot import all_of
+from storage.stores.alerts import Alert, Hold
 from storage.stores.heartbeats import Heartbeat
 from tests.checks.support import book, form
 from tests.e2e.process import heard
@@ -68,6 +69,9 @@ async def test_each_kind_fires_exactly_once(tidings, db, telegram, model, doveco
     def mail(subject, text, **headers):
         return dovecot.deliver(subject, text, at=now, **{"sender": DANA} | headers)
 
+    async def both_are_paused():
+        return sum(alert.hold == Hold.PAUSE for alert in await db.read(all_of, Alert)) == 2
+
     async def restart(service):
         await service.kill()
         return await tidings.start()
@@ -109,8 +113,9 @@ async def test_each_kind_fires_exactly_once(tidings, db, telegram, model, doveco
     await reach("10-23 10:50", ONCE[2])
     await reach("10-23 17:00", ONCE[3])
     await reach("10-24 12:00")
-    mail("Outage one", "Down.", precedence="bulk")
-    mail("Outage two", "Down again.", precedence="bulk")
+    for subject in ("Outage one", "Outage two"):
+        mail(subject, "Down.", sender="noreply@status.example")
+    await eventually(both_are_paused)
     await reach("10-25 12:00")
     service = await restart(service)
     await reach("10-26 06:40")

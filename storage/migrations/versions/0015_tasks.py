@@ -53,4 +53,3 @@ def upgrade() -> None:
     op.add_column("alerts", sa.Column("task_id", sa.Integer))
     op.add_column("alerts", sa.Column("stale_at", TIME))
     op.add_column("alerts", sa.Column("buttons", sa.JSON, nullable=False, server_default="[]"))
-    op.execute("UPDATE heartbeats SET tasks_stamp = ''")  # Every file is read again.
