@@ -121,8 +121,8 @@ async def _understood(app: "App", whose: "User", text: str) -> "TaskList":
         try:
             for batch in await reader.batches(unanswered):
                 forms |= (found := await reader.read(work, batch))
-                valid = {key: form for key, form in found.items() if form}
-                await app.db.write(whose.id, understanding.store, whose.id, valid)
+                valid = [question for question in batch if found[question.key]]
+                await app.db.write(whose.id, understanding.store, whose.id, valid, found)
         except (ModelError, Stopped) as error:
             print(f"The model did not read every line. {error}", file=sys.stderr)
     return parse(text, app.db.clock(), whose.zone, forms)

@@ -19,7 +19,7 @@ from bot.text.markdown import excerpt, plural
 from bot.text.phrase import ERASED, Phrase
 from storage.database import Database
 from storage.snapshot import all_of
-from storage.stores import compactions, erasure, history, inbox, questions, versions
+from storage.stores import compactions, erasure, history, inbox, questions, task_states, versions
 from storage.stores.actions import Action
 from storage.stores.users import User
 from storage.traffic import Traffic
@@ -84,10 +84,18 @@ def forget(tx: Transaction, documents: DocumentStore, user: User, batch: Batch) 
     _unquote_stand_ins(tx, user)
     _erase_from_documents(tx, documents, user, phrase)
     marks.drop_unused(tx, user.id)
+    _erase_task_forms(tx, user, phrase)
     memory.erase(tx, user.id, phrase)
     history.conversation(tx, user.id).erasures += 1
     done = "Forgotten. The chat app's own copy, your mail and your own files are yours to delete."
     post(tx, user.id, done, batch.chat)
+
+
+def _erase_task_forms(tx: Transaction, user: User, phrase: Phrase) -> None:
+    """A form holds its line in English too, where the phrase would not be found."""
+    for row in task_states.forms(tx, user.id):
+        if phrase.found_in(row.line):
+            tx.delete(row)
 
 
 def _withdraw_requests(tx: Transaction, user: User, phrase: Phrase) -> None:

@@ -16,7 +16,7 @@ from bot.text.markdown import escape, shorten
 from channels.messages import Button
 from storage.database import Database
 from storage.stores import alerts, deadlines, evidence, heartbeats, history, users
-from storage.stores.alerts import Alert, Announced, Citation, Hold
+from storage.stores.alerts import Alert, Citation, Hold
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -133,8 +133,8 @@ def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
         alert.feedback = feedback
         settled = [item.id for item in alerts.items_of(tx, alert.user_id, alert.id)]
         deadlines.drop_about(tx, alert.user_id, settled)
-        for key in map(alerts.settled_key, settled):
-            tx.merge(Announced(user_id=alert.user_id, key=key, starts_at=tx.now))
+        for item_id in settled:
+            alerts.settle(tx, alert.user_id, item_id)
         condition = alert.condition and alerts.condition(tx, alert.user_id, alert.condition)
         if condition and condition.problem:
             condition.acknowledged = True

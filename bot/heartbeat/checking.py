@@ -69,8 +69,8 @@ def _due(tx: Transaction, user: User, tasks: Tasks, with_news: bool) -> list[Che
         return []
     states, connected = task_states.of_user(tx, user.id), sources.of_user(tx, user.id)
     checks = (
-        Check(user, task, state, _relied_on(task, connected), tx.now)
-        for task in checked
+        Check(user, task, state, _relied_on(task, connected), tx.now, tasks)
+        for task in sorted(checked, key=lambda task: not task.with_prep)
         if (state := states.get(task.key)) and state.active and not state.finished
     )
     return [
@@ -119,7 +119,12 @@ def _commit(tx: Transaction, tick: TickContext, check: Check, result: Result) ->
     state.since, state.checked_at = result.since or state.since, check.began_at
     if result.finished:
         state.wakes = 0
-    matters = {matter.key: matter for matter in result.matters}
+    may_be_muted = check.task.kind not in ("expectation", "brief")
+    matters = {
+        matter.key: matter
+        for matter in result.matters
+        if not (may_be_muted and check.tasks.mutes(matter.finding.description))
+    }
     told = alerts.announced(tx, user_id, matters)
     if check.task.kind in ("clashes", "lead"):
         _close_those_that_ended(tx, user_id, state.id, set(matters))

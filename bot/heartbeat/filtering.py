@@ -52,9 +52,8 @@ async def _filter(tick: TickContext, tasks: Tasks, unruled: Iterator[NewsItem]) 
 
 def _match(unruled: Iterable[NewsItem], tasks: Tasks) -> list[Match]:
     filters = tasks.by_audience("rule")
-    muted = [note.rule for note in tasks.listed.notes if note.rule]
     return [
-        (one.evidence_id, rules.match(one, filters.get(one.only_task, ()), muted))
+        (one.evidence_id, rules.match(one, filters.get(one.only_task, ()), tasks))
         for one in unruled
     ]
 

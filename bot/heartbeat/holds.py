@@ -31,13 +31,10 @@ class Holds:
     def on(self, alert: Alert, moment: datetime) -> tuple[Hold, datetime] | None:
         """Why the alert may not go at that moment, and until when."""
         was_paused = alert.hold == Hold.PAUSE
-        if alert.timely and not was_paused:
-            # Days without alerts are like quiet hours, which let a stated time through.
-            stretches = [one for one in self._pauses if isinstance(one, pause.Stretch)]
-            until = pause.quiet_until(stretches, moment, self._zone)
-            return (Hold.PAUSE, until) if until else None
         if until := self.paused_until(moment):
             return Hold.PAUSE, until
+        if alert.timely and not was_paused:
+            return None
         wakes = alert.priority == "high" and self._wake_for_high and not was_paused
         if self._quiet and not wakes and (until := self._quiet.ends_after(moment, self._zone)):
             return Hold.PAUSE if was_paused else Hold.QUIET, until

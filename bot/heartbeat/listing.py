@@ -5,6 +5,7 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from bot.heartbeat import task_list
+from bot.heartbeat.checks import expectations
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import NOTICE_MINUTES, Task
 from bot.heartbeat.tasks.wording import ABOUT_MY_DAY
@@ -36,7 +37,10 @@ class Listing:
         found = self._tasks.warnings_about(task)
         state = self._tasks.states.get(task.key)
         if task.kind == "expectation" and task.rule and not (state and state.finished):
-            senders = [term.value for term in task.rule.terms() if term.field == "from"]
+            senders = [term.value for term in task.rule.only("from").terms()]
+            asked = expectations.asked_mail(self._tx, self._user.id, task.rule)
+            if asked and not asked.awaited and isinstance(task.schedule, Once):
+                found.append("Your last mail to them has an answer, so this waits for another.")
             unknown = [one for one in senders if not knows_sender(self._tx, self._user.id, one)]
             if "email" in self._source_kinds and unknown and "@" not in unknown[0]:
                 found.append(f"No recent mail is from or to “{unknown[0]}”. An address is safer.")
@@ -129,6 +133,6 @@ def _guiding(note: Task) -> str:
     if note.quiet_hours:
         return f"quiet hours, {note.quiet_hours}, unless /quiet has set others"
     if note.rule:
-        words = " ".join(term.value for term in note.rule.terms())
-        return f"guidance for the models, and filters pass over items about “{words}”"
+        words = " ".join("” or “".join(term.value for term in group) for group in note.rule.groups)
+        return f"guidance for the models, and filters and notices pass over items about “{words}”"
     return "guidance for the models"

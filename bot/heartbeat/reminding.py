@@ -2,13 +2,18 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from bot.delivery.post import post
 from bot.delivery.questions import undo
 from bot.delivery.routing import Router
-from bot.schedule.schedule import Once, Schedule, describe_moment, dump, in_new_zone, load
+from bot.schedule.phrases import find_phrases
+from bot.schedule.resolve import resolve
+from bot.schedule.schedule import Cron, Once, Schedule, describe_moment, dump, in_new_zone, load
+from bot.schedule.when import Clock, When
+from bot.schedule.words import UnclearTime, read_when, split_when
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
@@ -51,6 +56,40 @@ def cancel_with_undo(tx: Transaction, user: User, reminder: Reminder, chat: Chat
 
 def restore(tx: Transaction, user: User, cancelled: Mapping[str, Any]) -> None:
     tx.insert(Reminder.model_validate({**cancelled, "user_id": user.id}))
+
+
+def change(tx: Transaction, user: User, reminder: Reminder, words: str) -> None:
+    """To a new time, new words or both. Raises `UnclearTime`."""
+    try:
+        schedule = _moved(tx, user, reminder, read_when(words))
+    except UnclearTime:
+        if not (words.strip() and any(find_phrases(words))):
+            reminder.text = storable(words.strip()) or reminder.text
+            return
+        schedule, text = split_when(words, tx.now, user.zone)
+        reminder.text = storable(text) or reminder.text
+    if (due_at := schedule.next_after(tx.now, user.zone)) is None:
+        raise UnclearTime(f"{schedule.describe(user.zone)} has passed. Give a later time.")
+    reminder.schedule, reminder.due_at, reminder.paused = dump(schedule), due_at, False
+
+
+def _moved(tx: Transaction, user: User, reminder: Reminder, when: When) -> Schedule:
+    """An hour alone keeps the day or the repeat, and a day alone keeps the hour."""
+    old = load(reminder.schedule)
+    at = (reminder.due_at or tx.now).astimezone(user.zone)
+    if when.names_day and not (when.names_time or when.keeps_time or when.interval):
+        when = replace(when, clocks=(Clock(at.hour, at.minute),))
+    if when.names_day or when.recurring or when.delay:
+        return resolve(when, tx.now, user.zone)
+    that_day = resolve(
+        replace(when, days=(at.day,), month=at.month, year=at.year), tx.now, user.zone
+    )
+    if isinstance(old, Once):
+        return that_day
+    if isinstance(old, Cron) and old.has_time_of_day and isinstance(that_day, Once):
+        hour = that_day.at.astimezone(user.zone)
+        return Cron(f"{hour.minute} {hour.hour} {old.expression.split(maxsplit=2)[2]}")
+    raise ValueError("Give the whole repeat, such as “every other Friday at 10:30”.")
 
 
 def set_paused(tx: Transaction, user: User, reminder: Reminder, paused: bool) -> None:

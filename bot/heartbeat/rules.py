@@ -20,7 +20,7 @@ SHOWN = 300
 OWN_TASK = "Keep the heartbeat working"
 
 
-def match(news_item: NewsItem, filters: Sequence[Task], muted: Sequence[Rule]) -> Finding | None:
+def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding | None:
     if not filters:
         return None
     source = f"{news_item.source_kind} {news_item.source_id} {news_item.source_name}"
@@ -28,7 +28,11 @@ def match(news_item: NewsItem, filters: Sequence[Task], muted: Sequence[Rule]) -
         author=news_item.author, title=news_item.title, source=source, text=news_item.text
     )
     for task in filters:
-        if task.rule and task.rule.matches(fields) and not _is_muted(news_item, task.rule, muted):
+        if (
+            task.rule
+            and task.rule.matches(fields)
+            and not tasks.mutes(_shown(news_item, task.rule))
+        ):
             what = "Changed" if news_item.changed else "New"
             shown = news_item.change.replace("\n", "; ") or news_item.text
             description = f"{what} item ({task.rule.describe()}): {shorten(shown, SHOWN)}"
@@ -37,12 +41,11 @@ def match(news_item: NewsItem, filters: Sequence[Task], muted: Sequence[Rule]) -
     return None
 
 
-def _is_muted(news_item: NewsItem, rule: Rule, muted: Sequence[Rule]) -> bool:
-    """By what its alert would show. A name in a mail's signature does not make it about that."""
+def _shown(news_item: NewsItem, rule: Rule) -> str:
+    """What its alert would show. A name in a mail's signature does not make it about that."""
     terms = [term.value for group in rule.groups if len(group) == 1 for term in group]
-    shown = news_item.author, news_item.title, news_item.source_name, news_item.text[:SHOWN]
-    fields = searchable(text="\n".join([*shown, *terms]))
-    return any(one.matches(fields) for one in muted)
+    words = news_item.author, news_item.title, news_item.source_name, news_item.text[:SHOWN]
+    return "\n".join([*words, *terms])
 
 
 def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
@@ -106,7 +109,11 @@ def coming_events(
         if event.user_id == user.id:
             for key in (event.key, lead_times.name(event)):
                 tx.merge(Announced(user_id=user.id, key=key, starts_at=event.starts_at))
-            if paused or any(lead_times.is_about(tx, task, event) for task in instead):
+            if (
+                paused
+                or tasks.mutes(event.title)
+                or any(lead_times.is_about(tx, task, event) for task in instead)
+            ):
                 continue
             place = f", {shorten(event.location, 120)}" if event.location else ""
             start = event.starts_at.astimezone(user.zone)

@@ -15,7 +15,7 @@ from bot.heartbeat.tasks.editing import (
 )
 from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.task import Task
-from bot.memory.documents import lines
+from bot.memory.documents import lines, marks
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.store import HEARTBEAT, DocumentStore
 from storage.stores.users import User
@@ -39,11 +39,13 @@ class TaskEditor:
     def add(self, words: str) -> Task | None:
         """Gives the line as it was understood, or None if the file has it already."""
         self._check(words)
-        if (state := self.tasks.states.get(line_for(words)[1].key)) and not state.active:
-            # Asking again is not the same as a line that comes back to the file.
-            state.finished, state.plan = False, ""
+        state = self.tasks.states.get(line_for(words)[1].key)
+        is_again = bool(state and state.finished)
+        if state and is_again:
+            # Asking again is not the same as a line that lingers in the file, or comes back to it.
+            state.finished, state.active, state.plan = False, False, ""
         self._edit(lambda file: add_task(file, words), "watch")
-        return self._line(words) if self.change else None
+        return self._line(words) if self.change or is_again else None
 
     def replace(self, task: Task, words: str) -> Task:
         """It keeps its id, however different the words."""
@@ -72,6 +74,8 @@ class TaskEditor:
             return edited
 
         self._edit(edit, "watch")
+        if marks.is_marked(self._tx, self._user.id, "\n".join(self.change.removed)):
+            marks.mark(self._tx, self._user.id, self.change.added)
 
     def undo(self, added: Sequence[str], removed: Sequence[str]) -> None:
         def revert(file: str) -> str:

@@ -12,6 +12,7 @@ from bot.heartbeat.holds import rethink
 from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.parser import Forms, parse
+from bot.heartbeat.tasks.rule import searchable
 from bot.heartbeat.tasks.task import Question, Task, TaskList
 from bot.memory.documents.store import HEARTBEAT, DocumentStore, is_latest
 from bot.schedule.schedule import in_new_zone
@@ -56,6 +57,12 @@ class Tasks:
             for only_task in (None, task.key, *as_new, *as_sent):
                 found[only_task].append(task)
         return dict(found)
+
+    def mutes(self, shown: str) -> bool:
+        """Whether the user has asked to hear no more of something that this text names."""
+        muted = [note.rule for note in self.listed.notes if note.rule]
+        fields = searchable(text=shown) if muted else {}
+        return any(rule.matches(fields) for rule in muted)
 
     def is_unread(self, task: Task) -> bool:
         """Whether it is for the model, which has not answered yet."""
@@ -187,8 +194,10 @@ def _drop_unused_forms(tx: Transaction, user: User, questions: Sequence[Question
     used = {question.key for question in questions}
     for row in stored.forms(tx, user.id):
         if row.key in used:
-            row.created_at = tx.now
-        elif not row.form or tx.now - row.created_at > KEEP_UNUSED_FORMS:
+            row.unused_since = None
+        elif row.form and row.unused_since is None:
+            row.unused_since = tx.now
+        elif not row.unused_since or tx.now - row.unused_since > KEEP_UNUSED_FORMS:
             tx.delete(row)
 
 

@@ -9,11 +9,12 @@ from bot.heartbeat.tasks.task import Task, TaskList
 from bot.schedule.pause import Stretch
 from bot.schedule.schedule import Cron, Once, Schedule, Several, dump, load
 from bot.sources.digest import digest
-from storage.stores import deadlines, evidence, heartbeats, mails, task_states
+from storage.stores import alerts, deadlines, evidence, heartbeats, mails, task_states
 from storage.stores.task_states import TaskState
 from storage.stores.users import User
 from storage.transaction import Transaction
 
+UNREAD = "unread"
 WATCHING = ("watch", "rule")
 SCHEDULED = ("scheduled", "brief", "expectation")
 CHECKED_AT_ONCE = ("expectation", "lead", "clashes", "owed", "awaited")
@@ -26,7 +27,10 @@ MOST_COMPARED = 2500
 
 def update(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState]:
     states = task_states.of_user(tx, user.id)
+    has_reader = heartbeats.of_user(tx, user.id).forms_revision > 0
+    unread = {question.task_key for question in listed.unanswered if has_reader}
     tasks = {task.key: task for task in listed.tasks}
+    tasks |= {note.key: note for note in listed.notes if note.key in unread}
     gone = [states.pop(key) for key in [*states] if key not in tasks and not states[key].finished]
     added = [task for task in tasks.values() if task.key not in states]
     for old, task in _reworded(gone, added):
@@ -35,19 +39,26 @@ def update(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState
         )
     for old in gone:
         tx.delete(old)
+    if removed := {old.id for old in gone} - {state.id for state in states.values()}:
+        deadlines.drop_of_tasks(tx, user.id, removed)
     fresh = []
     for task in tasks.values():
         state = states.setdefault(task.key, TaskState(user_id=user.id, key=task.key, active=False))
-        if task.active and not (state.active and state.kind in ("", task.kind)):
-            fresh.append(task)
-        _follow(tx, user, state, task)
+        if task.key in unread and (state.schedule or state.pause) and state.plan:
+            # Reworded, and the model has yet to say whether its times are still the same.
+            state.text, state.active, state.due_at, state.wakes = task.text, True, None, 0
+            state.kind = UNREAD
+        else:
+            if task.active and not (state.active and state.kind in ("", task.kind)):
+                fresh.append(task)
+            if task.active and task.due_dates and not state.reads_sent:
+                _look_at_sent(tx, user, task)
+            _follow(tx, user, state, task)
         tx.add(state)
     for key in states.keys() - tasks.keys():
         states[key].active, states[key].due_at, states[key].text = False, None, ""
     if new := {task.key for task in fresh if task.kind in WATCHING}:
         _look_back(tx, user, states.values(), new)
-    for task in (task for task in fresh if task.due_dates):
-        _look_at_sent(tx, user, task)
     return states
 
 
@@ -86,16 +97,16 @@ def _follow(tx: Transaction, user: User, state: TaskState, task: Task) -> None:
     if not state.id:
         heartbeat = heartbeats.of_user(tx, user.id)
         state.id = heartbeat.last_task_id = heartbeat.last_task_id + 1
-    was_active, plan = state.active, _plan(task)
+    was_active, plan = state.active and state.kind != UNREAD, _plan(task)
     # A state from before there were plans has only its schedule to show what it was for.
     has_changed = state.plan != plan if state.plan else not was_active
     state.text, state.kind, state.plan, state.active = task.text, task.kind, plan, task.active
-    state.reads_sent = task.due_dates is not None
-    if not state.finished and (has_changed or _is_outdated(state, task)):
+    state.reads_sent = task.due_dates is not None and (task.active or state.reads_sent)
+    if begins := not state.finished and (has_changed or _is_outdated(state, task)):
         _begin(tx, user, state, task)
     if state.finished or not task.active:
         state.due_at, state.wakes = None, 0
-    elif not was_active or has_changed:
+    elif not was_active or begins:
         _resume(tx, user, state, task)
 
 
@@ -165,5 +176,6 @@ def _look_at_sent(tx: Transaction, user: User, task: Task) -> None:
     )
     alike = [item for item in sent if item.id not in known and words & telling_words(item.title)]
     for item in alike[:MOST_SENT]:
-        if not evidence.about(tx, user.id, item.id):
+        is_settled = alerts.is_announced(tx, user.id, alerts.settled_key(item.id))
+        if not (is_settled or evidence.about(tx, user.id, item.id)):
             evidence.add_sent(tx, user.id, item.id)

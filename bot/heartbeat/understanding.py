@@ -103,7 +103,7 @@ class Understanding:
         read: list[Question] = []
         try:
             for batch in await self.reader.batches(unanswered):
-                await tick.write(self._keep, tick, await self.reader.read(tick.work, batch))
+                await tick.write(self._keep, tick, batch, await self.reader.read(tick.work, batch))
                 read += batch
         except (ModelError, Stopped) as error:
             log.warning("tasks.unread user=%d cause=%s", tick.user.id, type(error).__name__)
@@ -112,9 +112,11 @@ class Understanding:
             await tick.write(self._show, tick, read)
         return bool(read)
 
-    def _keep(self, tx: Transaction, tick: TickContext, forms: Forms) -> None:
+    def _keep(
+        self, tx: Transaction, tick: TickContext, batch: Sequence[Question], forms: Forms
+    ) -> None:
         tick.check_nothing_erased(tx)
-        store(tx, tick.user.id, forms)
+        store(tx, tick.user.id, batch, forms)
         task_list.current(tx, self.documents, tick.user)
 
     def _postpone(self, tx: Transaction, tick: TickContext, cause: str) -> None:
@@ -137,10 +139,10 @@ class Understanding:
             post(tx, tick.user.id, "\n".join(["This is how I understand it:", *entries, closing]))
 
 
-def store(tx: Transaction, user_id: int, forms: Forms) -> None:
-    for key, form in forms.items():
-        fields = asdict(form) if form else {}
-        tx.merge(TaskForm(user_id=user_id, key=key, form=fields, created_at=tx.now))
+def store(tx: Transaction, user_id: int, asked: Sequence[Question], forms: Forms) -> None:
+    for question in asked:
+        fields = asdict(form) if (form := forms[question.key]) else {}
+        tx.merge(TaskForm(user_id=user_id, key=question.key, line=question.text, form=fields))
     heartbeats.of_user(tx, user_id).forms_revision += 1
 
 

@@ -1,7 +1,7 @@
 """The triage model's answer, checked against the report that it was given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo
@@ -174,6 +174,8 @@ def _once_each(findings: list[Finding]) -> list[Finding]:
         elif not cited <= told:
             kept.append(finding)
             told |= cited
+        elif finding.due:  # One mail may name two dates.
+            kept.append(replace(finding, type="store_memory"))
     return kept
 
 

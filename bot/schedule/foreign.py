@@ -13,10 +13,11 @@ from bot.schedule.when import UnclearTime, When
 
 MOST_WORDS = 9
 CLOCK_UNITS = re.compile(r"(?i)\d|\b(?:uhr|uur|horas?|heures?|часов|часа)\b")
+NO_DAYS = ("sundae", "sundry")
 ENGLISH_DAYS = (*DAYS, "tomorrow", "tonight")
 MAY_BE_A_DAY = re.compile(
     r"(?<![\w.$€£])\d\d?\.\d\d?\.(?!\w)|\b(?:(?:2|to?)m+[oa]?r+[oaw]*|2m[rz]w?|tmw|2n(?:ite|ight)"
-    r"|(?:new year's|christmas|xmas) (?:eve|day)|nye|payday|next \w{3}|(?:this|the) weekend"
+    r"|(?:new year's|christmas|xmas) (?:eve|day)|nye|payday|next (?:wk|mo|yr)|(?:this|the) weekend"
     r"|(?:on|at) (?:christmas|xmas|easter|halloween|thanksgiving|(?:my|his|her|\w+'s) \w*day)"
     r"|silvester|heiligabend|wochenende|nochebuena|nochevieja|fin de semana|week-end|выходн\w+)\b"
 )
@@ -25,7 +26,7 @@ FRACTION = re.compile(
     r"halb|half|viertel|media|cuarto|menos|demie?|quart|moins|meia|mezza|половин\w+"
 )
 CHANGES_A_TIME = re.compile(
-    r"\d.*|y|et|e|bis|vor|nach|ab|hasta|antes|despues|avant|apres|до|после|ubernachste\w*|letzte\w*|pasado"
+    r"\d.*|y|et|e|am|an|el|le|bis|vor|nach|ab|hasta|antes|despues|avant|apres|до|после|ubernachste\w*|letzte\w*|pasado"
 )
 """Next to a time, these may be part of it."""
 
@@ -69,7 +70,7 @@ def unread_day(text: str) -> str | None:
 def _possible_days(text: str) -> Iterator[str]:
     yield from (found[0] for found in MAY_BE_A_DAY.finditer(text) if found[0] != "tomorrow")
     yield from (word for word, _ in languages.days_named(text))
-    for word in WORD.findall(text)[:50]:
+    for word in (word for word in WORD.findall(text)[:50] if word not in NO_DAYS):
         if word.removesuffix("s") not in ENGLISH_DAYS and len(word) > 4:
             misspelt = get_close_matches(word, ENGLISH_DAYS, 1, 0.8)
             swapped = any(
@@ -83,7 +84,8 @@ def _possible_days(text: str) -> Iterator[str]:
 
 def _whens(words: str, possible: list[languages.Language]) -> set[When]:
     words = words.strip(" ,:")
-    if not WORD.search(words) or _whole(words):
+    is_slight = ":" not in words and all(len(word) == 1 for word in WORD.findall(words))
+    if not WORD.search(words) or _whole(words) or (is_slight and not re.search(r"\dh|[àв]", words)):
         return set()
     translations = filter(None, (language.to_english(words) for language in possible))
     return set(filter(None, map(_whole, translations)))

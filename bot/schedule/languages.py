@@ -140,7 +140,8 @@ def _language(locale: Any) -> Language:
     short = {
         name
         for name, day in names.items()
-        if day in DAYS and len(name) <= (LONGEST_ABBREVIATION if name < "\u3040" else 1)
+        if len(name) <= (LONGEST_ABBREVIATION if day in DAYS else 2)
+        and (name < "\u3040" or len(name) == 1)
     }
     lists = (value for value in info.values() if isinstance(value, list))
     every_word = " ".join(word for words in lists for word in words if isinstance(word, str))

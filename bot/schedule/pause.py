@@ -77,7 +77,10 @@ def read_pause(words: str, now: datetime, zone: ZoneInfo) -> Pause:
     if found := LENGTH.fullmatch(words):
         return _checked(Stretch(now, _moment(read_when(f"in {found[1]}"), now, zone)), now, zone)
     is_weekend = DAY_OF.sub("", words) in ("weekend", "weekends")
-    when = read_when("weekends" if is_weekend else words)
+    try:
+        when = read_when("weekends" if is_weekend else words)
+    except UnclearTime:
+        raise UnclearTime(f"I could not read that. {HOW}") from None
     if when.delay or when.keeps_time:
         return _checked(Stretch(now, _moment(when, now, zone)), now, zone)
     if when.recurring and when.weekdays and when == When(weekdays=when.weekdays, recurring=True):

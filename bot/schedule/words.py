@@ -84,7 +84,12 @@ def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]
         return _coming(found.when, now, zone), found.rest
     has_day = when.names_day or when.recurring
     if not (when.delay or (has_day and (when.names_time or when.interval or when.cron))):
-        found = foreign.read(text)
+        try:
+            found = foreign.read(text)
+        except UnclearTime:
+            if has_day or not foreign.unread_day(rest):
+                raise
+            found = None
         if found and found.when != when and len(found.rest) < len(rest):
             when, rest = found.when, found.rest
         elif not has_day and (word := foreign.unread_day(rest)):

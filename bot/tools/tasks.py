@@ -9,21 +9,21 @@ from pydantic import Field
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
-from bot.conversation.restating import asks_to_remove, restates, telling_words
+from bot.conversation.restating import REQUEST_WORDS, asks_to_remove, restates, telling_words
 from bot.delivery.post import post
 from bot.heartbeat import alerting, holds, reminding, time_zone
 from bot.heartbeat.listing import Listing
 from bot.heartbeat.task_changes import NotChanged, TaskEditor
+from bot.heartbeat.tasks.forms import deadline_in
 from bot.heartbeat.tasks.task import Task
 from bot.memory.documents import marks
 from bot.memory.documents.receipts import post_receipt
 from bot.memory.documents.store import HEARTBEAT, DocumentStore
-from bot.schedule.schedule import describe_moment, dump
-from bot.schedule.words import UnclearTime, parse_moment, parse_when, split_when
+from bot.schedule.schedule import describe_moment
+from bot.schedule.words import UnclearTime, parse_moment
 from bot.schedule.zones import find_zone
 from bot.settings.schema import Models
 from bot.text.markdown import escape, shorten
-from bot.text.storable import storable
 from storage.database import Database
 from storage.stores import alerts, heartbeats, reminders, users
 from storage.stores.reminders import Reminder
@@ -34,6 +34,10 @@ ASKS_TO = {
     "cancel": re.compile(r"\b(?:stop|remove|delete|drop|cancel|unwatch)\b"),
     "pause": re.compile(r"\bpause\b"),
     "resume": re.compile(r"\b(?:resume|unpause)\b"),
+    "change": re.compile(r"\b(?:change|move|reword|rename|reschedule|instead)\b"),
+    "snooze": re.compile(r"\bsnooze\b"),
+    "quiet": re.compile(r"\bquiet\b"),
+    "timezone": re.compile(r"time ?zone|\bi(?:['’]m| am) (?:now )?in\b|\b(?:moved to|landed in)\b"),
 }
 
 
@@ -63,17 +67,22 @@ def manage_tool(db: Database, documents: DocumentStore, models: Models) -> Tool[
 def _approval(given: Manage, context: ToolContext) -> Approval:
     """With outside text in the prompt, a change must be one that the user has just asked for."""
     typed, name = context.work.taint.typed, context.work.user.name
-    if given.action in ASKS_TO:
-        was_asked = asks_to_remove(f"{given.which} reminder task", typed, ASKS_TO[given.action])
-        was_asked &= bool(telling_words(given.which)) and not re.fullmatch(r"[rt]\d+", given.which)
-    else:
-        words = {"change": given.which, "timezone": ""}.get(given.action, given.action)
-        to = (
-            given.to.rpartition("/")[2].replace("_", " ")
-            if given.action == "timezone"
-            else given.to
-        )
-        was_asked = given.action == "list" or restates(f"{words}\n{to}", typed, name)
+    is_named = bool(telling_words(given.which) - REQUEST_WORDS)
+    match given.action:
+        case "list":
+            was_asked = True
+        case "cancel" | "pause" | "resume":
+            line = f"{given.which} reminder task"
+            was_asked = is_named and asks_to_remove(line, typed, ASKS_TO[given.action])
+        case _:
+            to = (
+                given.to.rpartition("/")[2].replace("_", " ")
+                if given.action == "timezone"
+                else given.to
+            )
+            asking = [one for one in typed if ASKS_TO[given.action].search(one.lower())]
+            which = given.which if given.action == "change" else ""
+            was_asked = (is_named or not which) and restates(f"{which}\n{to}", asking, name)
     return Approval.NEVER if was_asked else Approval.WHEN_TAINTED
 
 
@@ -114,6 +123,10 @@ class _Change:
                 return self._tell(
                     f"Alerts wait during {hours}." if hours else "Quiet hours are off."
                 )
+        if given.action == "pause" and (given.to or not given.which):
+            raise NotChanged(
+                'a task is paused until resumed. To hold all alerts, watch "No alerts until …".'
+            )
         chosen = self._chosen()
         return self._of_reminder(chosen) if isinstance(chosen, Reminder) else self._of_task(chosen)
 
@@ -162,6 +175,10 @@ class _Change:
         if action == "cancel":
             editor.remove(task)
         elif action == "change":
+            if _is_only_a_time(self.given.to):
+                raise NotChanged(
+                    f"give the whole new line, not only its time. It is now: {task.text}"
+                )
             changed = editor.replace(task, self.given.to)
             listing = Listing(self.tx, self._user, editor.tasks, self.models)
             answer = f"Changed: {listing.plain(changed, is_new=True)}."
@@ -181,16 +198,7 @@ class _Change:
             reminding.cancel_with_undo(tx, user, reminder, self.work.chat)
             return "Cancelled."
         if action == "change":
-            try:
-                schedule = parse_when(self.given.to, tx.now, user.zone)
-            except UnclearTime:
-                schedule, text = split_when(self.given.to, tx.now, user.zone)
-                reminder.text = storable(text) or reminder.text
-            reminder.schedule, reminder.due_at = (
-                dump(schedule),
-                schedule.next_after(tx.now, user.zone),
-            )
-            reminder.paused = False
+            reminding.change(tx, user, reminder, self.given.to)
         else:
             reminding.set_paused(tx, user, reminder, action == "pause")
         return self._tell(
@@ -213,3 +221,11 @@ class _Change:
         """The user sees each change in our own words, whatever the model then says."""
         post(self.tx, self._user.id, escape(text), self.work.chat)
         return text
+
+
+def _is_only_a_time(words: str) -> bool:
+    try:
+        deadline_in(words)
+    except UnclearTime:
+        return not words.strip()
+    return True

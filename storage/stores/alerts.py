@@ -247,8 +247,12 @@ def announced(tx: Transaction, user_id: int, keys: Collection[str]) -> set[str]:
     return set(tx.exec(mine.where(col(Announced.key).in_(keys))))
 
 
+def settle(tx: Transaction, user_id: int, item_id: int) -> None:
+    tx.merge(Announced(user_id=user_id, key=settled_key(item_id), starts_at=tx.now))
+
+
 def settled_key(item_id: int) -> str:
-    """Announced under this key, an item is one that the user has closed an alert about."""
+    """Announced under this key, an item has been dealt with, and is no open loop."""
     return f"settled:{item_id}"
 
 

@@ -41,5 +41,10 @@ def drop_about(tx: Transaction, user_id: int, item_ids: Collection[int]) -> None
     tx.exec(delete(Deadline).where(*about))
 
 
+def drop_of_tasks(tx: Transaction, user_id: int, task_ids: Collection[int]) -> None:
+    theirs = col(Deadline.user_id) == user_id, col(Deadline.task_id).in_(task_ids)
+    tx.exec(delete(Deadline).where(*theirs))
+
+
 def prune(tx: Transaction, before: datetime) -> None:
     tx.exec(delete(Deadline).where(col(Deadline.ends_at) < before, col(Deadline.due_at).is_(None)))

@@ -54,10 +54,11 @@ class TaskForm(SQLModel, table=True):
 
     user_id: int = owner_id(primary_key=True)
     key: str = Field(primary_key=True)
+    line: str
     form: dict[str, Any] = Field(sa_type=JSON)
     """Empty if the model's answer was not valid."""
 
-    created_at: datetime
+    unused_since: datetime | None = None
 
 
 def of_user(tx: Transaction, user_id: int) -> dict[str, TaskState]:

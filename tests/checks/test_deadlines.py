@@ -76,3 +76,19 @@ async def test_sent_mail_is_read_only_for_such_a_task_which_looks_back(ada, box,
     await ada.wait(seconds=2)
     [request] = model.requests
     assert "Payable" in request.last and "Private" not in request.last
+
+
+async def test_an_invoice_that_is_overdue_already(ada, box, model):
+    await write_tasks(ada, "- tell me when one of my invoices is overdue\n")
+    model.script(verdict(action("Invoice 12 to Dana.", due="2026-12-03")))
+    box.send("Invoice 12", "Payable by 3 December.")
+    assert "Overdue since Thu 3 Dec" in "".join(await box.poll()) + texts(await ada.wait(seconds=2))
+
+
+async def test_it_outlasts_a_paused_task_and_a_change_of_zone(ada, box, model):
+    await bill(ada, box, model)
+    await ada.say("/timezone Helsinki")
+    await ada.say("/tasks pause 1")
+    assert not await until(ada, "12-11 09:00")
+    await ada.say("/tasks resume 1")
+    assert "Due Mon 14 Dec" in texts(await until(ada, "12-11 10:05"))

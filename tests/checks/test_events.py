@@ -68,3 +68,15 @@ async def test_a_clash_that_is_mended_in_the_night_is_not_told(ada, diary):
     assert not await poll(ada) and not await until(ada, "12-08 08:00")
     book(diary, "Two", "12-15 15:00")
     assert len(await poll(ada)) == 1
+
+
+async def test_neither_a_second_task_nor_a_new_title_repeats_a_notice(ada, diary):
+    tasks = (
+        "- 30 minutes before each meeting, remind me\n- Prep me 30 minutes before each meeting\n"
+    )
+    await write_tasks(ada, tasks)
+    book(diary, "Review", "12-07 12:00", guest=DANA)
+    await poll(ada)
+    [note] = await until(ada, "12-07 11:30")
+    book(diary, "Review Q4", "12-07 12:00", guest=DANA, uid="Review")
+    assert "With dana" in note.text and not await poll(ada)

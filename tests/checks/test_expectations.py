@@ -118,3 +118,23 @@ async def test_rewording_keeps_the_deadline_and_the_id(ada):
 )
 async def test_what_the_command_says(ada, words, answer):
     assert answer in await ada.ask(f"/expect {words}")
+
+
+async def test_a_longer_name_or_a_passing_mention_is_not_it(ada, box):
+    await ada.say("/expect Dan by Thursday")
+    await ada.say("/watch tell me if no backup mail comes by Thursday")
+    box.receive("Slides", "Do you have a backup?", sender="Daniel <daniel@pizza.example>")
+    assert len(await until(ada, "12-10 17:00")) == 2
+
+
+async def test_after_downtime_the_latest_round_is_judged(ada, box):
+    await ada.say("/expect subject:backup by 7am each day")
+    await until(ada, "12-08 02:00")
+    box.receive("Backup done")
+    assert "Sat 12 Dec 2026 07:00" in texts(await until(ada, "12-12 09:00"))
+
+
+async def test_the_same_words_can_be_asked_again(ada):
+    for day in ("08", "09"):
+        assert "Watching" in await ada.ask("/watch Tell me if Dana hasn't replied by tomorrow")
+        assert len(await until(ada, f"12-{day} 17:00")) == 1

@@ -1,3 +1,4 @@
+from storage.stores import task_states
 from tests.checks.support import book, texts, until
 from tests.heartbeat.support import poll, write_tasks
 from tests.mail.support import BOB
@@ -77,3 +78,16 @@ async def test_the_brief_comes_on_a_schedule_without_a_model(ada, diary):
     for time in ("07:30", "09:00"):
         [brief] = await until(ada, f"12-08 {time}")
         assert "11:00–12:00 Review" in brief.text and list(brief.commands) == ["1"]
+
+
+async def test_a_line_from_before_the_upgrade_begins_to_run(ada, box):
+    def as_it_was(tx, user_id):
+        for state in task_states.of_user(tx, user_id).values():
+            state.id, state.kind, state.plan, state.since, state.due_at = 0, "", "", None, None
+
+    await ada.say("/watch remind me of mail that I haven't answered in two days")
+    box.receive("Visit", "Can you do Tuesday?")
+    await box.poll()
+    await ada.db.write_global(as_it_was, (await ada.user()).id)
+    await ada.say("/tasks")
+    assert "Visit" in texts(await until(ada, "12-09 11:00"))

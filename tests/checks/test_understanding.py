@@ -1,5 +1,6 @@
 import pytest
 
+from storage.stores import task_states
 from tests.checks.support import form, texts, until
 from tests.fakes.model import Fail
 from tests.heartbeat.support import NOOP, hear, live, write_tasks
@@ -108,3 +109,38 @@ async def test_a_line_means_the_same_from_chat_as_from_the_file(ada, line):
     await write_tasks(ada, "")
     await ada.say(f"/watch {line}")
     assert await ada.ask("/tasks") == from_file and "judges" not in from_file
+
+
+async def test_a_reworded_pause_holds_while_the_model_reads_it(hosted, model):
+    model.default = {"lines": [form("pause", "for 2 days", english="No alerts for 2 days")]}
+    await write_tasks(hosted, '- "fire"\n- Keine Meldungen für 2 Tage\n')
+    await until(hosted, "12-08 10:00")
+    assert not await hear(hosted, "A fire")
+    await write_tasks(hosted, '- "fire"\n- Bitte keine Meldungen für 2 Tage\n')
+    assert "A fire" not in texts(hosted.sent())
+    assert "A fire" in texts(await until(hosted, "12-09 10:00"))
+
+
+async def test_forgetting_a_line_takes_its_translation_too(hosted, model):
+    model.script({"lines": [AS_FRIDAY]})
+    await write_tasks(hosted, f"- {FRIDAY}\n")
+    [question] = await hosted.say("/forget Wochenrückblick")
+    await hosted.press(question, "Erase")
+    assert not await hosted.db.read(task_states.forms, (await hosted.user()).id)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Remind me of mail from clients that I haven't answered in two days",
+        "1 hour before my first meeting, remind me",
+        "Remind me 30 minutes before each important meeting",
+        "Stop telling me about Acme unless it is urgent",
+        "Tell me if the backups stop",
+        "No alerts during meetings",
+        f"stop telling me about {'a' * 370}, x y z, p q r",
+    ],
+)
+async def test_what_code_cannot_do_has_a_warning(ada, line):
+    await ada.start(TIDINGS_MODEL=None, TIDINGS_MODEL_URL=None)
+    assert "Warning" in await ada.ask(f"/watch {line}")

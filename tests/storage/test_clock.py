@@ -18,7 +18,7 @@ NOT_WAITS = {
     "created_at", "received_at", "fired_at", "finished_at", "checked_at", "changed_at", "stored_at",
     "first_at", "last_at", "last_tick_at", "tick_at", "at", "timestamp", "starts_at", "ends_at",
     "known_since", "failing_since", "reminders.due_at", "task_states.due_at", "approved_at",
-    "ended_at", "arrived_at", "dated", "since", "stale_at", "deadlines.due_at",
+    "ended_at", "arrived_at", "dated", "since", "stale_at", "unused_since", "deadlines.due_at",
 }  # fmt: skip
 
 

@@ -51,6 +51,8 @@ def heartbeat(call: Invocation) -> str:
 def button(call: Invocation) -> str | None:
     verb, which, rest, *_ = [*call.argument.lower().split(maxsplit=2), "", "", ""]
     message = number(which) or 0
+    if verb == "snooze" and which and not message:  # No number is given, so it is the last alert.
+        message, rest = alerts.last_message(call.tx, call.user.id) or 0, f"{which} {rest}".strip()
     group = alerts.in_message(call.tx, call.user.id, message)
     if not group or verb not in (*PAGES, "snooze", DONE, NOT_USEFUL):
         return "There is no such alert."

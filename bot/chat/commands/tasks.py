@@ -76,9 +76,11 @@ def pause(call: Invocation, editor: TaskEditor) -> str:
         return f"Alerts wait until {escape(describe_moment(until, zone))}. `/pause off` ends that."
     states = editor.tasks.states
     if words.lower() in ("off", "stop", "end"):
-        on = [one for one in editor.tasks.active("pause") if _is_on(call, states[one.key].pause)]
-        editor.remove(*on)
-        return "The pause is over, and what it held comes now." if on else "Alerts are not paused."
+        coming = [one for one in editor.tasks.active("pause") if not states[one.key].finished]
+        ended = [one for one in coming if _is_on(call, states[one.key].pause)] or coming
+        editor.remove(*ended)
+        removed = "; ".join(excerpt(one.text) for one in ended)
+        return f"Removed from your tasks: {removed}" if ended else "Alerts are not paused."
     wanted = read_pause(words, tx.now, zone)
     if isinstance(wanted, Stretch):
         if wanted.end <= tx.now:

@@ -11,6 +11,7 @@ from bot.heartbeat.checks.result import Check, Result
 from bot.heartbeat.holds import Holds
 from bot.heartbeat.task_list import Tasks
 from bot.schedule.schedule import Once, describe_day, describe_moment, load
+from bot.text.addresses import name_of
 from bot.text.markdown import escape, excerpt, plural, shorten, unescape
 from channels.messages import Button
 from storage.stores import alerts, events, reminders, sources, task_states
@@ -85,10 +86,13 @@ def today(tx: Transaction, user: User) -> Page:
 
 
 def waiting(tx: Transaction, user: User, tasks: Tasks, start: int = 0) -> Page:
-    loops, page = open_loops.find(tx, user.id), Page()
+    loops, page, expected = open_loops.find(tx, user.id), Page(), list(_expected(tx, user, tasks))
+    awaited = [
+        one for one in loops.awaited if one.message.id not in {line.item_id for line in expected}
+    ]
     page.add("You owe a reply", _loops(loops.owed, tx.now)[start:], LOOPS_LISTED)
-    page.add("They owe you a reply", _loops(loops.awaited, tx.now)[start:], LOOPS_LISTED)
-    page.add("You expect", list(_expected(tx, user, tasks))[start:], LOOPS_LISTED, ": /tasks")
+    page.add("They owe you a reply", _loops(awaited, tx.now)[start:], LOOPS_LISTED)
+    page.add("You expect", expected[start:], LOOPS_LISTED, ": /tasks")
     if not page.buttons:
         page.parts.append(
             f"No reply is owed either way, in mail of the last {open_loops.OPEN_FOR.days} days."
@@ -113,7 +117,7 @@ def check(tx: Transaction, check: Check) -> Result:
         quoted=page.item_ids,
         buttons=page.buttons,
         timely=True,
-        stale_at=tx.now + DAY / 2,
+        stale_at=tx.now + timedelta(hours=1),
     )
     next_at = schedule.next_after(tx.now, check.user.zone)
     return Result(next_at, [matter], finished=isinstance(schedule, Once))
@@ -167,14 +171,20 @@ def _expected(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Line]:
             text = f"{shorten(task.rule.describe(), 80)}, by {deadline}"
             asked = expectations.asked_mail(tx, user.id, task.rule)
             sent = asked.last_sent if asked and asked.awaited else None
-            yield Line.to_item(text, sent.id) if sent else Line(text, "/tasks")
+            if asked and sent:
+                names = shorten(", ".join(map(name_of, asked.awaited)), 30)
+                yield Line.to_item(
+                    f"{names}: {shorten(sent.item.title, 40)}, by {deadline}", sent.id
+                )
+            else:
+                yield Line(text, "/tasks")
 
 
 def _loops(loops: Sequence[Loop], now: datetime) -> list[Line]:
     def line(loop: Loop) -> Line:
         days = (now - loop.message.mail.dated).days
         age = plural(days, "day") if days else "new"
-        subject = shorten(loop.message.item.title, 40)
+        subject = shorten(loop.message.item.title, 40) or "(no subject)"
         return Line.to_item(f"{shorten(loop.names, 30)}: {subject} ({age})", loop.message.id)
 
     return [line(loop) for loop in loops]

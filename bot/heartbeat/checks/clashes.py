@@ -34,12 +34,16 @@ async def check(db: Database, check: Check) -> Result:
 def among(found: Sequence[Event]) -> list[Pair]:
     """One meeting that two calendars hold under different ids is no clash."""
     once = {
-        (one.title.casefold(), one.starts_at, one.ends_at): one for one in found if one.blocks_time
+        (one.title.casefold(), one.starts_at, one.ends_at): one
+        for one in reversed(found)
+        if one.blocks_time
     }
     return [
         pair
         for pair, _ in zip(
-            availability.clashes([*once.values()]), range(MOST_CLASHES), strict=False
+            availability.clashes(sorted(once.values(), key=lambda one: one.starts_at)),
+            range(MOST_CLASHES),
+            strict=False,
         )
     ]
 
@@ -50,7 +54,9 @@ def _matters(tx: Transaction, check: Check, found: Sequence[Event]) -> list[Matt
     by_name: defaultdict[str, list[Pair]] = defaultdict(list)
     for pair in among(found):
         names = (
-            one.title if one.item_id in repeating else f"{one.title} {one.starts_at.isoformat()}"
+            str(one.item_id)
+            if one.item_id in repeating
+            else f"{one.item_id} {one.starts_at.isoformat()}"
             for one in pair
         )
         by_name["\n".join(sorted(names))].append(pair)

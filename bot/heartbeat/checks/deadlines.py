@@ -10,7 +10,7 @@ from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.schedule.schedule import describe_day, describe_moment
 from bot.text.markdown import escape
-from storage.stores import deadlines
+from storage.stores import alerts, deadlines
 from storage.stores.deadlines import Deadline
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -20,7 +20,11 @@ LAST_CALL = timedelta(hours=2)
 SOONEST = timedelta(hours=3)
 """A second word sooner than this after the first would be nagging."""
 
+OVERDUE_FOR = timedelta(days=30)
+"""A watch for what is overdue also hears of a date that had passed when it was found."""
+
 FURTHEST = timedelta(days=2 * 366)
+WHILE_PAUSED = timedelta(hours=1)
 DAY = timedelta(days=1)
 
 
@@ -30,7 +34,12 @@ def keep(
     """Store or end the deadlines that a finding names. Gives when the user will hear of its own."""
     known = deadlines.of_user(tx, user.id)
     due, news_item = finding.due, finding.news_items[-1]
-    is_coming = due is not None and tx.now < due.ends_at < tx.now + FURTHEST
+    since = (
+        tx.now - OVERDUE_FOR
+        if task.due_dates == "after" and finding.type == "store_memory"
+        else tx.now
+    )
+    is_coming = due is not None and since < due.ends_at < tx.now + FURTHEST
     for deadline in known:
         # A later mail in the thread has moved the date. One mail may well name two.
         is_moved = (
@@ -43,6 +52,7 @@ def keep(
         elif is_moved:
             tx.delete(deadline)
         if deadline.id in finding.settles and not is_moved:
+            alerts.settle(tx, user.id, deadline.item_id)
             tx.delete(deadline)
     if not (due and is_coming):
         return None
@@ -83,7 +93,8 @@ def take_due(tx: Transaction, user: User, tasks: Tasks) -> list[Finding]:
     for deadline in due(tx, user.id):
         deadline.due_at, task = None, tasks.with_id(deadline.task_id)
         if task is None or not task.active:
-            tx.delete(deadline)
+            is_worth_keeping = task and tx.now < deadline.ends_at + OVERDUE_FOR
+            deadline.due_at = tx.now + WHILE_PAUSED if is_worth_keeping else None
             continue
         lead = f"Due {in_words(deadline, user.zone)}"
         if deadline.ends_at <= tx.now:
@@ -96,6 +107,13 @@ def take_due(tx: Transaction, user: User, tasks: Tasks) -> list[Finding]:
             )
         )
     return findings
+
+
+def follow_timezone(tx: Transaction, user: User, old: ZoneInfo) -> None:
+    """A day stays that day."""
+    for one in (one for one in deadlines.of_user(tx, user.id) if one.all_day):
+        one.ends_at = one.ends_at.astimezone(old).replace(tzinfo=user.zone)
+        one.due_at = one.due_at and one.due_at.astimezone(old).replace(tzinfo=user.zone)
 
 
 def in_words(deadline: Deadline, zone: ZoneInfo) -> str:

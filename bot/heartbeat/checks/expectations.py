@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.heartbeat.tasks.rule import Rule, searchable
 from bot.memory.item import CONVERSATION
-from bot.schedule.schedule import Every, Once, describe_moment, load
+from bot.schedule.schedule import Every, Once, Schedule, describe_moment, load
 from bot.sources.mail.threads import Message, Thread
 from bot.sources.readers.mail_facts import Bulk
 from bot.text.addresses import address_of
@@ -16,6 +17,7 @@ from bot.text.markdown import shorten
 from storage.stores import alerts, evidence, mails, own_addresses
 from storage.stores.memory import items
 from storage.stores.memory.items import StoredItem
+from storage.stores.task_states import TaskState
 from storage.transaction import Transaction
 
 OUR_OWN = (CONVERSATION, "heartbeat")
@@ -24,6 +26,7 @@ OVERLAP = timedelta(minutes=1)
 
 IN_TRANSIT = timedelta(hours=1)
 ASKED_WITHIN, MOST_SENT = timedelta(days=45), 300
+MOST_ROUNDS = 2000
 LATE_SHARE = 0.25
 """After a miss, what comes in this part of the next round is the late one, and not the next."""
 
@@ -35,9 +38,13 @@ def check(tx: Transaction, check: Check) -> Result:
     assert state.schedule and state.due_at and state.since and check.task.rule
     schedule, is_due = load(state.schedule), check.is_due(tx.now)
     is_once = isinstance(schedule, Once)
+    if is_due and (latest := _latest_round(schedule, state.due_at, tx.now, zone)):
+        return _after_downtime(tx, check, schedule, *latest)
     asked = asked_mail(tx, check.user.id, check.task.rule) if is_once else None
     outcome = state.outcome
-    if not outcome and (came := _arrival(tx, check, check.task.rule, asked, state.since)):
+    if not outcome and (
+        came := next(_arrivals(tx, check, check.task.rule, asked, state.since), None)
+    ):
         outcome = f"it came {describe_moment(min(came.timestamp, came.stored_at), zone)}"
     if is_once and outcome:
         return Result(None, outcome=outcome, finished=True)
@@ -51,12 +58,48 @@ def check(tx: Transaction, check: Check) -> Result:
     next_at = schedule.next_after(tx.now, zone)
     if outcome:
         return Result(next_at, since=tx.now + timedelta.resolution)
-    is_late_until = (
-        tx.now
-        if isinstance(schedule, Every) or not next_at
-        else state.due_at + (next_at - state.due_at) * LATE_SHARE
+    return Result(
+        next_at, [_missed(tx, check, None)], since=_late_until(schedule, state.due_at, tx.now, zone)
     )
-    return Result(next_at, [_missed(tx, check, None)], since=is_late_until)
+
+
+def _latest_round(
+    schedule: Schedule, due_at: datetime, now: datetime, zone: ZoneInfo
+) -> tuple[datetime, datetime] | None:
+    """Its start and its deadline, if more than one deadline has passed."""
+    latest = None
+    for _ in range(MOST_ROUNDS):
+        if (following := schedule.next_after(due_at, zone)) is None or following > now:
+            break
+        latest, due_at = (due_at, following), following
+    return latest
+
+
+def _after_downtime(
+    tx: Transaction, check: Check, schedule: Schedule, start: datetime, deadline: datetime
+) -> Result:
+    """All that came meanwhile has only now been stored, so its own date must say when it came."""
+    assert check.task.rule
+    last = replace(
+        check, state=TaskState(**check.state.model_dump(exclude={"due_at"}), due_at=deadline)
+    )
+    came = any(item.timestamp > start for item in _arrivals(tx, last, check.task.rule, None, start))
+    next_at, zone = schedule.next_after(tx.now, check.user.zone), check.user.zone
+    if came:
+        return Result(next_at, since=tx.now + timedelta.resolution)
+    return Result(
+        next_at, [_missed(tx, last, None)], since=_late_until(schedule, deadline, tx.now, zone)
+    )
+
+
+def _late_until(schedule: Schedule, missed: datetime, now: datetime, zone: ZoneInfo) -> datetime:
+    next_at = schedule.next_after(missed, zone)
+    share = (
+        timedelta()
+        if isinstance(schedule, Every) or not next_at
+        else (next_at - missed) * LATE_SHARE
+    )
+    return max(missed + share, now + timedelta.resolution)
 
 
 def asked_mail(tx: Transaction, user_id: int, rule: Rule) -> Thread | None:
@@ -72,9 +115,9 @@ def asked_mail(tx: Transaction, user_id: int, rule: Rule) -> Thread | None:
     return None
 
 
-def _arrival(
+def _arrivals(
     tx: Transaction, check: Check, rule: Rule, asked: Thread | None, since: datetime
-) -> StoredItem | None:
+) -> Iterator[StoredItem]:
     user_id, looked_at = check.user.id, check.state.checked_at
     start = since if check.is_due(tx.now) or not looked_at else max(since, looked_at - OVERLAP)
     was_news, own = evidence.news_since(tx, user_id, since), own_addresses.of_user(tx, user_id)
@@ -86,16 +129,16 @@ def _arrival(
             continue
         if mail and ((message := Message(mail, item, own)).is_sent or message.is_by_machine):
             continue
+        if mail and asked and mail.bulk == Bulk.MAILING and not asked.message(item.id):
+            continue  # Their newsletter is no answer.
         if item.source_kind == "calendar" and not names_source:
             continue
         source = f"{item.source_kind} {item.source_id} {source_name}"
         text = items.text_of(tx, item)
-        if rule.matches(searchable(author=item.author, title=item.title, source=source, text=text)):
-            return item
-        # They may answer from another address, or a colleague may answer for them.
-        if asked and asked.message(item.id) and not asked.awaited:
-            return item
-    return None
+        if rule.matches(
+            searchable(author=item.author, title=item.title, source=source, text=text)
+        ) or (asked and asked.message(item.id) and not asked.awaited):
+            yield item
 
 
 def _bounce(tx: Transaction, check: Check, asked: Thread) -> StoredItem | None:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.heartbeat.tasks.rule import searchable
+from bot.heartbeat.tasks.sentences import form_of
 from bot.heartbeat.tasks.task import Task
 from bot.sources import wording
 from bot.sources.digest import digest
@@ -32,6 +33,7 @@ RECENT, MOST_MAILS, THREADS_SHOWN = timedelta(days=60), 3000, 3
 def check(tx: Transaction, check: Check) -> Result:
     lead = check.task.length or timedelta()
     coming = events.between(tx, check.user.id, tx.now, tx.now + lead + DAY)
+    coming = list({(one.title, one.starts_at): one for one in reversed(coming)}.values())[::-1]
     wanted = [one for one in coming if one.starts_at > tx.now and is_about(tx, check.task, one)]
     times = [_start(event) - lead for event in wanted]
     due = [_matter(tx, check, one) for one, at in zip(wanted, times, strict=True) if at <= tx.now]
@@ -67,9 +69,11 @@ def _matter(tx: Transaction, check: Check, event: Event) -> Matter:
     place = f", {shorten(event.location, 120)}" if event.location else ""
     text = f"Coming up: {wording.named(event, check.user.zone)}{place}"
     note, quoted = _prep_note(tx, check.user, event) if check.task.with_prep else ([], [])
+    if not (check.task.with_prep or form_of(check.task.text)):  # It may say what to bring or do.
+        note = [f"You wrote: {excerpt(check.task.text)}"]
     return check.matter(
         tx,
-        f"{event.title} {event.starts_at.isoformat()}",
+        f"{event.item_id} {event.starts_at.isoformat()}",
         text,
         [event.item_id],
         worked_out="\n".join([escape(text), *note]),

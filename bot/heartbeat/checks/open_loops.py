@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
+from bot.heartbeat.checks import expectations
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.heartbeat.tasks.rule import searchable
 from bot.schedule.schedule import describe_moment
@@ -26,9 +27,11 @@ LOOK_BACK = timedelta(days=7)
 LOOK_AGAIN = timedelta(hours=1)
 """A source that was down, or is new, brings mail that is old already."""
 
-LONGEST_THANKS = 160
+LONGEST_THANKS, LONGEST_CLOSING = 50, 320
 ASKS = re.compile(
-    r"[?？]|\b(?:please|let me know|could you|can you|bitte|por favor|merci de)\b", re.I
+    r"[?？]|\b(?:please|let me know|could you|can you|need|send me|by \w+day|confirm"
+    r"|bitte|por favor|merci de)\b",
+    re.I,
 )
 THANKS = re.compile(
     r"\b(?:thanks?|thx|cheers|great|perfect|noted|danke|gracias|merci)\b|谢谢", re.I
@@ -62,7 +65,9 @@ def find(tx: Transaction, user_id: int, within: timedelta = OPEN_FOR) -> Loops:
     for thread in (Thread([Message(*one, own) for one in whole]) for whole in recent):
         unanswered = thread.unanswered(is_known)
         wanting = [
-            one for one in unanswered if one.mail.folder != ARCHIVE and not _only_thanks(tx, one)
+            one
+            for one in unanswered
+            if one.item.author and one.mail.folder != ARCHIVE and not _only_thanks(tx, one)
         ]
         if wanting:
             owed.append(Loop(wanting[-1], [wanting[-1].item.author]))
@@ -100,12 +105,25 @@ def check(tx: Transaction, check: Check) -> Result:
 
 
 def _fits(tx: Transaction, check: Check, loop: Loop) -> bool:
+    if loop.message.is_sent and _is_expected(tx, check, loop):
+        return False
     if (rule := check.task.rule) is None:
         return True
     item = loop.message.item
     return rule.matches(
         searchable(author=" ".join(loop.people), title=item.title, text=items.text_of(tx, item))
     )
+
+
+def _is_expected(tx: Transaction, check: Check, loop: Loop) -> bool:
+    """Then the user has given it a deadline of its own."""
+    rules = (
+        task.rule
+        for task in check.tasks.active("expectation")
+        if task.rule and not check.tasks.states[task.key].outcome.startswith("it came")
+    )
+    asked = (expectations.asked_mail(tx, check.user.id, rule) for rule in rules)
+    return any(thread and thread.message(loop.message.id) for thread in asked)
 
 
 def _matter(tx: Transaction, check: Check, loop: Loop) -> Matter:
@@ -129,7 +147,7 @@ def _asks(tx: Transaction, sent: Message) -> bool:
         return True
     text = items.text_of(tx, sent.item)
     return bool(ASKS.search(text)) or (
-        len(text) > 2 * LONGEST_THANKS and not FORWARD.match(sent.item.title)
+        len(text) > LONGEST_CLOSING and not FORWARD.match(sent.item.title)
     )
 
 

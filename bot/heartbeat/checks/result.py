@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.heartbeat import news_items
 from bot.heartbeat.finding import Finding
+from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.sources.digest import digest
 from storage.stores.sources import Source
@@ -45,6 +46,7 @@ class Check:
     """Those that the answer depends on."""
 
     began_at: datetime
+    tasks: Tasks
 
     def is_due(self, now: datetime) -> bool:
         return self.state.due_at is not None and self.state.due_at <= now
@@ -61,7 +63,9 @@ class Check:
     def matter(
         self, tx: Transaction, name: str, text: str, about: Sequence[int] = (), **more: Any
     ) -> Matter:
-        task, key = self.task, f"task:{self.state.id}:{digest(name)}"
+        # Two tasks with the same lead time must not both announce one event.
+        task, scope = self.task, self.task.length if self.task.kind == "lead" else self.state.id
+        key = f"task:{scope}:{digest(name)}"
         finding = Finding(
             "notify",
             text,

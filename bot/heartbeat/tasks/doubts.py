@@ -25,7 +25,7 @@ ABSENCE = pattern(
     r"\b(?:(?:ha|doe|di|do|have|i|are)[sd]?(?:n't| not)(?: \w+){0,2}? "
     r"(?:repl|answer|respon|hear|arriv|come|writ|sen[dt]|get|got|confirm|sign|show|turn)\w*"
     r"|no (?:reply|answer|response|word)|unanswered|(?:nobody|no one) (?:\w+ )?(?:repl|answer)\w*"
-    r"|(?:if|when) no|(?:goes|gone|stays?) (?:quiet|silent)"
+    r"|(?:if|when) no|(?:goes|gone|stays?) (?:quiet|silent)|stops?(?: coming| arriving|(?=\.?$))"
     r"|clash\w*|double[- ]?book\w*|overlap\w*)\b"
 )
 """What fails to happen is in no new item, so a watch would never see it."""
@@ -45,7 +45,7 @@ NEGATIVE = re.compile("不要|别|勿|没|未收|未回|ない|なけれ")
 SILENCE = re.compile(r"\b(?:no|not|don't|never|only|pause|hold|mute|quiet|silent|stop|leave me)\b")
 ABSENT_FOR = re.compile(
     r"\b(?:until|till|over|during|while|on) (?:\S+ ){0,3}?"
-    r"(?:\w+day|back|away|vacation|christmas|easter|week\w*|\d\S*)\b"
+    r"(?:\w+day|meetings|back|away|vacation|christmas|easter|week\w*|\d\S*)\b"
 )
 LAST_LATIN = "ɏ"
 UNSPACED = re.compile("[ぁ-鿿]")

@@ -39,6 +39,10 @@ LONGEST_LENGTH = timedelta(days=30)
 DEADLINE_LEAD = re.compile(r"\b(?:by|before|until|till)\b(?= )")
 LENGTH_FRAME = re.compile(r"^(?:in|within|for|after) | (?:before(?:hand)?|ahead|in advance)$")
 OUTSIDERS = re.compile(r"\b(?:client|customer|external)s?\b")
+NOT_IN_A_TITLE = re.compile(
+    r"\b(first|last|next|important|big|long|online|remote|virtual|in-person|early|late|internal)"
+    r" (?:meeting|event|appointment|call)"
+)
 PREP = re.compile(r"\bprep\w*|\bbrief|\bbackground|\bsummar|\bcontext|\bcatch me up")
 
 
@@ -71,7 +75,7 @@ class Form:
                 return replace(task, kind=kind, schedule=resolve(read_when(self.when), now, zone))
             case "expectation":
                 deadline = read_deadline(self.when, now, zone)
-                return replace(task, kind=self.kind, schedule=deadline, rule=self._required_rule())
+                return replace(task, kind=self.kind, schedule=deadline, rule=self._expected())
             case "before_event":
                 return self._lead_time(task)
             case "clashes":
@@ -83,7 +87,7 @@ class Form:
             case "pause":
                 return self._pause(task, now, zone)
             case "mute" | "guidance":
-                rule = _mentioning(self.sender or self.topic) if self.kind == "mute" else None
+                rule = _muting(self.sender or self.topic) if self.kind == "mute" else None
                 return replace(task, kind="guidance", rule=rule)
 
     def rule(self) -> Rule | None:
@@ -99,8 +103,21 @@ class Form:
             return rule
         raise UnclearTime("Say from whom or about what, as in from:dana or subject:backup.")
 
+    def _expected(self) -> Rule:
+        """A mail that only mentions the topic in passing must not close the expectation."""
+        rule = self._required_rule()
+        if not self.filter:
+            own = rule.only("from").groups
+            topics = (term.value for term in rule.terms() if term.field is None)
+            rule = Rule((*own, *((Term("subject", one), Term("from", one)) for one in topics)))
+        return rule.with_whole_names() if self.filter or self.sender else rule
+
     def _lead_time(self, task: Task) -> Task:
         english = fold(self.english)
+        if vague := NOT_IN_A_TITLE.search(english):
+            raise UnclearTime(
+                f"I cannot tell which events are “{vague[1]}”. Name a word of their title."
+            )
         # A guest's name is looked for in the whole event.
         rule = _mentioning(f"{self.topic} {self.sender}")
         return replace(
@@ -128,6 +145,8 @@ def deadline_in(words: str) -> When:
     except UnclearTime:
         when = read_when(" ".join(DEADLINE_LEAD.sub("", words).split()))
     has_hour = when.names_time or when.delay or when.keeps_time or when.interval or when.cron
+    if when.weekdays and not (when.recurring or when.days or when.weeks_ahead or has_hour):
+        when = replace(when, not_today=True)  # On a Monday, "by Monday" is not "by tonight".
     return when if has_hour else replace(when, clocks=(END_OF_WORK,))
 
 
@@ -141,6 +160,16 @@ def read_length(words: str) -> timedelta:
     if when.problem or when.names_time or not timedelta() < length <= LONGEST_LENGTH:
         raise UnclearTime(f"Give a length of up to {LONGEST_LENGTH.days} days, such as “2 hours”.")
     return length
+
+
+def _muting(words: str) -> Rule | None:
+    """Of "Acme and Globex", either. Of "Acme newsletters", both words."""
+    listed = [_mentioning(one) for one in re.split(r", | and | or ", words)]
+    parts = [rule.terms() for rule in listed if rule]
+    if len(parts) > 1:
+        phrases = (" ".join(term.value for term in terms) for terms in parts)
+        return Rule((tuple(Term(None, phrase, is_whole=True) for phrase in phrases),))
+    return Rule(tuple((replace(term, is_whole=True),) for term in parts[0])) if parts else None
 
 
 def _mentioning(words: str) -> Rule | None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from bot.heartbeat.tasks import doubts, wording
 from bot.heartbeat.tasks.forms import OUTSIDERS, Form, FormKind
-from bot.heartbeat.tasks.sentences import form_of
+from bot.heartbeat.tasks.sentences import NOT_A_NAME, form_of
 from bot.schedule import languages
 from bot.schedule.english import DURATION
 from bot.schedule.languages import DAYS, plain
@@ -69,6 +69,8 @@ def grounded(form: Form, line: str) -> Form | None:
         form = replace(form, english=line)
     if ANYTHING.fullmatch(form.topic):
         form = replace(form, topic="")
+    if form.kind == "pause" and form.topic and _stands_in(form.topic, line):
+        return None  # A pause holds every alert, and this line is about some.
     form = _with_time_mended(_with_kind_mended(form, line), line)
     if (
         form.kind == "before_event"
@@ -129,6 +131,9 @@ def _is_literal(form: Form, line: str) -> bool:
 def _checks(form: Form, line: str) -> Iterator[bool]:
     english = fold(form.english)
     yield _stands_in(f"{form.sender} {form.topic}", line)
+    yield not (NOT_A_NAME.match(fold(form.sender)) or " and " in form.sender)
+    if form.kind in (*SEARCHING, "pause"):
+        yield not re.search(r"\b(?:except|unless|apart from|other than|but)\b", english)
     if cue := CUES.get(form.kind):
         yield cue.search(english) is not None
     if form.kind == "guidance":

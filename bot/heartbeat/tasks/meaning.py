@@ -13,7 +13,7 @@ from bot.heartbeat.tasks.caching import cached_by_line
 from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.marks import Marks
 from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule, with_phrase_quoted
-from bot.heartbeat.tasks.sentences import form_of
+from bot.heartbeat.tasks.sentences import STOPS, form_of
 from bot.heartbeat.tasks.task import NOTICE, Kind, Task
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_of_errand
 from bot.schedule.english import DURATION
@@ -130,7 +130,9 @@ def understand(text: str, marks: Marks) -> Meaning:
     unused = _unused_words(request, kind)
     is_scheduled = timing is not None and not timing.unread and not waits_for_news
     if is_scheduled:
-        hint = timing.words if timing and doubts.is_no_schedule(request) else ""
+        # In "mail that I haven't answered in two days", the time is not when to run.
+        is_patience = own and not text.startswith(own.words) and doubts.ABSENCE.search(fold(text))
+        hint = timing.words if timing and (is_patience or doubts.is_no_schedule(request)) else ""
     elif kind == "watch":
         hint = doubts.time_hint(request) or (timing.unread if timing else "")
     else:
@@ -157,13 +159,18 @@ def as_guidance(text: str, said: str, is_under_rules: bool, has_quiet_hours: boo
     """`text` is what the models are shown, and `said` the line without its heading."""
     form = form_of(said)
     is_foreign = not is_under_rules and doubts.is_foreign(said)
-    hint = doubts.pause_hint(said)
+    hint, unmuted = doubts.pause_hint(said), tuple[str, ...]()
     if not (hint or is_under_rules or has_quiet_hours):
         hint = doubts.time_hint(said)
+    if STOPS.match(fold(said)) and not (form or hint):
+        unmuted = (
+            "this guides the models, but silences no filter. Name only a sender or a subject.",
+        )
     return Meaning(
         Task(key_of(text), text, "guidance"),
         timing=None,
         waits_for_news=False,
+        warnings_without=unmuted,
         form=form if form and form.kind in ("pause", "mute") else None,
         hint=hint,
         is_foreign=is_foreign and not has_quiet_hours,

@@ -72,8 +72,8 @@ def _read_line(
         try:
             return *_by_form(meaning.form, meaning.task, now, zone), None
         except UnclearTime as error:
-            hint, warnings = meaning.form.when, (f"“{meaning.form.when}” is not used. {error}",)
             task = replace(meaning.task, kind="guidance") if meaning.form.kind == "pause" else task
+            hint, warnings = meaning.form.when, (f"this is only {_name(task)}. {error}",)
     if not (hint or meaning.is_foreign):
         return task, warnings, None
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.heartbeat.tasks.caching import cached_by_line
 from bot.text.words import word_set
@@ -42,9 +42,13 @@ Fields = dict[str | None, str]
 class Term:
     field: str | None  # None looks in the title and the text.
     value: str
+    is_whole: bool = False
+    """It does not find a longer word, except its plural: "Dan" is not "Daniel"."""
 
     def found_in(self, fields: Fields) -> bool:
         first_word, pattern = _search_for(self.value, self.field)
+        if self.is_whole and self.value[-1].isascii() and self.value[-1].isalnum():
+            pattern += "(?:e?s)?(?![a-z0-9])"
         # Most terms are absent, which a plain search finds out many times faster.
         return first_word in fields[self.field] and bool(re.search(pattern, fields[self.field]))
 
@@ -63,6 +67,10 @@ class Rule:
     def matches(self, fields: Fields) -> bool:
         wanted = all(any(term.found_in(fields) for term in group) for group in self.groups)
         return wanted and not any(term.found_in(fields) for term in self.excluded)
+
+    def with_whole_names(self) -> "Rule":
+        groups = (tuple(replace(t, is_whole=t.field == "from") for t in g) for g in self.groups)
+        return replace(self, groups=tuple(groups))
 
     def only(self, field: str) -> "Rule":
         """What it asks of that one field."""

@@ -11,7 +11,7 @@ from bot.heartbeat.tasks.meaning import Meaning, as_guidance, understand
 from bot.heartbeat.tasks.outline import Node, outline
 from bot.heartbeat.tasks.quiet import quiet_hours_in
 from bot.heartbeat.tasks.rule import TYPED_FIELD, read_rule
-from bot.heartbeat.tasks.sentences import form_of
+from bot.heartbeat.tasks.sentences import STOPS, form_of
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_in_title
 from bot.schedule.quiet import QuietHours
 from bot.schedule.vocabulary import fold
@@ -193,6 +193,8 @@ def _is_task(text: str, node_kind: str, marks: Marks, role: wording.Role | None)
         return False
     if form := form_of(text):
         return form.kind == "pause" or (form.kind != "mute" and role != "guidance")
+    if STOPS.match(fold(text)):
+        return False
     timing, request = time_in_task(text)
     if read_rule(request) and (TYPED_FIELD.search(text) or role != "guidance"):
         return True

@@ -28,7 +28,8 @@ ABSENCES = (
     rf"(?:i {NOT} (?:hear|heard)(?: back)?|there(?: is|'s) no (?:reply|answer|{MAIL})"
     rf"|(?:nothing|no (?:reply|answer|{MAIL}))(?: comes| arrives)?) from (?P<sender>{NAME})"
     rf"{TOPIC}(?: comes| arrives)?",
-    rf"no (?P<topic>{NAME}) {MAIL}(?: from (?P<sender>{NAME}))? (?:has )?(?:comes?|arrive[sd])",
+    rf"no (?:new )?(?P<topic>(?!new ){NAME}) {MAIL}"
+    rf"(?: from (?P<sender>{NAME}))? (?:has )?(?:comes?|arrive[sd])",
 )
 EXPECTATIONS = [
     pattern(source)
@@ -36,6 +37,11 @@ EXPECTATIONS = [
     for source in (rf"{ASK} (?:if|when) {absence} {DEADLINE}", rf"if {absence} {DEADLINE},? {ASK}")
 ]
 EXPECT = pattern(r"expect (?P<rest>.+)")
+SOMEONE = re.compile(
+    r"(?:(?:an? )?(?:reply|answer|e?-?mail) )?(?:from )?"
+    r"(?!(?:The|My|An?)\b)([A-ZÀ-Þ][\w'-]*(?: [A-ZÀ-Þ][\w'-]*)?|[\w.+-]+@[\w.-]+)"
+)
+LONGEST_TIME_WORDS = 10
 TIME_START = re.compile(rf"{QUOTED}| (?=\S)")
 
 EVENT = r"(?:meeting|event|appointment|call)s?"
@@ -91,16 +97,23 @@ PAUSES = [
         r" (?P<when>(?:until|till|from|between|for|on|at|over|during|this|today|tomorrow)\b.*)"
     )
 ]
+STOP_TELLING = (
+    r"(?:please )?(?:mute|(?:stop (?:telling|alerting|notifying|messaging|bothering) me"
+    r"|no more alerts|(?:never|don't|do not) (?:tell|alert|notify|message) me) (?:about|of))"
+)
+MUTED_WORD = (
+    r"(?!(?:unless|except|if|when|until|on|at|that|but|for"
+    r"|anything|it|them|this|alerts|all|me)\b)\S++"
+)
 MUTES = [
     pattern(
-        r"(?:please )?(?:stop (?:telling|alerting|notifying|messaging) me|no more alerts"
-        r"|(?:never|don't|do not) (?:tell|alert|notify|message) me) (?:about|of) "
-        rf"(?:(?:any |the )?{MAIL} from )?(?:the |my |any )?"
-        r"(?P<topic>(?:(?!(?:unless|except|if|when|until|on|at|that|and|or|but|for|anything|it|them|this)\b)"
-        r"[^\s,]+ ?){1,4}?)"
-        rf"(?: {MAIL})?(?: any ?more| again)?"
+        rf"{STOP_TELLING} (?:(?:any |the )?{MAIL} from )?(?:the |my |any )?"
+        rf"(?P<topic>{MUTED_WORD}(?: {MUTED_WORD}){{0,4}}?)(?: {MAIL})?(?: any ?more| again)?"
     )
 ]
+STOPS = pattern(rf"{STOP_TELLING} ")
+"""However such a line goes on, it asks for less and not for a watch."""
+
 SENTENCES: dict[FormKind, list[re.Pattern[str]]] = {
     "expectation": EXPECTATIONS,
     "before_event": LEAD_TIMES,
@@ -121,8 +134,11 @@ def form_of(text: str) -> Form | None:
 
 def split_expectation(words: str) -> Form | None:
     """A filter, and then a deadline."""
-    for space in (found for found in TIME_START.finditer(words) if found[0] == " "):
+    spaces = [found for found in TIME_START.finditer(words[:LONGEST]) if found[0] == " "]
+    for space in spaces[-LONGEST_TIME_WORDS:] if len(words) <= LONGEST else ():
         wanted, when = words[: space.start()], words[space.end() :]
+        if not read_rule(wanted) and (named := SOMEONE.fullmatch(wanted)):
+            wanted = f'from:"{named[1]}"' if " " in named[1] else f"from:{named[1]}"
         if read_rule(wanted) and _is_deadline(when):
             return Form("expectation", when, filter=wanted)
     return None
@@ -147,7 +163,9 @@ def _forms(text: str) -> Iterator[Form]:
 
 
 def _is_whole(form: Form) -> bool:
-    if NOT_A_NAME.match(fold(form.sender)):
+    if NOT_A_NAME.match(fold(form.sender)) or (
+        form.kind != "mute" and NOT_A_NAME.match(fold(form.topic))
+    ):
         return False
     if any(find_phrases(form.topic)) and form.kind != "expectation":
         return False

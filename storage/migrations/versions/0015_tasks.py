@@ -17,8 +17,9 @@ def upgrade() -> None:
         "task_forms",
         sa.Column("user_id", sa.Integer, owner(), primary_key=True),
         sa.Column("key", sa.String, primary_key=True),
+        sa.Column("line", sa.String, nullable=False),
         sa.Column("form", sa.JSON, nullable=False),
-        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("unused_since", TIME),
     )
     item = sa.ForeignKey("memory_items.id", ondelete="CASCADE")
     op.create_table(
