@@ -217,7 +217,7 @@ def _usage(request: Request, response: Response) -> Usage:
 
 
 def _has_no_answer(response: Response) -> bool:
-    return response.cut_off and not response.message.written.strip()
+    return response.cut_off and not (response.message.written.strip() or response.token_odds)
 
 
 def _why_no_answer(response: Response, request: Request, spec: ModelSpec) -> str:

@@ -1,7 +1,6 @@
 """`tidings heartbeat`."""
 
 import sys
-from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -78,33 +77,37 @@ async def check(
 
 @app.command("eval")
 @pass_app
-async def evaluate(app: "App", as_json: JsonOption = False) -> None:
-    """Score the triage model on 90 bundled, model-labelled items, at the owner's expense."""
-    from bot.agent.hooks import Stopped, dollars
+async def evaluate(
+    app: "App",
+    cases: Annotated[
+        Path | None, typer.Option(help="A file of cases, or a folder of them.")
+    ] = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Score on the user's own feedback.")] = False,
+    replay: Annotated[int, typer.Option(min=0, help="Also see what so much feedback changes.")] = 0,
+    user: UserOption = OWNER,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the triage model on model-labelled cases, at the user's expense. It resumes."""
+    from bot.agent.hooks import Stopped
     from bot.agent.models.protocol import ModelError
-    from bot.agent.work import Work
-    from bot.heartbeat import evaluation
+    from bot.service.evaluation import running, scoring
+    from bot.service.evaluation.cases import BadCases
 
-    def progress(score: evaluation.Score) -> None:
-        print(f"{score.items} items judged", file=sys.stderr)
+    def progress(items: int) -> None:
+        print(f"{items} items judged", file=sys.stderr)
 
     if app.triage is None:
         raise Refusal("There is no triage model: set TIDINGS_TRIAGE_MODEL or TIDINGS_MODEL.")
-    work = Work(await find_user(app, OWNER))
+    if cases and mine:
+        raise Refusal("Give --cases or --mine, not both.")
     try:
-        score = await evaluation.evaluate(app.triage, work, app.db.clock(), progress)
-    except (ModelError, Stopped) as error:
+        whose = await find_user(app, user)
+        score = await running.evaluate(
+            app, whose, None if mine else cases or running.BUNDLED, replay, progress
+        )
+    except (BadCases, ModelError, Stopped) as error:
         raise Refusal(error) from None
-    model, precision = str(app.settings.models.triage), score.precision
-    figures = {"precision": precision, "recall": score.recall, "usd": work.tally.usd}
-    lines = [
-        f"Model: {model}",
-        f"Precision: {precision or 0:.2f} ({score.correct} of {score.alerted})",
-        f"Recall: {score.recall:.2f} ({score.correct} of {score.deserved})",
-        f"Invalid verdicts: {score.invalid_verdicts} of {work.tally.calls}",
-        f"Cost: {dollars(work.tally.usd)}",
-    ]
-    report({"model": model} | figures | asdict(score), lines, as_json)
+    report(score, scoring.lines(score), as_json)
 
 
 async def _understood(app: "App", whose: "User", text: str) -> "TaskList":

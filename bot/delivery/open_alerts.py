@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from storage.stores import alerts, deadlines, evidence, outbox
+from storage.stores import alerts, deadlines, evidence, judgments, outbox
 from storage.stores.alerts import Alert, Hold
 from storage.transaction import Transaction
 
@@ -47,7 +47,17 @@ def close_about(
         for alert, cited in alerts.open_citing(tx, user_id, item_ids)
         if all(item_id in item_ids or is_dealt_with(item_id) for item_id in cited)
     ]
+    for alert in (one for one in over if one.message):  # They saw it, and then answered or acted.
+        learn_from(tx, alert, DONE)
     close(tx, over)
+
+
+def learn_from(tx: Transaction, alert: Alert, feedback: str) -> None:
+    """Only an alert about news is an example of what triage should have done."""
+    item_ids, is_wanted = alerts.news_in(tx, alert.id), feedback != NOT_USEFUL
+    judgments.note_feedback(
+        tx, alert.user_id, item_ids, wanted=is_wanted, is_explicit=not is_wanted
+    )
 
 
 def close(tx: Transaction, group: Sequence[Alert]) -> None:

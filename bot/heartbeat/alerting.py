@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from bot.actions import kinds
-from bot.delivery.open_alerts import DONE, NOT_USEFUL, command, take_back
+from bot.delivery.open_alerts import DONE, NOT_USEFUL, command, learn_from, take_back
 from bot.delivery.post import post
 from bot.heartbeat import repeats
 from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement
@@ -132,6 +132,7 @@ def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
     for alert in group:
         alert.feedback = feedback
         settled = [item.id for item in alerts.items_of(tx, alert.user_id, alert.id)]
+        learn_from(tx, alert, feedback)
         deadlines.drop_about(tx, alert.user_id, settled)
         for item_id in settled:
             alerts.settle(tx, alert.user_id, item_id)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bot.conversation.rebuild import local_time
-from bot.delivery.open_alerts import NOT_USEFUL
-from bot.heartbeat import background, backlog, news_items, report
+from bot.heartbeat import background, backlog, examples, news_items, person, report
 from bot.heartbeat.conditions import OWN, SOURCE
 from bot.heartbeat.context import TickContext
 from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.report import Report, Situation
 from bot.heartbeat.task_list import Tasks
-from bot.memory.ingest import new_relations
 from bot.text.markdown import shorten
 from bot.text.size import BYTES_PER_TOKEN, pieces, tokens
 from storage.stores import alerts, deadlines, events, evidence
@@ -22,7 +20,8 @@ from storage.stores.users import User
 from storage.transaction import Transaction
 
 MOST_ROWS = 200
-MOST_FEEDBACK = 8
+MOST_EXAMPLES = 20
+RECENT, MOST_RECENT = timedelta(hours=3), 5
 MOST_DEADLINES = 30
 SMALLEST_PIECE_TOKENS = 100
 REST_UNREAD = "\n[only the start is shown]"
@@ -125,10 +124,9 @@ def _batch(
     chosen = report.fitting(situations[0], list(unique.values()), budget)
     chosen.sort(key=lambda news_item: news_item.evidence_id)  # A reply after what it answers.
     shown = {(news_item.item_id, news_item.text) for news_item in chosen}
-    relations = new_relations(tx, user.id, [news_item.item_id for news_item in chosen])
-    pairs = [" and ".join(pair) for pair in relations]
+    alike = examples.most_alike(situations[0].examples, chosen, MOST_EXAMPLES)
     return Batch(
-        [report.build(replace(one, relations=pairs), chosen, budget) for one in situations],
+        [report.build(replace(one, examples=alike), chosen, budget) for one in situations],
         [news_item for news_item in seen if (news_item.item_id, news_item.text) in shown],
         cut=sum(news_item.text.endswith(REST_UNREAD) for news_item in chosen),
     )
@@ -142,9 +140,12 @@ def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[NewsIte
         zone=user.zone,
         tasks=(),
         guidance=tasks.listed.guidance,
-        not_useful=[
-            f"{alert.origin}: {shorten(alert.text, 160)}"
-            for alert in alerts.with_feedback(tx, user.id, NOT_USEFUL, MOST_FEEDBACK)
+        person=person.of_user(tx, user),
+        examples=examples.load(tx, user.id),
+        recent_alerts=[
+            shorten(alert.text, 160)
+            for alert in alerts.on_news_since(tx, user.id, tx.now - RECENT, MOST_RECENT)
+            if alert not in last_alerts.values()
         ],
         health=[
             _health(condition)

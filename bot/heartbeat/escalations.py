@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.heartbeat import record, task_states
+from bot.heartbeat import person, record, task_states
 from bot.heartbeat.checks import brief
 from bot.heartbeat.context import BackgroundTasks, TickContext
 from bot.heartbeat.finding import Finding
@@ -26,6 +26,7 @@ LONGEST_TICK = timedelta(minutes=10)
 """After this long a tick takes on no more slow work, so that it ends."""
 
 REMEMBERED_FOR = timedelta(hours=24)
+FACTS_TOKENS = 1000
 TICKS_READ = 500
 MESSAGES_SHOWN = 3
 
@@ -75,8 +76,8 @@ class Escalations:
     async def _work_out(self, finding: Finding) -> None:
         tick, high = self._tick, finding.priority == "high"
         async with nullcontext() if high else self._one_at_a_time:
-            guidance = (await tick.task_file.load()).listed.guidance
-            finding = await self._model.work_out(tick.work, finding, guidance, tick.db.clock())
+            about = await _about_them(tick)
+            finding = await self._model.work_out(tick.work, finding, about, tick.db.clock())
         self._high -= high
         rows = [one.evidence_id for one in finding.news_items]
         await tick.write(record.settle, tick, await tick.task_file.load(), [finding], rows)
@@ -85,11 +86,17 @@ class Escalations:
     async def _carry_out(self, due: Sequence[Task]) -> None:
         tick, db = self._tick, self._tick.db
         for task in due:
-            guidance = (await tick.task_file.load()).listed.guidance
+            about = await _about_them(tick)
             said, failed_lately = await db.read(_recent_runs, tick.user.id, task)
-            finding = await self._model.carry_out(tick.work, task, guidance, db.clock(), said)
+            finding = await self._model.carry_out(tick.work, task, about, db.clock(), said)
             await tick.task_file.load()  # The user may have removed the task meanwhile.
             await tick.write(_finish_task, tick, task, finding, failed_lately)
+
+
+async def _about_them(tick: TickContext) -> list[str]:
+    known = (await tick.db.read(person.of_user, tick.user)).shown(FACTS_TOKENS)
+    guidance = (await tick.task_file.load()).listed.guidance
+    return [*filter(None, [known]), *(f"Their guidance: {line}" for line in guidance)]
 
 
 def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], bool]:

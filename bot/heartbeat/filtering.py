@@ -9,14 +9,14 @@ from bot.heartbeat.context import TickContext
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.task_list import Tasks, is_current
+from bot.text.addresses import address_of
 from storage.stores import evidence
 from storage.stores.events import Event
 from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 50
 
-Match = tuple[int, Finding | None]
-"""An evidence row's id, and what the filters found in it."""
+Match = tuple[NewsItem, Finding | None]
 
 
 async def run_rules(tick: TickContext, *, has_triage: bool) -> None:
@@ -52,10 +52,7 @@ async def _filter(tick: TickContext, tasks: Tasks, unruled: Iterator[NewsItem]) 
 
 def _match(unruled: Iterable[NewsItem], tasks: Tasks) -> list[Match]:
     filters = tasks.by_audience("rule")
-    return [
-        (one.evidence_id, rules.match(one, filters.get(one.only_task, ()), tasks))
-        for one in unruled
-    ]
+    return [(one, rules.match(one, filters.get(one.only_task, ()), tasks)) for one in unruled]
 
 
 def _write_some(tx: Transaction, tick: TickContext, tasks: Tasks, matches: list[Match]) -> int:
@@ -63,8 +60,11 @@ def _write_some(tx: Transaction, tick: TickContext, tasks: Tasks, matches: list[
     if not is_current(tx, tick.user.id, tasks):
         return 0
     done, findings = [], []
-    for evidence_id, finding in tick.db.traffic.while_free(matches):
-        done.append(evidence_id)
+    muted = tasks.muted_addresses()
+    for news_item, finding in tick.db.traffic.while_free(matches):
+        done.append(evidence_id := news_item.evidence_id)
+        if not finding and address_of(news_item.author) in muted:
+            evidence.remove(tx, [evidence_id])  # So no model reads it.
         # An alert on another row of the item may have spent this one.
         if finding and evidence.still_there(tx, [evidence_id]):
             record.act(tx, tick, finding)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.tasks.task import Priority
@@ -15,6 +16,10 @@ ActionType = Literal["notify", "store_memory", "escalate_to_agent"]
 class DueDate(NamedTuple):
     ends_at: datetime
     all_day: bool
+
+    @classmethod
+    def on(cls, day: date, zone: ZoneInfo) -> "DueDate":
+        return cls(datetime.combine(day, time(23, 59), zone), all_day=True)
 
 
 @dataclass(frozen=True)

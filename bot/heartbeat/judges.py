@@ -9,7 +9,6 @@ from datetime import datetime
 
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
-from bot.agent.meter import Meter
 from bot.agent.models.messages import UserMessage
 from bot.agent.models.prices import cost_of, is_free
 from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Usage
@@ -19,6 +18,7 @@ from bot.conversation.rebuild import local_time
 from bot.heartbeat import report, verdict
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.report import Report, Situation
+from bot.heartbeat.screening import Metering, Screening
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ALL_CLEAR
 from bot.heartbeat.verdict import Verdict
@@ -37,16 +37,22 @@ SILENCE = re.compile(rf"{NOTHING}|{ALL_CLEAR}", re.IGNORECASE)
 PRICED_TOKENS = 10_000
 """A prompt of ordinary size, since some prices rise for long ones."""
 
+SMALL_PARAMETERS = 6_000_000_000
 LONGEST_REMARK = 40
 UNDONE = "This task is due:"
 
 
 class Triage:
-    def __init__(self, meter: Meter, model: SizedModel) -> None:
+    def __init__(self, meter: Metering, model: SizedModel) -> None:
         self._meter = meter
         self._model = model
         self._system = prompt(__file__, "triage")
         self.free = is_free(model.model.spec)
+
+    async def is_small(self) -> bool:
+        """Such a model cannot weigh a batch, so it is asked short questions about one item."""
+        size = await self._model.model.parameters() if self.free else None
+        return size is not None and size < SMALL_PARAMETERS
 
     async def budget(self) -> int:
         """Most tokens in a report."""
@@ -61,6 +67,8 @@ class Triage:
 
     async def judge(self, work: Work, report: Report) -> Verdict:
         """Raises `ModelError`, `Stopped` or `BadVerdict`."""
+        if await self.is_small():
+            return await Screening(self._meter, self._model.model, work, report).run()
         request = Request(
             self._system,
             [UserMessage(report.text)],
@@ -81,17 +89,17 @@ class Escalation:
         self._agent_for = agent_for
 
     async def work_out(
-        self, work: Work, finding: Finding, guidance: Sequence[str], now: datetime
+        self, work: Work, finding: Finding, about: Sequence[str], now: datetime
     ) -> Finding:
         """If this fails, the finding is still there to go as a plain alert."""
         situation = Situation(now, work.user.zone, ())
         entries = [report.entry(situation, f"e{n}", s) for n, s in enumerate(finding.news_items, 1)]
         brief = [f"Their task: {finding.task}", f"Triage found:\n{fenced(finding.description)}"]
-        answer, _ = await self._solve(work, now, guidance, [*brief, *entries])
+        answer, _ = await self._solve(work, now, about, [*brief, *entries])
         return finding if _is_silence(answer) else replace(finding, worked_out=answer)
 
     async def carry_out(
-        self, work: Work, task: Task, guidance: Sequence[str], now: datetime, said: Sequence[str]
+        self, work: Work, task: Task, about: Sequence[str], now: datetime, said: Sequence[str]
     ) -> Finding | None:
         """A scheduled task. None if it turns out to have nothing to say."""
         brief = [
@@ -102,7 +110,7 @@ class Escalation:
             earlier = fenced("\n".join(shorten(message, 600) for message in said))
             brief.append(f"Do not repeat your last messages. With nothing new, answer {NOTHING}.")
             brief.append(f"Your last messages for this task:\n{earlier}")
-        answer, problem = await self._solve(work, now, guidance, brief)
+        answer, problem = await self._solve(work, now, about, brief)
         if _is_silence(answer):
             return None
         return Finding(
@@ -116,15 +124,14 @@ class Escalation:
         )
 
     async def _solve(
-        self, work: Work, now: datetime, guidance: Sequence[str], brief: Sequence[str]
+        self, work: Work, now: datetime, about: Sequence[str], brief: Sequence[str]
     ) -> tuple[str, str]:
         """The answer, or else why there is none."""
         agent = await self._agent_for(work)
         if agent is None:
             return "", "No model is connected."
         work.taint.read_outside_text()
-        guiding = (f"Their guidance: {line}" for line in guidance)
-        task = "\n\n".join([f"Local time: {local_time(now, work.user.zone)}", *guiding, *brief])
+        task = "\n\n".join([f"Local time: {local_time(now, work.user.zone)}", *about, *brief])
         try:
             answer = await agent.solve(prompt(__file__, "escalation"), task)
         except (ModelError, Stopped) as error:

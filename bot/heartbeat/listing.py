@@ -134,5 +134,7 @@ def _guiding(note: Task) -> str:
         return f"quiet hours, {note.quiet_hours}, unless /quiet has set others"
     if note.rule:
         words = " ".join("” or “".join(term.value for term in group) for group in note.rule.groups)
-        return f"guidance for the models, and filters and notices pass over items about “{words}”"
+        return (
+            f"guidance for the models, and filters pass over items about “{words}”, as do notices"
+        )
     return "guidance for the models"

@@ -14,7 +14,7 @@ from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.text.markdown import plural
-from storage.stores import alerts, evidence, heartbeats, sources, task_states
+from storage.stores import alerts, evidence, heartbeats, judgments, sources, task_states
 from storage.stores.evidence import Evidence
 from storage.stores.heartbeats import Tick
 from storage.transaction import Transaction
@@ -23,6 +23,7 @@ DECISIONS = ("noop", "failed", "act", "escalate")
 """A tick that decides several things is logged with the last of these that applies."""
 
 MOST_ITEMS_LOGGED = 20
+LONGEST_REASONS = 4000
 SOONEST_RECHECK, LATEST_RECHECK = timedelta(minutes=1), timedelta(days=90)
 
 
@@ -33,6 +34,7 @@ def settle(
     findings: Sequence[Finding],
     rows: Sequence[int],
     reason: str = "",
+    is_ours: bool = False,
 ) -> None:
     """Commit what a model found, unless its task has gone meanwhile or a rule was quicker."""
     watches = {task.text: task for task in tasks.active("watch")}
@@ -45,7 +47,11 @@ def settle(
             finding = replace(finding, task_id=state.id)
             again_at = deadlines.keep(tx, tick.user, task, state.id, finding)
             wanted.append(deadlines.with_promise(finding, again_at, tick.user.zone))
+    read = [row.item_id for row in evidence.with_ids(tx, rows)]
     commit(tx, tick, wanted, rows, reason)
+    own = _own_row(tx, tick)
+    for judged in judgments.of_items(tx, tick.user.id, read):
+        judged.tick_id, judged.reason = own.id if own else None, reason if is_ours else ""
 
 
 def commit(
@@ -93,7 +99,7 @@ def log(
 def log_decision(tx: Transaction, tick: TickContext, decision: str, reason: str) -> Tick:
     row = _own_row(tx, tick) or tx.insert(Tick(user_id=tick.user.id, tick_at=tick.started_at))
     row.decision = max(row.decision, decision, key=DECISIONS.index)
-    if reason not in row.reason:
+    if reason not in row.reason and len(row.reason) < LONGEST_REASONS:
         row.reason = f"{row.reason} {reason}".strip()
     row.usd = tick.work.tally.usd
     return row

@@ -7,13 +7,15 @@ from datetime import datetime, timedelta
 
 from bot.heartbeat.news_items import NewsItem
 from bot.sources.digest import TWIN
+from bot.sources.readers.mail_facts import Invitation, Offer
 from bot.text import noise
-from storage.stores import alerts
+from storage.stores import alerts, events, mails
 from storage.stores.alerts import Alert
 from storage.stores.memory import items
 from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
+SAME_INVITATION = timedelta(days=3)
 MOST_FLIPS = 3
 DAMPING = timedelta(days=1)
 SAME_MOMENT = timedelta(hours=1)
@@ -39,7 +41,31 @@ def alert_by_other_route(tx: Transaction, user_id: int, news_item: NewsItem) -> 
             return alert
         if same_id and same_time and _differs_by_footer(tx, item, news_item):
             return alert
-    return None
+    return _alert_on_same_meeting(tx, user_id, news_item)
+
+
+def _alert_on_same_meeting(tx: Transaction, user_id: int, news_item: NewsItem) -> Alert | None:
+    """An invitation comes as a mail, and as an event that the server puts in the calendar."""
+    if news_item.source_kind == "calendar":
+        keys = {event.key for event in events.of_item(tx, news_item.item_id)}
+        invitations = mails.invitations(tx, user_id, tx.now - SAME_INVITATION)
+        others = [
+            one.item_id for one in invitations if Invitation.parse(one.invitation).key in keys
+        ]
+    elif (
+        (mail := mails.get(tx, user_id, news_item.item_id))
+        and mail.invitation
+        and mail.offer == Offer.INVITATION
+    ):
+        key = Invitation.parse(mail.invitation).key
+        others = [one.item_id for one in events.copies_of(tx, user_id, key)]
+    else:
+        return None
+    # A later change is news of its own, unless the other route has only just told of it.
+    is_first = news_item.source_kind == "calendar" and not news_item.changed
+    since = tx.now - (SAME_INVITATION if is_first else SAME_MOMENT)
+    told = (alerts.on_item(tx, user_id, item_id, since) for item_id in others)
+    return next((alert for cited in told for alert, words in cited if words), None)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.conversation.rebuild import local_time
+from bot.heartbeat.examples import Example
 from bot.heartbeat.news_items import NewsItem
+from bot.heartbeat.person import Person
 from bot.heartbeat.tasks.task import Task
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
@@ -19,6 +21,8 @@ SHORTEST_TASK_TOKENS, LABEL_TOKENS = 30, 3
 CONTEXT_SHARE = 0.15
 SECTION_FRAME_TOKENS = 25
 CHANGE_CHARACTERS = 800
+FACTS_TOKENS = 600
+EXAMPLES_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,13 @@ class Situation:
     zone: ZoneInfo
     tasks: Sequence[Task]
     guidance: Sequence[str] = ()
-    not_useful: Sequence[str] = ()
+    person: Person = field(default_factory=Person)
+    examples: Sequence[Example] = ()
+    """The most like the evidence come first."""
+
     health: Sequence[str] = ()
     events: Sequence[str] = ()
-    relations: Sequence[str] = ()
+    recent_alerts: Sequence[str] = ()
     last_alerts: dict[str, str] = field(default_factory=dict)
     """By thread."""
 
@@ -45,6 +52,7 @@ class Report:
     tasks: dict[str, Task]
     evidence: dict[str, NewsItem]
     deadlines: dict[str, int]
+    situation: Situation
 
 
 def task_groups(tasks: Sequence[Task], budget: int) -> list[list[Task]]:
@@ -81,7 +89,9 @@ def build(situation: Situation, batch: Sequence[NewsItem], budget: int) -> Repor
     entries = [entry(situation, label, news_item) for label, news_item in evidence.items()]
     parts = [_head(situation, budget), _context(situation, budget), "# Evidence", *entries]
     tasks = {f"t{number}": task for number, task in enumerate(situation.tasks, start=1)}
-    return Report("\n\n".join(filter(None, parts)), tasks, evidence, _deadline_labels(situation))
+    return Report(
+        "\n\n".join(filter(None, parts)), tasks, evidence, _deadline_labels(situation), situation
+    )
 
 
 def entry(situation: Situation, label: str, news_item: NewsItem) -> str:
@@ -118,23 +128,27 @@ def _head(situation: Situation, budget: int) -> str:
 
 def _context(situation: Situation, budget: int) -> str:
     """Unlike evidence, this is only background, and may be cut."""
+    about = situation.person.shown(min(FACTS_TOKENS, int(budget * CONTEXT_SHARE / 3)))
     own = {"Guidance": situation.guidance, "Health changes": situation.health}
     labels = _deadline_labels(situation).items()
     outside = {
         "Due dates that we follow": [
             f"[{label}] {situation.deadlines[one]}" for label, one in labels
         ],
-        "Alerts that they marked as not useful": situation.not_useful,
+        "Their feedback on earlier items": [
+            str(one) for one in situation.examples[:EXAMPLES_SHOWN]
+        ],
         "Coming events": situation.events,
-        "Newly named together": situation.relations,
+        "Our alerts of the last hours": situation.recent_alerts,
     }
     sections = {title: "\n".join(lines) for title, lines in (own | outside).items() if lines}
-    share = int(budget * CONTEXT_SHARE)
+    share = int(budget * CONTEXT_SHARE) - (tokens(about) + 5 if about else 0)
     # In a tiny window the later sections go, so that the first are more than their headings.
-    sections = dict(list(sections.items())[: share // (2 * SECTION_FRAME_TOKENS)])
+    sections = dict(list(sections.items())[: max(0, share) // (2 * SECTION_FRAME_TOKENS)])
     room = share - SECTION_FRAME_TOKENS * len(sections)
     cap = fair_share([tokens(text) for text in sections.values()], room)
-    return "\n\n".join(
+    parts = [
         f"# {title}\n{fenced(cut(text, cap)) if title in outside else cut(text, cap)}"
         for title, text in sections.items()
-    )
+    ]
+    return "\n\n".join([f"# The person\n{about}", *parts] if about else parts)

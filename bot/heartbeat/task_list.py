@@ -64,6 +64,12 @@ class Tasks:
         fields = searchable(text=shown) if muted else {}
         return any(rule.matches(fields) for rule in muted)
 
+    def muted_addresses(self) -> set[str]:
+        rules = (
+            note.rule for note in self.listed.notes if note.rule and len(note.rule.groups) == 1
+        )
+        return {term.value.lower() for rule in rules for term in rule.terms() if "@" in term.value}
+
     def is_unread(self, task: Task) -> bool:
         """Whether it is for the model, which has not answered yet."""
         return any(question.task_key == task.key for question in self.listed.unanswered)

@@ -21,6 +21,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS, Cause, Gate
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.rules import OWN_TASK
+from bot.heartbeat.screening import ITEM_TOKENS
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.text.markdown import plural
 from storage.stores import evidence, heartbeats
@@ -113,7 +114,10 @@ class TriageRun:
         self._tokens_for_each = min(
             self._tokens_for_each, backlog.tokens_for_each(rows, affordable)
         )
-        rows = [min(rows, key=lambda row: row.failures)] if self._size == 1 else rows[: self._size]
+        size = self._size
+        if await triage.is_small():
+            size, self._tokens_for_each = 1, ITEM_TOKENS
+        rows = [min(rows, key=lambda row: row.failures)] if size == 1 else rows[:size]
         if self.early:
             await tick.write(_note_early_call, tick.user.id)
         tasks = await tick.task_file.load()
@@ -157,12 +161,14 @@ class TriageRun:
         findings = self.escalations.take(verdict.findings)
         rows = [one.evidence_id for one in batch.rows if one.item_id not in self.escalations.items]
         reason = verdict.reason
-        if batch.cut:
+        if batch.cut and verdict.is_ours:
+            reason += " It read only the start."
+        elif batch.cut:
             items = plural(batch.cut, "item")
             reason += f" The budget is short, so I read only the start of {items}."
 
         def commit(tx: Transaction) -> None:
-            record.settle(tx, self.tick, tasks, findings, rows, reason)
+            record.settle(tx, self.tick, tasks, findings, rows, reason, verdict.is_ours)
             heartbeats.of_user(tx, self.tick.user.id).failures = 0
 
         await self.tick.write(commit)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from bot.agent.hooks import Stopped
 from bot.agent.meter import Meter
-from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.json_answer import read_json_object, record
 from bot.agent.models.messages import JsonSchema, UserMessage
 from bot.agent.models.protocol import ModelError, Request
 from bot.agent.token_budget import SizedModel
@@ -169,10 +169,6 @@ def _forms(written: list[Any]) -> Iterator[tuple[int, Form]]:
 
 
 def _schema(count: int) -> JsonSchema:
-    def record(**properties: Any) -> dict[str, Any]:
-        closed = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties, **closed}
-
     text = {"type": "string"}
     kind = text | {"enum": list(get_args(FormKind))}
     form = record(

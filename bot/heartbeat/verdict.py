@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from bot.agent.models.json_answer import read_json_object
+from bot.agent.models.json_answer import read_json_object, record
 from bot.agent.models.messages import JsonSchema
 from bot.agent.models.protocol import Response
+from bot.heartbeat.faithfulness import faithful
 from bot.heartbeat.finding import ActionType, DueDate, Finding
 from bot.heartbeat.report import Report
 from bot.heartbeat.tasks.task import Priority
@@ -19,7 +20,6 @@ from storage.stores.evidence import SENT
 
 Decision = Literal["noop", "act", "escalate"]
 LONGEST_DESCRIPTION = 2000
-LAST_MINUTE = time(23, 59)
 
 
 class BadVerdict(Exception):
@@ -67,6 +67,8 @@ class _Answer(_Tolerant):
 class Verdict:
     reason: str
     findings: list[Finding]
+    is_ours: bool = False
+    """Code has worded the reason, and it is about one item."""
 
 
 def schema(report: Report) -> JsonSchema:
@@ -74,10 +76,6 @@ def schema(report: Report) -> JsonSchema:
 
     def one_of(choices: Any) -> dict[str, Any]:
         return {"type": "string", "enum": list(choices)}
-
-    def record(required: dict[str, Any], **optional: Any) -> dict[str, Any]:
-        fields = {"properties": required | optional, "required": list(required)}
-        return {"type": "object", **fields, "additionalProperties": False}
 
     def text(longest: int) -> dict[str, Any]:
         return {"type": "string", "minLength": 1, "maxLength": longest}
@@ -90,20 +88,19 @@ def schema(report: Report) -> JsonSchema:
             "maxItems": len(report.evidence),
         }
 
-    action = {
-        "type": one_of(get_args(ActionType)),
-        "description": text(400),
-        "priority": one_of(get_args(Priority)),
-        "task": one_of(report.tasks),
-        "evidence": array(one_of(report.evidence), 1),
-    }
-    settles = (
-        {"settles": {"type": "array", "items": one_of(report.deadlines)}}
-        if report.deadlines
-        else {}
+    settles = {"settles": {"type": "array", "items": one_of(report.deadlines)}}
+    # A model decides as it writes, so what is to be weighed comes before what follows from it.
+    action = record(
+        evidence=array(one_of(report.evidence), 1),
+        description=text(400),
+        task=one_of(report.tasks),
+        type=one_of(get_args(ActionType)),
+        priority=one_of(get_args(Priority)),
+        due={"type": "string", "maxLength": 32},
+        recheck_at={"type": "string", "maxLength": 32},
+        **(settles if report.deadlines else {}),
     )
-    actions = array(record(action, recheck_at=text(32), due=text(32), **settles), 0)
-    return record({"decision": one_of(get_args(Decision)), "reason": text(200), "actions": actions})
+    return record(reason=text(400), decision=one_of(get_args(Decision)), actions=array(action, 0))
 
 
 def read(response: Response, report: Report, zone: ZoneInfo) -> Verdict:
@@ -129,7 +126,8 @@ def read(response: Response, report: Report, zone: ZoneInfo) -> Verdict:
 def joined(verdicts: Sequence[Verdict]) -> Verdict:
     """Merge several verdicts on the same evidence into one."""
     reason = " ".join(dict.fromkeys(verdict.reason for verdict in verdicts))
-    return Verdict(reason, _once_each([f for verdict in verdicts for f in verdict.findings]))
+    findings = _once_each([finding for verdict in verdicts for finding in verdict.findings])
+    return Verdict(reason, findings, all(verdict.is_ours for verdict in verdicts))
 
 
 def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
@@ -141,6 +139,12 @@ def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
     description = storable(action.description).strip()[:LONGEST_DESCRIPTION]
     if not cited or not description:
         raise BadVerdict
+    known = [task.text, report.situation.person.name, report.situation.person.facts]
+    description = faithful(
+        description,
+        cited,
+        "\n".join([*known, *report.situation.events, *report.situation.deadlines.values()]),
+    )
     priority = task.priority or action.priority
     settles = [action.settles] if isinstance(action.settles, str) else action.settles
     return Finding(
@@ -159,8 +163,8 @@ def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
 def _due_date(text: str | None, zone: ZoneInfo) -> DueDate | None:
     if (moment := _moment(text, zone)) is None or not 2000 < moment.year < 2200:
         return None
-    if moment.time() in (time(), LAST_MINUTE, time(23, 59, 59)):
-        return DueDate(datetime.combine(moment.date(), LAST_MINUTE, zone), all_day=True)
+    if moment.time() in (time(), time(23, 59), time(23, 59, 59)):
+        return DueDate.on(moment.date(), zone)
     return DueDate(moment, all_day=False)
 
 

@@ -1,23 +1,18 @@
 """Putting items into a user's memory and taking them out, inside the caller's transaction."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import MAXYEAR, MINYEAR
-from functools import cache, partial
-from itertools import combinations, islice
 from typing import Literal
 
 from bot.memory import indexing
 from bot.memory.item import CONVERSATION, Item
 from bot.memory.scrubbing import edited, without_forgotten
 from bot.text.storable import storable
-from storage.stores.memory import index, items, mentions, sources, tombstones
+from storage.stores.memory import index, items, sources, tombstones
 from storage.stores.memory.items import StoredItem
 from storage.stores.memory.sources import MemorySource
 from storage.transaction import Transaction
 
-MOST_RELATIONS = 50
-MOST_RELATED_IN_ITEM = 8
 """A newsletter names hundreds of things that have nothing to do with each other."""
 
 
@@ -108,25 +103,6 @@ def name_source(
     source = sources.ensure(tx, user_id, storable(source_kind), storable(source_id))
     source.display_name = storable(display_name)
     return source
-
-
-def new_relations(
-    tx: Transaction, user_id: int, item_ids: Collection[int]
-) -> list[tuple[str, str]]:
-    """Pairs of entities, as written, that no earlier item names together."""
-    items_naming = cache(partial(mentions.items_naming, tx, user_id))
-    relations = []
-    for item_id in sorted(set(item_ids)):
-        if items.get(tx, user_id, item_id) is None:
-            continue
-        named = mentions.in_item(tx, item_id)
-        people_first = sorted(named, key=lambda entity_id: not entity_id.startswith("person:"))
-        for one, other in combinations(islice(people_first, MOST_RELATED_IN_ITEM), 2):
-            if min(items_naming(one) & items_naming(other)) == item_id:
-                relations.append((named[one], named[other]))
-        if len(relations) >= MOST_RELATIONS:
-            break
-    return relations[:MOST_RELATIONS]
 
 
 def _key(source_kind: str, source_id: str, ref: str) -> str:

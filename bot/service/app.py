@@ -188,8 +188,11 @@ class App:
 
     @cached_property
     def triage(self) -> Triage | None:
-        model = self._model(self.settings.models.triage, self.settings.report_tokens)
-        return Triage(self.meter, model) if model else None
+        return Triage(self.meter, self.triage_model) if self.triage_model else None
+
+    @cached_property
+    def triage_model(self) -> SizedModel | None:
+        return self._model(self.settings.models.triage, self.settings.report_tokens)
 
     @cached_property
     def line_reader(self) -> LineReader | None:

@@ -19,6 +19,7 @@ from storage.stores import (
     evidence,
     heartbeats,
     inbox,
+    judgments,
     outbox,
     reminders,
     users,
@@ -73,7 +74,7 @@ def prune(tx: Transaction) -> None:
     codes.prune_expired(tx)
     for store in (inbox, outbox, reminders, evidence, deadlines):
         store.prune(tx, tx.now - KEEP_DONE)
-    for store in (alerts, heartbeats):
+    for store in (alerts, heartbeats, judgments):
         store.prune(tx, tx.now - KEEP_RECORDS)
 
 

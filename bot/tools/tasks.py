@@ -11,7 +11,7 @@ from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.restating import REQUEST_WORDS, asks_to_remove, restates, telling_words
 from bot.delivery.post import post
-from bot.heartbeat import alerting, holds, reminding, time_zone
+from bot.heartbeat import alerting, feedback, holds, reminding, time_zone
 from bot.heartbeat.listing import Listing
 from bot.heartbeat.task_changes import NotChanged, TaskEditor
 from bot.heartbeat.tasks.forms import deadline_in
@@ -36,13 +36,16 @@ ASKS_TO = {
     "resume": re.compile(r"\b(?:resume|unpause)\b"),
     "change": re.compile(r"\b(?:change|move|reword|rename|reschedule|instead)\b"),
     "snooze": re.compile(r"\bsnooze\b"),
+    "missed": re.compile(r"\bshould(?:'ve| have)\b|\bmissed\b"),
     "quiet": re.compile(r"\bquiet\b"),
     "timezone": re.compile(r"time ?zone|\bi(?:['’]m| am) (?:now )?in\b|\b(?:moved to|landed in)\b"),
 }
 
 
 class Manage(Arguments):
-    action: Literal["list", "change", "pause", "resume", "cancel", "snooze", "timezone", "quiet"]
+    action: Literal[
+        "list", "change", "pause", "resume", "cancel", "snooze", "timezone", "quiet", "missed"
+    ]
     which: str = Field("", max_length=1000)
     to: str = Field("", max_length=1000)
 
@@ -59,7 +62,8 @@ def manage_tool(db: Database, documents: DocumentStore, models: Models) -> Tool[
 
     description = (
         "Tasks, reminders and alerts. `which`: its words or id; to snooze, an alert's number "
-        "(default: the last). `to`: new words, time, zone or hours."
+        "(default: the last). `to`: new words, time, zone or hours. missed: they wanted an "
+        "alert on the item with `which` in its sender or title."
     )
     return Tool("manage", description, Manage, run, approval=_approval)
 
@@ -81,7 +85,7 @@ def _approval(given: Manage, context: ToolContext) -> Approval:
                 else given.to
             )
             asking = [one for one in typed if ASKS_TO[given.action].search(one.lower())]
-            which = given.which if given.action == "change" else ""
+            which = given.which if given.action in ("change", "missed") else ""
             was_asked = (is_named or not which) and restates(f"{which}\n{to}", asking, name)
     return Approval.NEVER if was_asked else Approval.WHEN_TAINTED
 
@@ -109,6 +113,8 @@ class _Change:
                 return self._list(self._everything())
             case "snooze":
                 return self._tell(self._snooze())
+            case "missed":
+                return self._missed()
             case "timezone":
                 if (zone := find_zone(given.to)) is None:
                     raise NotChanged("that is no known zone. Give one such as Europe/Berlin.")
@@ -204,6 +210,19 @@ class _Change:
         return self._tell(
             f"Reminder “{shorten(reminder.text, 200)}”: {reminding.when(reminder, user)}."
         )
+
+    def _missed(self) -> str:
+        tx, user = self.tx, self._user
+        found = feedback.recent_items(tx, user.id, self.given.which, 20) if self.given.which else []
+        if (item := next((one for one in found if not feedback.alerted(tx, one)), None)) is None:
+            raise NotChanged(
+                "no recent item without an alert has those words in its sender or title."
+            )
+        why, answer = (
+            one(tx, user, self._editor.tasks, item) for one in (feedback.why_not, feedback.missed)
+        )
+        self._tell(f"{shorten(item.author, 60)} · {shorten(item.title, 80)}\n{why}\n{answer}")
+        return "Stored as an example. The user has been shown which item, and why it gave no alert."
 
     def _snooze(self) -> str:
         tx, user, which = self.tx, self._user, self.given.which.strip("#\\ ")

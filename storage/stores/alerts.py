@@ -146,8 +146,13 @@ def counted_on(tx: Transaction, user_id: int, midnight: datetime) -> int:
     return tx.exec(select(func.count()).where(*counted)).one()
 
 
-def with_feedback(tx: Transaction, user_id: int, feedback: str, limit: int) -> Sequence[Alert]:
-    mine = select(Alert).where(Alert.user_id == user_id, Alert.feedback == feedback)
+def on_news_since(tx: Transaction, user_id: int, since: datetime, limit: int) -> Sequence[Alert]:
+    cites_news = select(Citation).where(
+        Citation.alert_id == Alert.id, col(Citation.digest).is_not(None)
+    )
+    mine = select(Alert).where(
+        Alert.user_id == user_id, Alert.created_at >= since, cites_news.exists()
+    )
     return tx.exec(mine.order_by(col(Alert.id).desc()).limit(limit)).all()
 
 
@@ -170,6 +175,11 @@ def items_of(tx: Transaction, user_id: int, alert_id: int) -> Sequence[StoredIte
     cited = select(StoredItem).join(Citation, col(Citation.item_id) == StoredItem.id)
     its = Citation.alert_id == alert_id, ~col(Citation.is_quote), StoredItem.user_id == user_id
     return tx.exec(cited.where(*its)).all()
+
+
+def news_in(tx: Transaction, alert_id: int) -> Sequence[int]:
+    its = Citation.alert_id == alert_id, col(Citation.digest).is_not(None)
+    return tx.exec(select(Citation.item_id).where(*its)).all()
 
 
 def open_citing(

@@ -18,6 +18,7 @@ from storage.stores.events import Event
 from storage.stores.evidence import Evidence, PastNews
 from storage.stores.heartbeats import Tick
 from storage.stores.history import HistoryRow, JournalRow, Kind
+from storage.stores.judgments import Judgment
 from storage.stores.mails import Mail
 from storage.stores.memory.chunks import StoredChunk
 from storage.stores.memory.items import StoredItem
@@ -42,6 +43,7 @@ TEXT_COLUMNS: dict[Any, tuple[str, ...]] = {
     Event: ("title", "location"),
     Alert: ("text", "origin", "task", "evidence"),
     Action: ("content", "summary", "outcome", "undo"),
+    Judgment: ("reason",),
     Deadline: ("text",),
     TaskState: ("text", "outcome"),
     TaskForm: ("form",),

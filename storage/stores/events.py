@@ -78,6 +78,10 @@ def starting(tx: Transaction, start: datetime, end: datetime) -> Sequence[Event]
     return _once_each(tx, Event.starts_at >= start, Event.starts_at <= end)
 
 
+def copies_of(tx: Transaction, user_id: int, key: str) -> Sequence[Event]:
+    return tx.exec(select(Event).where(Event.user_id == user_id, Event.key == key)).all()
+
+
 def series(tx: Transaction, item_id: int) -> Series | None:
     return tx.get(Series, item_id)
 

@@ -194,6 +194,11 @@ def with_bulk(tx: Transaction, user_id: int, bulk: str, since: datetime) -> Sequ
     ).all()
 
 
+def invitations(tx: Transaction, user_id: int, since: datetime) -> Sequence[Mail]:
+    inviting = Mail.user_id == user_id, Mail.dated >= since, Mail.invitation != ""
+    return tx.exec(select(Mail).where(*inviting, Mail.offer == "invitation")).all()
+
+
 def earliest(tx: Transaction, user_id: int) -> datetime | None:
     return tx.exec(select(func.min(Mail.dated)).where(Mail.user_id == user_id)).one()
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from bot.heartbeat.evaluation import CASES
+from bot.service.evaluation.cases import BUNDLED as CASES
 from storage.stores import heartbeats
 from tests.e2e.process import heard
-from tests.fakes.model import Hang
+from tests.fakes.model import Fail, Hang
 from tests.heartbeat.support import action, alert_on, entries, hear, state, verdict, waiting
 from tests.ollama import ollama  # noqa: F401
 from tests.servers import dovecot  # noqa: F401
@@ -112,7 +112,31 @@ async def test_eval_scores_the_triage_model(tidings, model):
     score = await tidings.json("heartbeat", "eval")
     assert (score["items"], score["invalid_verdicts"]) == (len(items), 0)
     assert (score["precision"], score["recall"]) == (deserving / len(items), 1)
-    assert score["usd"] > 0
+    assert score["usd"] > 0 and score["tokens_per_item"] > 0
+    assert score["right_task"] == sum(item["task"] == 0 for item in items) / deserving
+
+    calls = len(model.requests)
+    again = await tidings.json("heartbeat", "eval")
+    assert (again["recall"], again["usd"], len(model.requests)) == (1, 0, calls)
+
+
+async def test_eval_takes_other_cases_and_stops_when_the_model_fails(tidings, model):
+    items = [
+        {"id": "a", "author": "me@home.example", "text": "900?", "sent": True, "alert": False},
+        {"id": "b", "author": "d@x.example", "text": "Deal.", "reply_to": "a", "alert": True},
+    ]
+    file = tidings.folder / "case.json"
+    file.write_text(json.dumps({"name": "Jo Lee", "tasks": ["deals"], "items": items}))
+    tidings.env |= model.env()
+    model.default = Fail(401, "No.")
+    await tidings.cli("heartbeat", "eval", "--cases", file, expect=1)
+    model.default = alert_on("Deal")
+    score = await tidings.json("heartbeat", "eval", "--cases", file)
+    assert (score["items"], score["recall"]) == (1, 1)
+    assert "Jo Lee" in model.requests[-1].last and "900?" in model.requests[-1].last
+    file.write_text('{"tasks": []}')
+    assert "items" in (await tidings.cli("heartbeat", "eval", "--cases", file, expect=1)).log
+    assert "feedback" in (await tidings.cli("heartbeat", "eval", "--mine", expect=1)).log
 
 
 @pytest.mark.xdist_group("ollama")

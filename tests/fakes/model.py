@@ -44,6 +44,8 @@ class FakeModel(LoopbackServer):
         self.window = 1_000_000
         self.lists_window = False
         """Whether `/v1/models` gives the window away. Ollama's `/api/show` always does."""
+        self.parameters = 30_000_000_000
+        """As Ollama reports the model's size."""
         self.supports_tools = True
         self.supports_schema = True
         self.supports_images = True
@@ -84,6 +86,7 @@ class FakeModel(LoopbackServer):
 
     async def _show(self, _):
         info = {"general.architecture": "llama", "llama.context_length": self.window}
+        info["general.parameter_count"] = self.parameters
         abilities = ["completion", *(["vision"] if self.supports_images else [])]
         return web.json_response({"model_info": info, "capabilities": abilities})
 

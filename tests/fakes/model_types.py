@@ -35,6 +35,9 @@ class Say:
     cost: float | None = None
     calls: list[Call] = field(default_factory=list)
     thinking: str | None = None
+    odds: dict[str, float] = field(default_factory=dict)
+    """The probabilities of tokens, which Ollama gives if it is asked to."""
+
     pauses: dict[str, "Hang"] = field(default_factory=dict)
     """A stream waits after each of these pieces of the text, until that `Hang` is released."""
 

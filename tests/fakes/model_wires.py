@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from itertools import pairwise
 
@@ -114,7 +115,10 @@ class Ollama(ChatCompletions):
                 {"id": call.id, "function": {"name": call.name, "arguments": object_of(call)}}
                 for call in say.calls
             ]
+        choices = [{"token": token, "logprob": math.log(p)} for token, p in say.odds.items()]
+        asked = request.body.get("logprobs") and request.body.get("top_logprobs")
         return {
+            **({"logprobs": [choices[0] | {"top_logprobs": choices}]} if asked and choices else {}),
             "model": request.model,
             "message": message,
             "done": True,

@@ -57,7 +57,7 @@ async def test_not_useful_feeds_later_triage_for_that_user_only(rig, model):
     await hear(rig, "Hello.")
     await hear(rig, "Hello.", BEN)
     _, adas, bens = model.requests
-    assert "A sale ends today." in adas.last.partition("marked as not useful")[2]
+    assert "A sale ends today." in adas.last.partition("Not useful:")[2]
     assert "sale" not in bens.last
 
 
@@ -70,7 +70,7 @@ async def test_another_users_press_does_nothing(rig, model):
     for command in ("/alert", "/alert why", "/alert why -1", "/alert burn 1"):
         assert await rig.ask(command) == "There is no such alert."
     assert await hear(rig, "Hello.") + await live(rig, hours=2) == []
-    assert "not useful" not in model.requests[-1].last
+    assert "Not useful" not in model.requests[-1].last
 
 
 async def test_it_goes_to_its_owners_last_used_channel_that_works(rig, model):

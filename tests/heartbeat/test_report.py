@@ -32,7 +32,6 @@ async def test_it_holds_the_news_and_its_situation_and_nothing_of_this_machine(r
     for part in ("10:00", "[t1] Tell me when the landlord", "Never mention ads", "Dentist"):
         assert part in report
     assert "Tool server notes: not working" in report
-    assert "lin@example.org" in report.partition("# Newly named together")[2].partition("# Ev")[0]
     for absent in ("Old news", str(rig.home), socket.gethostname()):
         assert absent not in report
 

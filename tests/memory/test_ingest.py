@@ -97,20 +97,6 @@ async def test_removing_a_user_leaves_nothing_of_theirs(db, ada, bob, memory, tm
     assert await memory.search(bob, "walrus")
 
 
-async def test_a_relation_is_new_only_once(db, ada, bob):
-    await store(db, bob, "m0", "I met Alan Turing at Acme Corp.")
-    first = await store(db, ada, "m1", "I met Alan Turing at Acme Corp.")
-    second = await store(db, ada, "m2", "Acme Corp wants Alan Turing for #codes")
-    assert await db.read(ingest.new_relations, ada, [first.item_id]) == [
-        ("Alan Turing", "Acme Corp")
-    ]
-    assert await db.read(ingest.new_relations, ada, [second.item_id]) == [
-        ("Alan Turing", "codes"),
-        ("Acme Corp", "codes"),
-    ]
-    assert await db.read(ingest.new_relations, bob, [first.item_id]) == []
-
-
 def test_importing_loads_no_heavy_library():
     check = (
         "import sys, bot.memory.queries, bot.memory.ingest, bot.memory.forgetting, "

@@ -56,6 +56,10 @@ class Client:
             self._window_asked = True
         return self._window
 
+    async def parameters(self) -> int | None:
+        await self.window()  # One answer holds both.
+        return getattr(self._wire, "parameters", None)
+
     async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
         wire = await self._opened()
         retries, stream_refused, thinking_refused = 0, False, False

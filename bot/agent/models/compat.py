@@ -86,7 +86,7 @@ class CompatWire:
         if request.thinking:
             body["reasoning_effort"] = "none" if request.thinking == "off" else request.thinking
         if request.schema is not None:
-            schema = {"name": "answer", "schema": dict(request.schema)}
+            schema = {"name": "answer", "schema": dict(request.schema), "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
 

@@ -10,6 +10,12 @@ _STRING_OR_BRACE = r'"(?:[^"\\]|\\.)*"?|[{}]'
 _FENCED = r"(?ms)^[ \t]*```(?:json)?[ \t]*\r?\n(.*?)^[ \t]*```"
 
 
+def record(**fields: Any) -> dict[str, Any]:
+    """The schema of an object as strict mode wants it: with every field required, and no others."""
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
 def read_json_object(text: str) -> dict[str, Any] | None:
     """The object in an answer, which may be fenced or set in prose.
 

@@ -1,5 +1,6 @@
 """Ollama's native API: the only one of its three that sets the context size."""
 
+import math
 from base64 import b64encode
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolResult, UserMessage
@@ -20,6 +21,7 @@ class OllamaWire:
         self._wanted = context_tokens + spec.reply_tokens
         self._window: int | None = None
         self._blind = False
+        self.parameters: int | None = None
 
     async def window(self) -> int:
         """Settled once, because Ollama reloads the model whenever `num_ctx` changes."""
@@ -27,6 +29,8 @@ class OllamaWire:
             shown = await self._server.call("/api/show", {"model": self._name}, LONGEST_LISTING)
             info = shown.get("model_info") or {}
             trained = token_count(info.get(f"{info.get('general.architecture')}.context_length"))
+            count = info.get("general.parameter_count")
+            self.parameters = count if isinstance(count, int) else None
             self._blind = "vision" not in shown.get("capabilities", ["vision"])
             self._window = min(self._wanted, trained or self._wanted)
         return self._window
@@ -41,6 +45,8 @@ class OllamaWire:
         }
         if request.thinking:
             body["think"] = False if request.thinking == "off" else request.thinking
+        if request.with_odds:
+            body |= {"logprobs": True, "top_logprobs": 10}
         if request.schema is not None:
             body["format"] = dict(request.schema)
         if self._blind and any("images" in message for message in body["messages"]):
@@ -111,4 +117,11 @@ def _read_response(answer: Json) -> Response:
         AssistantMessage(message.get("content") or "", calls, message.get("thinking")),
         Usage(token_count(answer.get("prompt_eval_count")), token_count(answer.get("eval_count"))),
         cut_off=answer.get("done_reason") == "length",
+        token_odds=[
+            {
+                one["token"]: math.exp(min(0, one["logprob"]))
+                for one in place.get("top_logprobs") or ()
+            }
+            for place in answer.get("logprobs") or ()
+        ],
     )

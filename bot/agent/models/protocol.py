@@ -1,6 +1,6 @@
 """What the rest of the bot knows about a language model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
@@ -35,6 +35,9 @@ class Request:
     thinking: Thinking | None = None
     """In place of the model's setting."""
 
+    with_odds: bool = False
+    """Asks for `Response.token_odds`, which only Ollama gives."""
+
     placeholders: frozenset[Placeholder] = frozenset()
     """What the wire must make up for past tool calls that lack it. `Client` sets this."""
 
@@ -64,6 +67,9 @@ class Response:
     overran: bool = False
     """The server ignored that limit, so it was we who cut the answer off."""
 
+    token_odds: Sequence[Mapping[str, float]] = ()
+    """For each token of the answer, the likeliest ones in its place, with their probabilities."""
+
 
 class ModelError(Exception):
     """A call failed for good. The message is one plain sentence that tells a user what to do."""
@@ -92,6 +98,9 @@ class Model(Protocol):
 
     async def window(self) -> int | None:
         """Most tokens in a prompt and its answer together, if known. Never raises."""
+
+    async def parameters(self) -> int | None:
+        """The model's size, if its server tells. Never raises."""
 
     async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
         """Make one call, with time-out and retries, or raise `ModelError`.

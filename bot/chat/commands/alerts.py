@@ -3,15 +3,32 @@
 from collections.abc import Sequence
 
 from bot.chat.commands.invocation import Invocation, number
-from bot.delivery.open_alerts import DONE, NOT_USEFUL
-from bot.heartbeat import alert_messages, alerting, holds, status, ticks, wording
+from bot.delivery.open_alerts import DONE, NOT_USEFUL, command
+from bot.heartbeat import (
+    alert_messages,
+    alerting,
+    feedback,
+    holds,
+    status,
+    task_list,
+    ticks,
+    wording,
+)
+from bot.heartbeat.task_changes import NotChanged, TaskEditor
+from bot.memory.documents import marks
 from bot.schedule.schedule import describe_moment
 from bot.schedule.words import UnclearTime, parse_moment
-from bot.text.markdown import escape
+from bot.text.markdown import escape, shorten
+from channels.messages import Button
 from storage.stores import alerts, heartbeats
 from storage.stores.alerts import Alert
+from storage.stores.memory import items
 
-ACTIONS_SHOWN = 10
+ACTIONS_SHOWN, ITEMS_EXPLAINED = 10, 5
+HOW_TO_ASK = (
+    "Say `/heartbeat status`, `/heartbeat actions` or `/heartbeat trigger`. "
+    "`/heartbeat why` and a sender or a subject says why an item gave no alert."
+)
 PAGES = {"why": alert_messages.reasons, "more": alert_messages.listing}
 
 
@@ -33,9 +50,15 @@ def quiet(call: Invocation) -> str:
     return f"Alerts wait during {hours} ({escape(call.user.zone.key)}). {high}"
 
 
-def heartbeat(call: Invocation) -> str:
+def heartbeat(call: Invocation) -> str | None:
     tx, user = call.tx, call.user
-    match call.argument.lower():
+    verb, _, rest = call.argument.partition(" ")
+    match verb.lower():
+        case "why":
+            return _why_not(call, rest.strip())
+        case "missed" if item := items.get(tx, user.id, number(rest) or 0):
+            tasks = task_list.current(tx, call.services.documents, user)
+            lines = [feedback.missed(tx, user, tasks, item)]
         case "" | "status":
             lines = wording.status_lines(status.status(tx, call.services.gate, user.id), user.zone)
         case "actions":
@@ -44,7 +67,7 @@ def heartbeat(call: Invocation) -> str:
             ticks.request(tx, user.id)
             lines = ["Checking now. I will write if anything matters."]
         case _:
-            return "Say `/heartbeat status`, `/heartbeat actions` or `/heartbeat trigger`."
+            return HOW_TO_ASK
     return escape("\n".join(lines))
 
 
@@ -54,7 +77,7 @@ def button(call: Invocation) -> str | None:
     if verb == "snooze" and which and not message:  # No number is given, so it is the last alert.
         message, rest = alerts.last_message(call.tx, call.user.id) or 0, f"{which} {rest}".strip()
     group = alerts.in_message(call.tx, call.user.id, message)
-    if not group or verb not in (*PAGES, "snooze", DONE, NOT_USEFUL):
+    if not group or verb not in (*PAGES, "snooze", "mute", DONE, NOT_USEFUL):
         return "There is no such alert."
     if verb in PAGES:
         call.say(*PAGES[verb](group, message, number(rest) or 0))
@@ -62,9 +85,15 @@ def button(call: Invocation) -> str | None:
     call.settled = True
     if verb == "snooze":
         return _snooze(call, group, message, rest)
+    if verb == "mute":
+        return _mute(call, group)
     alerting.acknowledge(call.tx, group, verb)
     if verb == DONE:
         return "Done."
+    if address := feedback.sender_to_mute(call.tx, call.user.id, group):
+        offer = f"Noted. Shall I pass over all mail from {escape(address)}? No model would read it."
+        call.say(offer, [Button("Mute this sender", command("mute", message))])
+        return None
     return "Noted: the triage model will hear of it. To stop a rule's alerts, change it in /tasks."
 
 
@@ -77,3 +106,33 @@ def _snooze(call: Invocation, group: Sequence[Alert], message: int, when: str) -
     until = describe_moment(alerting.snooze(tx, user, group, wanted), user.zone)
     other = "" if when else f" For another time: `/alert snooze {message} tomorrow 9am`"
     return f"Snoozed until {until}.{other}"
+
+
+def _mute(call: Invocation, group: Sequence[Alert]) -> str:
+    if (address := feedback.sender_to_mute(call.tx, call.user.id, group)) is None:
+        return "That offer no longer stands. `/watch stop telling me about` and an address does it."
+    editor = TaskEditor(call.tx, call.services.documents, call.user)
+    try:
+        editor.add(f"Stop telling me about {address}")
+    except NotChanged as error:
+        return escape(str(error))
+    marks.mark(call.tx, call.user.id, editor.change.added)  # Its owner chose the address.
+    return f"I now pass over mail from {escape(address)}. Remove that line in /tasks to undo it."
+
+
+def _why_not(call: Invocation, words: str) -> str | None:
+    tx, user = call.tx, call.user
+    if not (found := feedback.recent_items(tx, user.id, words, ITEMS_EXPLAINED)):
+        which = "has that in its sender or title" if words else "was passed over"
+        return f"Nothing of the last {feedback.RECENT.days} days {which}."
+    tasks, lines, buttons = task_list.current(tx, call.services.documents, user), [], []
+    for place, item in enumerate(found, start=1):
+        name = " · ".join(filter(None, [shorten(item.author, 60), shorten(item.title, 80)]))
+        name = name or shorten(items.text_of(tx, item), 80)
+        lines.append(
+            f"**{place}.** {escape(name)}\n↳ {escape(feedback.why_not(tx, user, tasks, item))}"
+        )
+        if not feedback.alerted(tx, item):
+            buttons.append(Button(f"{place} mattered", f"/heartbeat missed {item.id}"))
+    call.say("\n".join(lines), buttons)
+    return None

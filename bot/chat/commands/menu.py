@@ -76,7 +76,7 @@ COMMANDS: dict[str, Command] = {
     "addresses": Command(addresses.addresses, "list or change which mail addresses are yours"),
     "quiet": Command(alerts.quiet, "set quiet hours, such as 22:00-08:00, or off"),
     "timezone": Command(general.timezone, "set your time zone"),
-    "heartbeat": Command(alerts.heartbeat, "its status, its actions, or trigger a tick"),
+    "heartbeat": Command(alerts.heartbeat, "its status, actions, why not, or trigger a tick"),
     "usage": Command(general.usage, "what you have spent"),
     "status": Command(general.status, "whether everything is working"),
     "link": Command(general.link, "join another of your accounts to this one"),

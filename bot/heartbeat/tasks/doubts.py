@@ -19,7 +19,7 @@ NEEDS_A_CLOCK = pattern(
     r"|(?:day|night|evening|morning|week) before|(?:just|right|shortly) (?:before|after)"
     r"|(?:by|until|till|before) (?:the )?(?:end|close|eod|eow|cob|christmas|easter|lunch|then|\d+)"
     r"|(?:over|during) (?:the |my )?(?:christmas|easter|holidays?|vacation|weekend)"
-    r"|(?:every|each) (?:single|few|couple|other|\d\S*))\b"
+    r"|\d\d?h\d\d|(?:every|each) (?:single|few|couple|other|\d\S*))\b"
 )
 ABSENCE = pattern(
     r"\b(?:(?:ha|doe|di|do|have|i|are)[sd]?(?:n't| not)(?: \w+){0,2}? "

@@ -43,7 +43,7 @@ NOT_IN_A_TITLE = re.compile(
     r"\b(first|last|next|important|big|long|online|remote|virtual|in-person|early|late|internal)"
     r" (?:meeting|event|appointment|call)"
 )
-PREP = re.compile(r"\bprep\w*|\bbrief|\bbackground|\bsummar|\bcontext|\bcatch me up")
+PREP = re.compile(r"\bprep\w*|\bbrief(?:ing| me|$)|\bbackground|\bsummar|\bcontext|\bcatch me up")
 
 
 @dataclass(frozen=True)
@@ -174,6 +174,8 @@ def _muting(words: str) -> Rule | None:
 
 def _mentioning(words: str) -> Rule | None:
     """All of the words, in any order. A term finds longer words, so the singular finds both."""
-    terms = [re.sub(r"(?<=[a-z]{3}[^siu])s$", "", word.strip("\"“”'")) for word in words.split()]
+    terms = [
+        re.sub(r"^([^@]*[a-z]{3}[^siu@])s$", r"\1", word.strip("\"“”'")) for word in words.split()
+    ]
     wanted = [term for term in terms if any(map(str.isalnum, term))]
     return Rule(tuple((Term(None, term),) for term in wanted)) if wanted else None

@@ -15,7 +15,7 @@ from bot.schedule import languages
 from bot.schedule.english import DURATION
 from bot.schedule.languages import DAYS, plain
 from bot.schedule.phrases import find_phrases
-from bot.schedule.vocabulary import NUMBERS, fold, pattern
+from bot.schedule.vocabulary import CLEAR_CLOCK, NUMBERS, fold, pattern
 
 LOOPS = ("i_owe_reply", "they_owe_reply")
 WITH_LENGTH = ("before_event", *LOOPS)
@@ -48,6 +48,10 @@ EVENTS = pattern(
 """In an English line, the word that says which events are meant."""
 
 LENGTH = pattern(rf"\b{DURATION}")
+HOURS = pattern(rf"(?:from|between) {CLEAR_CLOCK} (?:to|and|until) {CLEAR_CLOCK}")
+THIS = re.compile(
+    r"\b(?:this|tonight|today|tomorrow|diese[sm]?|heute|morgen|est[ae]|hoy|ce|cette|demain)\b|[这本今明]"
+)
 UNTIL = re.compile(r"\b(?:until|till) [\w :]+")
 AFTER_NOON = re.compile(
     r"\d ?p\.?m|noon|evening|night|abend|nachmittag|nacht|tarde|noche|noite|soir|midi|sera"
@@ -57,7 +61,7 @@ EVERY_EVENT = re.compile(
     r"\b(?:each|every|any|all|my|an?|the) (?:meeting|event|appointment)s?\b(?! with)"
 )
 ANYTHING = re.compile(
-    r"(?i)(?:meeting|event|appointment|termin|reuni[oó]n|cita|r[ée]union|rendez-vous|(?:e-?)?mail"
+    r"(?i)(?:meeting|event|appointment|termin|reuni[oó]n|cita|r[ée]union|rendez-?vous|(?:e-?)?mail"
     r"|message|nachricht|correo|reply|answer)(?:e?s|en?)?|开?会议?|日程|邮件"
 )
 """As a topic, these narrow nothing, and are not in every item that is meant."""
@@ -95,20 +99,28 @@ def _with_kind_mended(form: Form, line: str) -> Form:
         return replace(known, sender=sender, topic=topic)
     if form.kind in ("schedule", "watch") and (lead := BEFORE_EVENTS.search(english)):
         return replace(form, kind="before_event", when=lead[0])
+    if form.kind == "mute" and form.when and not (form.sender or form.topic):
+        return replace(form, kind="pause")
     if form.kind == "day_brief" and not CUES["day_brief"].search(english):
         return replace(form, kind="schedule")
     if form.kind == "watch" and form.when and not wording.CONDITION.search(english):
         return replace(form, kind="schedule") if wording.ERRAND.match(english) else form
     fitting = [kind for kind in CUES if kind in LOOPS and CUES[kind].search(english)]
     is_any_mail = form.kind == "expectation" and not (form.sender or form.topic)
-    is_loop = form.kind in LOOPS or (is_any_mail and LENGTH.search(fold(form.when)))
+    is_loop = form.kind in LOOPS or (is_any_mail and LENGTH.search(fold(form.when) or english))
     return replace(form, kind=fitting[0]) if is_loop and len(fitting) == 1 else form
 
 
 def _with_time_mended(form: Form, line: str) -> Form:
     when = fold(form.when) if form.kind in TIMED else ""
-    if form.kind in WITH_LENGTH and (length := LENGTH.search(when)):
+    if form.kind in WITH_LENGTH and (length := LENGTH.search(when or fold(form.english))):
         when = length[0]
+    if form.kind == "pause" and not THIS.search(plain(line)):
+        # The model adds "this" and "tonight", which would end a standing pause after one use.
+        hours = HOURS.search(re.sub(r" (?:tonight|tomorrow)", "", fold(form.english)))
+        when = (
+            hours[0] if hours else re.sub(r"^(?:\w+ )?(?:this|the) weekend$", "on weekends", when)
+        )
     if form.kind == "pause" and not when and (until := UNTIL.search(fold(form.english))):
         when = until[0]
     if not AFTER_NOON.search(plain(line)):  # Then "a las 8" is not 8 pm, but "20 Uhr" is.
@@ -147,6 +159,9 @@ def _checks(form: Form, line: str) -> Iterator[bool]:
     if form.kind in TIMED:
         yield _numbers_agree(form, line)
         yield _days_agree(form.when, line)
+        yield not re.search(
+            r"\b(?:halb|viertel|dreiviertel) \w", plain(line)
+        )  # "halb neun" is 8:30.
     if form.kind in SCHEDULED:
         yield _repeats(form.when) == _repeats(english)
         yield _repeats(form.when) or not doubts.REPEATS.search(plain(line))
@@ -173,6 +188,8 @@ def _numbers_agree(form: Form, line: str) -> bool:
 
 def _days_agree(when: str, line: str) -> bool:
     used = _weekdays(when)
+    if any(day == "in 2 day" for _, day in languages.days_named(line)):
+        return "after tomorrow" in when
     foreign = {DAYS.index(day) for _, day in languages.days_named(line) if day in DAYS}
     named = _weekdays(line) | foreign
     # "Weekdays" and "weekends" have no one name in every language.

@@ -107,6 +107,15 @@ def stored_since(
     return tx.exec(found.order_by(col(StoredItem.id))).all()
 
 
+def latest(
+    tx: Transaction, user_id: int, since: datetime, without: Collection[str]
+) -> Sequence[StoredItem]:
+    """Of any kind but these, the newest first."""
+    recent = StoredItem.user_id == user_id, StoredItem.stored_at >= since
+    found = select(StoredItem).where(*recent, col(StoredItem.source_kind).not_in(without))
+    return tx.exec(found.order_by(col(StoredItem.timestamp).desc()).limit(2000)).all()
+
+
 def last_id(tx: Transaction) -> int:
     return tx.exec(select(func.max(StoredItem.id))).one() or 0
 

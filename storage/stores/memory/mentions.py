@@ -12,7 +12,6 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel, col, func, insert, select
 
 from storage.columns import owner_id
-from storage.stores.memory.chunks import StoredChunk
 from storage.transaction import Transaction
 
 
@@ -58,18 +57,6 @@ _ADD = insert(Mention)
 def add(tx: Transaction, mentions: Sequence[NewMention]) -> None:
     if mentions:
         tx.connection().execute(_ADD, [mention._asdict() for mention in mentions])
-
-
-def in_item(tx: Transaction, item_id: int) -> dict[str, str]:
-    """Each entity's surface by its id."""
-    named = select(Mention.entity_id, Mention.surface).join(StoredChunk)
-    order = col(Mention.chunk_row), col(Mention.entity_id)
-    return dict(tx.exec(named.where(StoredChunk.item_id == item_id).order_by(*order)).all())
-
-
-def items_naming(tx: Transaction, user_id: int, entity_id: str) -> set[int]:
-    named = Mention.user_id == user_id, Mention.entity_id == entity_id
-    return set(tx.exec(select(Mention.item_id).where(*named)))
 
 
 def addresses_of(tx: Transaction, user_id: int, entity_ids: Collection[str]) -> list[str]:

@@ -49,6 +49,7 @@ PAGES = (
     Page("GET", "", heartbeat.show),
     Page("POST", "/run", heartbeat.run_now),
     Page("POST", "/alerts/acknowledge", heartbeat.acknowledge),
+    Page("POST", "/alerts/missed", heartbeat.missed),
     Page("GET", "/tasks", tasks.show),
     Page("POST", "/tasks/add", tasks.add),
     # A form's encoding takes up to three bytes for one, and six for a line break.

@@ -5,11 +5,11 @@ from typing import Any
 from starlette.responses import Response
 
 from bot.delivery.open_alerts import DONE, NOT_USEFUL
-from bot.heartbeat import alerting, status
+from bot.heartbeat import alerting, feedback, status, task_list
 from bot.heartbeat.record import DECISIONS
 from bot.service.web.dashboard.visit import Visit, no_such
-from storage.stores import alerts, heartbeats
-from storage.stores.memory import browsing
+from storage.stores import alerts, heartbeats, judgments
+from storage.stores.memory import browsing, items
 from storage.transaction import Transaction
 
 TICKS_SHOWN = 20
@@ -46,6 +46,16 @@ async def acknowledge(visit: Visit) -> Response:
     return await visit.done("", "Done." if useful else "Noted: the triage model will hear of it.")
 
 
+async def missed(visit: Visit) -> Response:
+    def change(tx: Transaction) -> str:
+        if (item := items.get(tx, visit.user.id, visit.number("id"))) is None:
+            raise no_such("item")
+        tasks = task_list.current(tx, visit.app.documents, visit.user)
+        return feedback.missed(tx, visit.user, tasks, item)
+
+    return await visit.done("", await visit.app.db.write(visit.user.id, change))
+
+
 def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
     user_id, before = visit.user.id, visit.number("before") or None
     found = heartbeats.recent_ticks(tx, user_id, TICKS_SHOWN + 1, DECISIONS, before)
@@ -58,5 +68,8 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
         "alert_count": total,
         "ticks": ticks,
         "evidence": browsing.openings(tx, user_id, item_ids),
+        "judged": {
+            one: judgments.get(tx, user_id, one) for tick in ticks for one in tick.passed_over
+        },
         "older": ticks[-1].id if len(found) > len(ticks) else None,
     }

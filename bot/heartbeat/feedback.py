@@ -1,0 +1,94 @@
+"""Why an item gave no alert, and what the user can say about that and about needless alerts."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from bot.conversation.restating import telling_words
+from bot.heartbeat import examples
+from bot.heartbeat.task_list import Tasks
+from bot.memory.item import CONVERSATION
+from bot.schedule.schedule import describe_moment
+from bot.text.addresses import address_of
+from bot.text.markdown import shorten
+from storage.stores import alerts, evidence, judgments, mails
+from storage.stores.alerts import Alert
+from storage.stores.heartbeats import Tick
+from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
+from storage.stores.users import User
+from storage.transaction import Transaction
+
+RECENT = timedelta(days=7)
+REPEATED = 2
+NOT_FROM_SOURCES = (CONVERSATION, "heartbeat")
+
+
+def recent_items(tx: Transaction, user_id: int, words: str, most: int) -> list[StoredItem]:
+    """The latest that have the words in their title or sender. With none, the latest judged."""
+    wanted = telling_words(words.replace("@", " "))
+    found = []
+    for item in items.latest(tx, user_id, tx.now - RECENT, NOT_FROM_SOURCES):
+        if wanted:
+            is_named = words.casefold() in f"{item.author} {item.title}".casefold()
+            fits = is_named or wanted <= telling_words(
+                f"{item.author.replace('@', ' ')} {item.title}"
+            )
+        else:
+            fits = bool(judgments.get(tx, user_id, item.id)) and not alerted(tx, item)
+        found += [item] * fits
+        if len(found) == most:
+            break
+    return found
+
+
+def alerted(tx: Transaction, item: StoredItem) -> Alert | None:
+    return next(
+        (alert for alert, _ in alerts.on_item(tx, item.user_id, item.id, item.stored_at)), None
+    )
+
+
+def why_not(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
+    if alert := alerted(tx, item):
+        if alert.release_at:
+            return f"Its alert is held until {describe_moment(alert.release_at, user.zone)}."
+        if alert.message is None:
+            return "It gave an alert, which was not sent, as the matter was over by then."
+        return f"It gave an alert, {describe_moment(alert.created_at, user.zone)}."
+    if evidence.about(tx, user.id, item.id):
+        return "It is still waiting to be judged. /heartbeat shows any problem."
+    if (mail := mails.get(tx, user.id, item.id)) and mail.sent:
+        return "You sent it."
+    if (judged := judgments.get(tx, user.id, item.id)) and (judged.reason or judged.tick_id):
+        tick = tx.get(Tick, judged.tick_id) if judged.tick_id else None
+        said = (
+            f" Of its batch, it said: {shorten(tick.reason, 400)}" if tick and tick.reason else ""
+        )
+        return judged.reason or f"The triage model found no task for it.{said}"
+    if item.id not in evidence.news_since(tx, user.id, tx.now - RECENT):
+        return "It was not news: it came with a source's backlog, or you had already dealt with it."
+    if tasks.mutes(f"{item.author}\n{item.title}"):
+        return "You have asked to hear no more about it: see /tasks."
+    return "No filter matched it, and there was no watch, or no triage model, to judge it."
+
+
+def missed(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
+    """The user says that it should have given an alert. Gives our answer."""
+    judgments.note_feedback(tx, user.id, [item.id], wanted=True, is_explicit=True)
+    if not tasks.active("watch"):
+        return "Noted. But you have no watch for triage to go by, so add one with /watch."
+    return "Noted: triage will take it as an example. If no task covers it, add one with /watch."
+
+
+def sender_to_mute(tx: Transaction, user_id: int, group: Sequence[Alert]) -> str | None:
+    """This alert's sender, if their mail has several times been of no use, and never of any."""
+    cited = (item for alert in group for item in alerts.items_of(tx, user_id, alert.id))
+    if len(addresses := {address_of(item.author) for item in cited}) != 1:
+        return None
+    address = addresses.pop()
+    theirs = [one for one in examples.load(tx, user_id) if examples.sender(one.author) == address]
+    is_plain = address.replace("@", "").translate(str.maketrans("", "", ".-_+")).isalnum()
+    return (
+        address
+        if is_plain and len(theirs) >= REPEATED and not any(one.wanted for one in theirs)
+        else None
+    )

@@ -1,0 +1,1 @@
+"""Scoring a triage model by playing cases through real ticks, in a scratch folder."""
