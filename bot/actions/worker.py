@@ -14,7 +14,7 @@ from bot.actions.context import ActionContext, writable
 from bot.actions.lifecycle import chat_of
 from bot.actions.plan import NeverHappened, Outcome, Plan, Request, load
 from bot.delivery.dispatcher import Dispatcher
-from bot.delivery.open_alerts import dealt_with
+from bot.delivery.open_alerts import dealt_with, learn_from_answer
 from bot.delivery.post import post
 from bot.sources.contract import SourceError
 from bot.sources.writing.connection import NotDone, Outdated
@@ -189,6 +189,8 @@ def _end_well(
         if retry.content == action.content:
             retry.state, retry.ended_at = State.REPLACED, tx.now
     if plan.settles:
+        if plan.reaches_others and not isinstance(plan, kinds.unsubscribing.Unsubscribe):
+            learn_from_answer(tx, user.id, plan.settles)
         dealt_with(tx, user.id, plan.settles)
     sources.bring_forward(tx, tx.now, plan.source_id)
     buttons = [Button("Undo", action.command(lifecycle.UNDO))] if action.undo else []

@@ -47,9 +47,14 @@ def close_about(
         for alert, cited in alerts.open_citing(tx, user_id, item_ids)
         if all(item_id in item_ids or is_dealt_with(item_id) for item_id in cited)
     ]
-    for alert in (one for one in over if one.message):  # They saw it, and then answered or acted.
-        learn_from(tx, alert, DONE)
     close(tx, over)
+
+
+def learn_from_answer(tx: Transaction, user_id: int, item_ids: Collection[int]) -> None:
+    """The user saw an alert, and then wrote to someone about it. Call it before `dealt_with`."""
+    for alert, _ in alerts.open_citing(tx, user_id, item_ids):
+        if alert.message:
+            learn_from(tx, alert, DONE)
 
 
 def learn_from(tx: Transaction, alert: Alert, feedback: str) -> None:

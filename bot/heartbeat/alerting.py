@@ -132,7 +132,8 @@ def acknowledge(tx: Transaction, group: Sequence[Alert], feedback: str) -> None:
     for alert in group:
         alert.feedback = feedback
         settled = [item.id for item in alerts.items_of(tx, alert.user_id, alert.id)]
-        learn_from(tx, alert, feedback)
+        if len(group) == 1:  # One tap on a digest says little about each thing in it.
+            learn_from(tx, alert, feedback)
         deadlines.drop_about(tx, alert.user_id, settled)
         for item_id in settled:
             alerts.settle(tx, alert.user_id, item_id)

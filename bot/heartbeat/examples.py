@@ -28,9 +28,13 @@ class Example:
     wanted: bool
     is_explicit: bool
 
+    @property
+    def words(self) -> frozenset[str]:
+        return _words(self.title, self.text)
+
     def likeness(self, news_item: NewsItem) -> float:
         ours, theirs = (
-            _words(self.title, self.text),
+            self.words,
             _words(news_item.title, news_item.text[:COMPARED_CHARACTERS]),
         )
         shared = len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)

@@ -3,34 +3,54 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stop_words import get_stop_words  # type: ignore[import-untyped]
+
+from bot.conversation.restating import telling_words
 from bot.heartbeat.news_items import NewsItem
-from bot.heartbeat.tasks.doubts import is_foreign
+from bot.schedule import languages
 from bot.schedule.languages import plain
 from bot.schedule.schedule import MONTHS, WEEKDAYS
 from bot.schedule.vocabulary import NUMBERS
 from bot.text.markdown import shorten
+from bot.text.words import word_set
 
 OWN_WORDS = 300
-NUMBER = re.compile(r"\d+(?:[.,'\u202f]\d+)*")
+SENTENCE_END = re.compile(r"(?<=[^\d][.!?])\s+|(?<=[。！？])|\n\s*\n")
+NUMBER = re.compile(r"\d+(?:[.,]\d+|[' \u202f]\d{3}\b)*")
+CLOCK = re.compile(r"(?i)\b(\d\d?)(?::(\d\d))? ?([ap])\.?m\b|\b(\d\d?):(\d\d)\b")
+NUMERIC_DATE = re.compile(r"\b\d{1,4}[./-]\d\d?[./-]\d{1,4}\b")
+LARGE_NUMBER = re.compile(r"\b(?:hundred|thousand|million)\b")
 NAME = re.compile(
-    r"(?<=[^.!?:\s“\"(] )[A-ZÀ-Þ]\w{2,}"
-    r"|\b[A-ZÀ-Þ]\w{2,}(?= (?:asks|says|wants|wrote|writes|replied)\b)"
+    r"(?<=[^.!?\s“\"(] )[A-ZÀ-Þ][a-zß-ÿ]{2,}"
+    r"|\b[A-ZÀ-Þ][a-zß-ÿ]{2,}(?<!ment)(?<!ion)(?<!ing)(?<!s)(?= (?:[a-z]{3,}(?:s|ed)|wrote)\b)"
 )
-"""A capital inside a sentence, or at its start before a verb that people do."""
+"""A capital inside a sentence, or at its start before a verb."""
 
-CALENDAR_WORDS = (*MONTHS, *WEEKDAYS)
-NO_NAMES = ("She", "They", "Someone", "You", "Your", "The")
+IS_ENGLISH = re.compile(r"\b(?:the|by|is|are|for|your?|to|of|and|has|from|on|at|with)\b")
+NO_NAMES = word_set("euro euros dollar dollars pound pounds today tomorrow")
 
 
 def faithful(description: str, cited: Sequence[NewsItem], known: str) -> str:
-    """The description, or else the evidence's own words. The model was also told `known`."""
-    evidence = "\n".join([known, *(part for one in cited for part in _shown(one))])
-    return own_words(cited) if next(_inventions(description, evidence), None) else description
+    """The description, or else the evidence's own words. Names may also come from `known`."""
+    evidence = "\n".join(part for one in cited for part in _shown(one))
+    invented = any(_new_figures(description, evidence)) or any(
+        _new_names(description, evidence, known)
+    )
+    return own_words(cited, description) if invented else description
 
 
-def own_words(cited: Sequence[NewsItem]) -> str:
-    share = max(OWN_WORDS // len(cited), 100)
-    return "\n".join(f"“{shorten(one.change or one.text, share)}”" for one in cited[:5])
+def own_words(cited: Sequence[NewsItem], about: str) -> str:
+    """Of a long text, from the sentence that shares most with `about`."""
+    room, wanted = max(OWN_WORDS // len(cited), 100), telling_words(about)
+
+    def quote(text: str) -> str:
+        sentences = SENTENCE_END.split(text[:20_000])
+        shared = [len(wanted & telling_words(sentence)) for sentence in sentences]
+        best = shared.index(max(shared))
+        is_in_reach = len(" ".join(sentences[: best + 1])) <= room
+        return shorten(text if is_in_reach or not best else f"…{' '.join(sentences[best:])}", room)
+
+    return "\n".join(f"“{quote(one.change or one.text)}”" for one in cited[:5])
 
 
 def _shown(news_item: NewsItem) -> list[str]:
@@ -38,40 +58,60 @@ def _shown(news_item: NewsItem) -> list[str]:
     return [*own, *news_item.background.lines.values()]
 
 
-def _inventions(description: str, evidence: str) -> Iterator[str]:
-    numbers, words = set(_numbers_in(evidence)), plain(evidence)
-    numbers |= {str(value) for word, value in NUMBERS.items() if re.search(rf"\b{word}\b", words)}
-    for number in NUMBER.findall(description):
-        if _bare(number) not in numbers:
+def _new_figures(description: str, evidence: str) -> Iterator[str]:
+    words = set(re.findall(r"[a-z]+", evidence.lower()))
+    numbers = {*map(_value, NUMBER.findall(CLOCK.sub(" ", evidence)))}
+    numbers |= {
+        _value(part) for day in NUMERIC_DATE.findall(evidence) for part in re.split(r"\D", day)
+    }
+    numbers |= {str(value) for word, value in NUMBERS.items() if word in words}
+    times = set(map(_time, CLOCK.finditer(evidence)))
+    for clock in CLOCK.finditer(description):
+        hour, minute = _time(clock)
+        # "At 3" in the evidence may be told as 3 pm.
+        if (hour, minute) not in times and (minute or not {str(hour), str(hour % 12)} & numbers):
+            yield clock[0]
+    for number in NUMBER.findall(CLOCK.sub(" ", description)):
+        if not {_value(number)} <= numbers and not set(map(_value, number.split())) <= numbers:
             yield number
-    # In German every noun has a capital, and a translation has other names for the days.
-    for name in () if is_foreign(description) else NAME.findall(description):
-        is_date = name in CALENDAR_WORDS
-        if name not in NO_NAMES and not _stands_in(name, words, is_date):
+    yield from set(LARGE_NUMBER.findall(description.lower())) - words
+
+
+def _new_names(description: str, evidence: str, known: str) -> Iterator[str]:
+    if not IS_ENGLISH.search(description):  # In German, every noun has a capital.
+        return
+    words = set(languages.WORD.findall(plain(evidence)))
+    names = words | set(languages.WORD.findall(plain(known))) | NO_NAMES | {*get_stop_words("en")}
+    for name in NAME.findall(description):
+        if name in (*MONTHS, *WEEKDAYS):
+            if not _names_date(name, evidence, words):
+                yield name
+        elif not {plain(name), plain(name).removesuffix("s"), f"{plain(name)}s"} & names:
             yield name
 
 
-def _stands_in(name: str, words: str, is_date: bool) -> bool:
-    if not is_date:
-        return plain(name).removesuffix("s") in words
-    in_figures = name in MONTHS and f"-{MONTHS.index(name) + 1:02}-" in words
-    return (
-        in_figures
-        or re.search(rf"\b{name[:3].lower()}(?:{name[3:].lower()})?\b", words) is not None
+def _names_date(name: str, evidence: str, words: set[str]) -> bool:
+    """In English, in figures or in another language."""
+    if {name.lower(), name[:3].lower()} & words:
+        return True
+    figures = {int(part) for day in NUMERIC_DATE.findall(evidence) for part in re.split(r"\D", day)}
+    if name in MONTHS and MONTHS.index(name) + 1 in figures:
+        return True
+    return bool(languages.translations(name.lower()) & words)
+
+
+def _time(clock: re.Match[str]) -> tuple[int, int]:
+    if clock[3] is None:
+        return int(clock[4]), int(clock[5])
+    return int(clock[1]) % 12 + 12 * (clock[3].lower() == "p"), int(clock[2] or 0)
+
+
+def _value(number: str) -> str:
+    """1,200.00, 1.200 and 1 200 are all 1200, but 12.50 is not 1250."""
+    whole, cents = (
+        (found[1], found[2])
+        if (found := re.fullmatch(r"(.*)[.,](\d\d?)", number))
+        else (number, "")
     )
-
-
-def _numbers_in(text: str) -> Iterator[str]:
-    """Each whole, and in its parts, since "14.12.2026" holds a day. 14:00 may be told as 2 pm."""
-    for number in NUMBER.findall(text):
-        yield _bare(number)
-        if number.count(".") == 2:
-            yield from map(_bare, number.split("."))
-    yield from (str(int(hour) - 12) for hour in re.findall(r"\b(1[3-9]|2[0-3]):\d\d", text))
-    for hour, half in re.findall(r"(?i)\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b", text):
-        yield from ("", str(int(hour) + 12 * (half.lower() == "p")))
-
-
-def _bare(number: str) -> str:
-    """1,200.00 is 1200."""
-    return re.sub(r"\D", "", re.sub(r"[.,]00$", "", number)).lstrip("0")
+    digits = re.sub(r"\D", "", whole).lstrip("0")
+    return f"{digits}.{cents}".rstrip("0").rstrip(".") if cents else digits

@@ -1,44 +1,59 @@
 """Why an item gave no alert, and what the user can say about that and about needless alerts."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import islice
 
-from bot.conversation.restating import telling_words
+from bot.conversation.restating import REQUEST_WORDS, telling_words
 from bot.heartbeat import examples
 from bot.heartbeat.task_list import Tasks
 from bot.memory.item import CONVERSATION
+from bot.schedule.languages import plain
 from bot.schedule.schedule import describe_moment
 from bot.text.addresses import address_of
 from bot.text.markdown import shorten
 from storage.stores import alerts, evidence, judgments, mails
 from storage.stores.alerts import Alert
 from storage.stores.heartbeats import Tick
-from storage.stores.memory import items
+from storage.stores.memory import browsing, items
 from storage.stores.memory.items import StoredItem
 from storage.stores.users import User
 from storage.transaction import Transaction
 
 RECENT = timedelta(days=7)
 REPEATED = 2
+MOST_SEARCHED = 500
+ASKING = REQUEST_WORDS | telling_words("not why told")
 NOT_FROM_SOURCES = (CONVERSATION, "heartbeat")
 
 
 def recent_items(tx: Transaction, user_id: int, words: str, most: int) -> list[StoredItem]:
-    """The latest that have the words in their title or sender. With none, the latest judged."""
-    wanted = telling_words(words.replace("@", " "))
-    found = []
-    for item in items.latest(tx, user_id, tx.now - RECENT, NOT_FROM_SOURCES):
-        if wanted:
-            is_named = words.casefold() in f"{item.author} {item.title}".casefold()
-            fits = is_named or wanted <= telling_words(
-                f"{item.author.replace('@', ' ')} {item.title}"
-            )
-        else:
-            fits = bool(judgments.get(tx, user_id, item.id)) and not alerted(tx, item)
-        found += [item] * fits
-        if len(found) == most:
-            break
-    return found
+    """The latest with the words in their sender, title or start. With none, those passed over."""
+    wanted, recent = (
+        _words(words) - ASKING,
+        items.latest(tx, user_id, tx.now - RECENT, NOT_FROM_SOURCES),
+    )
+    if not wanted:
+        was_news = evidence.news_since(tx, user_id, tx.now - RECENT)
+        return list(
+            islice((one for one in recent if one.id in was_news and not alerted(tx, one)), most)
+        )
+    starts = browsing.openings(tx, user_id, [item.id for item in recent[:MOST_SEARCHED]])
+
+    def fits(item: StoredItem) -> bool:
+        start = starts[item.id].content[:300] if item.id in starts else ""
+        return wanted <= _words(f"{item.author} {item.title} {start}")
+
+    return list(islice(filter(fits, recent), most))
+
+
+def names_something(words: str) -> bool:
+    return bool(_words(words) - ASKING)
+
+
+def _words(text: str) -> set[str]:
+    return telling_words(re.sub(r"[@.<>]", " ", plain(text)))
 
 
 def alerted(tx: Transaction, item: StoredItem) -> Alert | None:
@@ -60,10 +75,13 @@ def why_not(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
         return "You sent it."
     if (judged := judgments.get(tx, user.id, item.id)) and (judged.reason or judged.tick_id):
         tick = tx.get(Tick, judged.tick_id) if judged.tick_id else None
+        tick = tick if tick and tick.user_id == user.id else None
+        if tick and item.id in tick.cited:
+            return "Triage took it up, but it only needed a note, or you had been told another way."
         said = (
-            f" Of its batch, it said: {shorten(tick.reason, 400)}" if tick and tick.reason else ""
+            f" In that check, it said: {shorten(tick.reason, 400)}" if tick and tick.reason else ""
         )
-        return judged.reason or f"The triage model found no task for it.{said}"
+        return judged.reason or f"The triage model read it, and raised no alert.{said}"
     if item.id not in evidence.news_since(tx, user.id, tx.now - RECENT):
         return "It was not news: it came with a source's backlog, or you had already dealt with it."
     if tasks.mutes(f"{item.author}\n{item.title}"):
@@ -74,6 +92,8 @@ def why_not(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
 def missed(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
     """The user says that it should have given an alert. Gives our answer."""
     judgments.note_feedback(tx, user.id, [item.id], wanted=True, is_explicit=True)
+    if address_of(item.author) in tasks.muted_addresses():
+        return "Noted. But you have muted that sender, so remove that line in /tasks to hear more."
     if not tasks.active("watch"):
         return "Noted. But you have no watch for triage to go by, so add one with /watch."
     return "Noted: triage will take it as an example. If no task covers it, add one with /watch."

@@ -12,6 +12,7 @@ from bot.heartbeat.task_list import Tasks, is_current
 from bot.text.addresses import address_of
 from storage.stores import evidence
 from storage.stores.events import Event
+from storage.stores.mails import EMAIL
 from storage.transaction import Transaction
 
 ROWS_AT_A_TIME = 50
@@ -63,8 +64,8 @@ def _write_some(tx: Transaction, tick: TickContext, tasks: Tasks, matches: list[
     muted = tasks.muted_addresses()
     for news_item, finding in tick.db.traffic.while_free(matches):
         done.append(evidence_id := news_item.evidence_id)
-        if not finding and address_of(news_item.author) in muted:
-            evidence.remove(tx, [evidence_id])  # So no model reads it.
+        if not finding and news_item.source_kind == EMAIL and address_of(news_item.author) in muted:
+            evidence.remove(tx, [evidence_id])  # So triage does not read it.
         # An alert on another row of the item may have spent this one.
         if finding and evidence.still_there(tx, [evidence_id]):
             record.act(tx, tick, finding)

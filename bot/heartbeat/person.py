@@ -1,5 +1,6 @@
 """What a good assistant would know of the person: their name, and the facts that they keep."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -10,7 +11,7 @@ from bot.text.fence import fenced
 from bot.text.markdown import shorten
 from bot.text.size import cut
 from storage.stores import mails, versions
-from storage.stores.users import User
+from storage.stores.users import OWNER, User
 from storage.transaction import Transaction
 
 SIGNED_WITHIN = timedelta(days=365)
@@ -41,4 +42,7 @@ def _name(tx: Transaction, user: User) -> str:
         name_of(item.author) for _, item in mails.sent_since(tx, user.id, tx.now - SIGNED_WITHIN, 1)
     )
     name = next((one for one in signed if "@" not in one), "")
-    return shorten(name or ("" if user.is_owner else user.name.replace("-", " ").title()), 40)
+    given = re.sub(r"-\d+$", "", user.name)  # A second Ann's folder is ann-2.
+    return shorten(
+        name or ("" if given in (OWNER, "user") else given.replace("-", " ").title()), 40
+    )

@@ -34,7 +34,7 @@ def settle(
     findings: Sequence[Finding],
     rows: Sequence[int],
     reason: str = "",
-    is_ours: bool = False,
+    is_screened: bool = False,
 ) -> None:
     """Commit what a model found, unless its task has gone meanwhile or a rule was quicker."""
     watches = {task.text: task for task in tasks.active("watch")}
@@ -51,7 +51,7 @@ def settle(
     commit(tx, tick, wanted, rows, reason)
     own = _own_row(tx, tick)
     for judged in judgments.of_items(tx, tick.user.id, read):
-        judged.tick_id, judged.reason = own.id if own else None, reason if is_ours else ""
+        judged.tick_id, judged.reason = own.id if own else None, reason if is_screened else ""
 
 
 def commit(

@@ -15,7 +15,7 @@ from storage.stores.memory import items
 from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
-SAME_INVITATION = timedelta(days=3)
+SAME_INVITATION, SAME_UPDATE = timedelta(days=3), timedelta(minutes=10)
 MOST_FLIPS = 3
 DAMPING = timedelta(days=1)
 SAME_MOMENT = timedelta(hours=1)
@@ -46,24 +46,25 @@ def alert_by_other_route(tx: Transaction, user_id: int, news_item: NewsItem) -> 
 
 def _alert_on_same_meeting(tx: Transaction, user_id: int, news_item: NewsItem) -> Alert | None:
     """An invitation comes as a mail, and as an event that the server puts in the calendar."""
+    mail = mails.get(tx, user_id, news_item.item_id)
     if news_item.source_kind == "calendar":
         keys = {event.key for event in events.of_item(tx, news_item.item_id)}
-        invitations = mails.invitations(tx, user_id, tx.now - SAME_INVITATION)
-        others = [
-            one.item_id for one in invitations if Invitation.parse(one.invitation).key in keys
-        ]
-    elif (
-        (mail := mails.get(tx, user_id, news_item.item_id))
-        and mail.invitation
-        and mail.offer == Offer.INVITATION
-    ):
-        key = Invitation.parse(mail.invitation).key
-        others = [one.item_id for one in events.copies_of(tx, user_id, key)]
+    elif mail and mail.invitation and mail.offer == Offer.INVITATION:
+        keys = {Invitation.parse(mail.invitation).key}
     else:
         return None
-    # A later change is news of its own, unless the other route has only just told of it.
-    is_first = news_item.source_kind == "calendar" and not news_item.changed
-    since = tx.now - (SAME_INVITATION if is_first else SAME_MOMENT)
+    recent = mails.invitations(tx, user_id, tx.now - SAME_INVITATION)
+    inviting = [one.item_id for one in recent if Invitation.parse(one.invitation).key in keys]
+    if mail:
+        others, is_update = (
+            [one.item_id for one in events.copies_of(tx, user_id, *keys)],
+            len(inviting) > 1,
+        )
+    else:
+        is_update = news_item.changed
+        others = sorted(inviting)[1:] if is_update else inviting
+    # An update is news of its own, unless the other route has only just told of one.
+    since = tx.now - (SAME_UPDATE if is_update else SAME_INVITATION)
     told = (alerts.on_item(tx, user_id, item_id, since) for item_id in others)
     return next((alert for cited in told for alert, words in cited if words), None)
 

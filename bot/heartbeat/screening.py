@@ -9,13 +9,14 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bot.agent.models.json_answer import read_json_object, record
 from bot.agent.models.messages import JsonSchema, UserMessage
 from bot.agent.models.protocol import Model, Request, Response
 from bot.agent.work import Work
+from bot.conversation.restating import telling_words
 from bot.heartbeat.faithfulness import own_words
 from bot.heartbeat.finding import DueDate, Finding
 from bot.heartbeat.news_items import NewsItem
@@ -32,7 +33,7 @@ from bot.sources.wording import POSITIONS
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
 from bot.text.prompts import prompt
-from bot.text.size import cut
+from bot.text.size import cut, pieces
 from storage.stores.evidence import SENT
 
 ITEM_TOKENS, FACTS_TOKENS, GUIDANCE_TOKENS = 350, 200, 150
@@ -44,9 +45,14 @@ CHECK_TOKENS = 120
 THRESHOLD, BULK_PENALTY = 2.5, 2.0
 """In the log of the odds that the model says to tell. The threshold suits SmolLM3-3B."""
 
-LEAST_LIKENESS, FEEDBACK_WEIGHT = 0.45, 20.0
-"""An example that is this like the item moves those odds, by its likeness times the weight."""
+LEAST_LIKENESS = 0.45
+NOT_USEFUL, MISSED = -3.0, 6.0
+"""What an example that is like the item adds to those odds. Two Not useful count at most."""
 
+TROUBLE = telling_words("not fail error cancel late delay overdue urgent problem reject declined")
+"""With one of these that its example lacks, an item may be the opposite news in the same words."""
+
+MOST_PIECES = 4
 SURE = 12.0
 NAMES_A_DUE_DATE = re.compile(r"(?i)\b(?:due|deadline|payable|by|bis|fällig|antes del|avant le)\b")
 
@@ -67,28 +73,31 @@ class Screening:
     async def run(self) -> Verdict:
         return joined([await self._judge(item) for item in self.report.evidence.values()])
 
-    async def _judge(self, item: NewsItem) -> Verdict:
-        task = await self._nearest(item, list(self.report.tasks.values()))
-        odds, taught = await self._check(item, task), self._feedback(item)
-        odds -= BULK_PENALTY * (Bulk.MAILING in item.background.remarks)
-        is_wanted = odds + taught > THRESHOLD
-        fits = "fits" if odds > THRESHOLD else "does not fit"
-        reason = (
-            f"The triage model found that it {fits} the nearest task, “{shorten(task.text, 80)}”."
-        )
-        if is_wanted != (odds > THRESHOLD):
-            reason += " Your feedback on an item like it overruled that."
-        if not is_wanted:
-            return Verdict(reason, [], is_ours=True)
+    async def _judge(self, whole: NewsItem) -> Verdict:
+        is_bulk = Bulk.MAILING in whole.background.remarks
+        for piece in pieces(whole.text, ITEM_TOKENS)[: 1 if is_bulk else MOST_PIECES] or [""]:
+            item = replace(whole, text=piece)
+            task = await self._nearest(item, list(self.report.tasks.values()))
+            odds = await self._check(item, task) - BULK_PENALTY * is_bulk
+            taught = self._feedback(item, task)
+            if odds + taught > THRESHOLD:
+                break
+        nearest = f"the nearest task, “{shorten(task.text, 80)}”"
+        if odds + taught <= THRESHOLD:
+            reason = f"The triage model was not sure enough that it fits {nearest}."
+            if odds > THRESHOLD:
+                reason = f"It seemed to fit {nearest}, but your feedback on one like it said no."
+            return Verdict(reason, [], is_screened=True)
+        lead = "" if odds > THRESHOLD else "This is like one that you said mattered: "
         finding = Finding(
             "store_memory" if item.only_task == SENT else "notify",
-            own_words([item]),
+            lead + own_words([item], task.text),
             task.priority or "medium",
             task.text,
-            [item],
+            [whole],
             due=await self._due_date(item),
         )
-        return Verdict(reason, [finding], is_ours=True)
+        return Verdict(f"It fits {nearest}.", [finding], is_screened=True)
 
     async def _nearest(self, item: NewsItem, tasks: Sequence[Task]) -> Task:
         """It says yes to nearly all of these, but most firmly to the right one."""
@@ -106,13 +115,17 @@ class Screening:
             raise BadVerdict
         return _odds(response)
 
-    def _feedback(self, item: NewsItem) -> float:
-        """The likest example that the user gave outright speaks for or against, if it is near."""
-        said = [one for one in self.report.situation.examples if one.is_explicit or one.wanted]
-        nearest = max(said, key=lambda one: one.likeness(item), default=None)
-        if not (nearest and nearest.is_explicit) or nearest.likeness(item) < LEAST_LIKENESS:
+    def _feedback(self, item: NewsItem, task: Task) -> float:
+        """Only what the user has said outright counts, and only if the likest example agrees."""
+        others = (one for one in self.report.situation.examples if one.item_id != item.item_id)
+        alike = [one for one in others if one.likeness(item) >= LEAST_LIKENESS]
+        if not alike:
             return 0
-        return FEEDBACK_WEIGHT * nearest.likeness(item) * (1 if nearest.wanted else -1)
+        if max(alike, key=lambda one: one.likeness(item)).wanted:
+            return MISSED * any(one.wanted and one.is_explicit for one in alike)
+        trouble = TROUBLE & telling_words(f"{item.title} {item.text}")
+        needless = [one for one in alike if not one.wanted and trouble <= one.words]
+        return 0 if task.priority == "high" else NOT_USEFUL * min(len(needless), 2)
 
     async def _due_date(self, item: NewsItem) -> DueDate | None:
         """The model only copies the words, and code works out the date."""

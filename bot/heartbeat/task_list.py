@@ -13,9 +13,11 @@ from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.parser import Forms, parse
 from bot.heartbeat.tasks.rule import searchable
+from bot.heartbeat.tasks.sentences import form_of
 from bot.heartbeat.tasks.task import Question, Task, TaskList
 from bot.memory.documents.store import HEARTBEAT, DocumentStore, is_latest
 from bot.schedule.schedule import in_new_zone
+from bot.text.addresses import address_of
 from storage.database import Database
 from storage.stores import evidence, heartbeats, sources, users
 from storage.stores import task_states as stored
@@ -65,10 +67,9 @@ class Tasks:
         return any(rule.matches(fields) for rule in muted)
 
     def muted_addresses(self) -> set[str]:
-        rules = (
-            note.rule for note in self.listed.notes if note.rule and len(note.rule.groups) == 1
-        )
-        return {term.value.lower() for rule in rules for term in rule.terms() if "@" in term.value}
+        """Of the lines that name an address and nothing else."""
+        forms = filter(None, (form_of(note.text) for note in self.listed.notes if note.rule))
+        return {address_of(form.topic) for form in forms if form.kind == "mute"} - {""}
 
     def is_unread(self, task: Task) -> bool:
         """Whether it is for the model, which has not answered yet."""

@@ -21,7 +21,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.gate import CHEAP_FAILURE_USD, FLOOD_ITEMS, Cause, Gate
 from bot.heartbeat.judges import Triage
 from bot.heartbeat.rules import OWN_TASK
-from bot.heartbeat.screening import ITEM_TOKENS
+from bot.heartbeat.screening import ITEM_TOKENS, MOST_PIECES
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
 from bot.text.markdown import plural
 from storage.stores import evidence, heartbeats
@@ -116,7 +116,7 @@ class TriageRun:
         )
         size = self._size
         if await triage.is_small():
-            size, self._tokens_for_each = 1, ITEM_TOKENS
+            size, self._tokens_for_each = 1, MOST_PIECES * ITEM_TOKENS
         rows = [min(rows, key=lambda row: row.failures)] if size == 1 else rows[:size]
         if self.early:
             await tick.write(_note_early_call, tick.user.id)
@@ -161,14 +161,14 @@ class TriageRun:
         findings = self.escalations.take(verdict.findings)
         rows = [one.evidence_id for one in batch.rows if one.item_id not in self.escalations.items]
         reason = verdict.reason
-        if batch.cut and verdict.is_ours:
+        if batch.cut and verdict.is_screened:
             reason += " It read only the start."
         elif batch.cut:
             items = plural(batch.cut, "item")
             reason += f" The budget is short, so I read only the start of {items}."
 
         def commit(tx: Transaction) -> None:
-            record.settle(tx, self.tick, tasks, findings, rows, reason, verdict.is_ours)
+            record.settle(tx, self.tick, tasks, findings, rows, reason, verdict.is_screened)
             heartbeats.of_user(tx, self.tick.user.id).failures = 0
 
         await self.tick.write(commit)

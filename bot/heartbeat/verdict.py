@@ -67,8 +67,8 @@ class _Answer(_Tolerant):
 class Verdict:
     reason: str
     findings: list[Finding]
-    is_ours: bool = False
-    """Code has worded the reason, and it is about one item."""
+    is_screened: bool = False
+    """It is about one item, and code has worded the reason."""
 
 
 def schema(report: Report) -> JsonSchema:
@@ -127,7 +127,7 @@ def joined(verdicts: Sequence[Verdict]) -> Verdict:
     """Merge several verdicts on the same evidence into one."""
     reason = " ".join(dict.fromkeys(verdict.reason for verdict in verdicts))
     findings = _once_each([finding for verdict in verdicts for finding in verdict.findings])
-    return Verdict(reason, findings, all(verdict.is_ours for verdict in verdicts))
+    return Verdict(reason, findings, all(verdict.is_screened for verdict in verdicts))
 
 
 def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
@@ -140,11 +140,7 @@ def _finding(action: _Action, report: Report, zone: ZoneInfo) -> Finding:
     if not cited or not description:
         raise BadVerdict
     known = [task.text, report.situation.person.name, report.situation.person.facts]
-    description = faithful(
-        description,
-        cited,
-        "\n".join([*known, *report.situation.events, *report.situation.deadlines.values()]),
-    )
+    description = faithful(description, cited, "\n".join([*known, *report.situation.events]))
     priority = task.priority or action.priority
     settles = [action.settles] if isinstance(action.settles, str) else action.settles
     return Finding(

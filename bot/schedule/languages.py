@@ -113,6 +113,13 @@ def day_names() -> dict[str, str]:
     return {name: day for one in _languages() for name, day in one.days.items()}
 
 
+@cache
+def translations(name: str) -> frozenset[str]:
+    """Of a month or a weekday, such as "march", without the abbreviations."""
+    names = (plain(one) for language in _languages() for one in language.locale.info.get(name, ()))
+    return frozenset(one for one in names if len(one) > LONGEST_ABBREVIATION or name == "may")
+
+
 def days_named(text: str) -> Iterator[tuple[str, str]]:
     """Each word that names a day in another language, with its English. It may have an ending."""
     text = plain(text)

@@ -213,11 +213,16 @@ class _Change:
 
     def _missed(self) -> str:
         tx, user = self.tx, self._user
-        found = feedback.recent_items(tx, user.id, self.given.which, 20) if self.given.which else []
-        if (item := next((one for one in found if not feedback.alerted(tx, one)), None)) is None:
+        which = self.given.which
+        found = (
+            feedback.recent_items(tx, user.id, which, 20) if feedback.names_something(which) else []
+        )
+        if len(passed_over := [one for one in found if not feedback.alerted(tx, one)]) != 1:
             raise NotChanged(
-                "no recent item without an alert has those words in its sender or title."
+                f"{len(passed_over)} recent items without an alert have those words. Give more "
+                "words, or have the user pick one with /heartbeat why."
             )
+        [item] = passed_over
         why, answer = (
             one(tx, user, self._editor.tasks, item) for one in (feedback.why_not, feedback.missed)
         )

@@ -49,7 +49,7 @@ def note_feedback(
     tx: Transaction, user_id: int, item_ids: Collection[int], *, wanted: bool, is_explicit: bool
 ) -> None:
     for row in of_items(tx, user_id, item_ids) if item_ids else ():
-        if is_explicit or not row.is_explicit:
+        if is_explicit or row.wanted != wanted:
             row.wanted, row.is_explicit, row.at = wanted, is_explicit, tx.now
 
 

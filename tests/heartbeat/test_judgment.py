@@ -15,6 +15,7 @@ from tests.heartbeat.support import (
     add_calendar,
     alert_on,
     hear,
+    live,
     verdict,
     write_tasks,
 )
@@ -48,6 +49,13 @@ async def test_the_schema_is_strict_and_has_the_reason_first(rig, model):
         ("Dana asks for 1,300 EUR.", False),
         ("Marta asks for 1,200 EUR.", False),
         ("Pay Dana by Thursday.", False),
+        ("Pay Marta by Friday.", False),
+        ("Marcus approved the payment.", False),
+        ("Dan asks for 1,200 EUR.", False),
+        ("Dana asks for 12.00 EUR.", False),
+        ("Dana asks for 14 EUR.", False),
+        ("Pay Dana by Friday at 2 am.", False),
+        ("Dana asks for 1 200 Euros.", True),
         ("Dana of Northwind wants to be paid.", False),
     ],
 )
@@ -70,7 +78,7 @@ async def test_an_invitation_and_its_event_are_one_alert(rig, mail_is_first):
     got = []
     for arrive in (by_mail, by_calendar)[:: 1 if mail_is_first else -1]:
         await arrive()
-        got += await rig.wait(minutes=5)
+        got += await rig.wait(minutes=5) + await live(rig, hours=2)
     assert len(got) == 1
 
 
@@ -111,7 +119,7 @@ async def test_why_not_and_you_should_have_told_me(rig, model):
     model.default = alert_on("lease")
     score = await evaluate(rig.app, await rig.user(), None, 0, lambda _: None)
     assert (score["items"], score["recall"]) == (1, 1)
-    assert "Wanted" not in model.requests[-1].last and not (rig.home / "evaluations").exists()
+    assert "Wanted" not in model.requests[-1].last and not [*rig.home.glob("evaluations/**/*.*")]
 
 
 class TestASmallModel:
@@ -138,15 +146,21 @@ class TestASmallModel:
         assert "parcels" in (await rig.press(alert, "Why"))[0].text
         assert len({request.system for request in model.requests}) == 1
         assert not any("Lunch" in one.last and "Collect" in one.last for one in model.requests)
-        assert "does not fit" in await rig.ask("/heartbeat why")
+        assert "not sure enough" in await rig.ask("/heartbeat why")
 
     async def test_it_reads_only_the_start_of_a_long_item(self, rig, model):
         await hear(rig, "Some words. " * 5000)
-        assert len(model.requests) == 3 and all(one.tokens < 1500 for one in model.requests)
+        assert len(model.requests) == 12 and all(one.tokens < 1500 for one in model.requests)
 
     async def test_feedback_overrules_it_only_for_what_is_alike(self, rig):
         [alert] = await hear(rig, "Your parcel 1 is packed and on time", author=SHOP)
         await rig.press(alert, "Not useful")
         assert not await hear(rig, "Your parcel 2 is packed and on time", author=SHOP)
-        assert "Your feedback" in await rig.ask("/heartbeat why shop")
-        assert len(await hear(rig, "Customs have seized the parcel, so call us", author=SHOP)) == 1
+        assert "your feedback" in await rig.ask("/heartbeat why shop")
+        assert len(await hear(rig, "Your parcel 3 is not packed and on time", author=SHOP)) == 1
+
+
+async def test_a_quote_begins_where_the_news_is(rig, model):
+    model.script(verdict(action("Your bill of 99 EUR is due.")))
+    [alert] = await hear(rig, f"{'We value your custom. ' * 30}Your bill is due on 14.12.2026.")
+    assert "Your bill is due on 14.12.2026" in alert.text and "99" not in alert.text

@@ -91,7 +91,7 @@ def button(call: Invocation) -> str | None:
     if verb == DONE:
         return "Done."
     if address := feedback.sender_to_mute(call.tx, call.user.id, group):
-        offer = f"Noted. Shall I pass over all mail from {escape(address)}? No model would read it."
+        offer = f"Noted. Shall I pass over all mail from {escape(address)}? That is free."
         call.say(offer, [Button("Mute this sender", command("mute", message))])
         return None
     return "Noted: the triage model will hear of it. To stop a rule's alerts, change it in /tasks."

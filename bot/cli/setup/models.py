@@ -29,6 +29,13 @@ PROVIDERS: dict[Provider, tuple[str, str]] = {
 }
 """How each is offered, and the model that is suggested."""
 
+SMALL_MODELS = (
+    "Do not rely on a small local model alone to judge your mail. On people it had not seen, a 3B "
+    "one found 73% of what mattered, and 57% of its alerts were needless. "
+    "Use filters for what you "
+    "must not miss, and score your own model with `tidings heartbeat eval`."
+)
+
 
 async def problem_of(spec: ModelSpec, settings: Settings) -> str | None:
     """A real call of a few tokens, since a listing proves neither access nor credit."""
@@ -121,6 +128,8 @@ def _adopt(session: Session, provider: Provider, name: str, url: str | None) -> 
     is_usual = provider == "ollama" and url == DEFAULT_URL
     session.save({MODEL: str(spec), URL: None if is_usual else url, KEY: spec.key, PRICE: price})
     session.ask.say(f"{spec} answers.")
+    if provider == "ollama":
+        session.ask.say(SMALL_MODELS)
     return replace(spec, price=FREE if price == "0,0" else None)
 
 

@@ -87,7 +87,9 @@ class Form:
             case "pause":
                 return self._pause(task, now, zone)
             case "mute" | "guidance":
-                rule = _muting(self.sender or self.topic) if self.kind == "mute" else None
+                rule = (
+                    _muting(f"{self.sender} {self.topic}".strip()) if self.kind == "mute" else None
+                )
                 return replace(task, kind="guidance", rule=rule)
 
     def rule(self) -> Rule | None:

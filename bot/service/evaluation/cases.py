@@ -9,9 +9,10 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from bot.heartbeat import examples, person
 from bot.heartbeat.task_list import Tasks
+from bot.sources.readers.mail_facts import Bulk
 from bot.text.decode import NotText, decode
 from bot.text.markdown import shorten
-from storage.stores import own_addresses
+from storage.stores import mails, own_addresses
 from storage.stores.memory import items
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -62,6 +63,7 @@ class Case(BaseModel):
     name: str = ""
     address: str = "me@home.example"
     facts: list[str] = []
+    has_marked_facts: bool = False
     guidance: list[str] = []
     tasks: list[str]
     items: list[LabelledItem]
@@ -88,7 +90,11 @@ def from_feedback(tx: Transaction, user: User, tasks: Tasks) -> Case:
     for example in sorted(examples.load(tx, user.id), key=lambda example: example.item_id):
         if item := items.get(tx, user.id, example.item_id):
             fields = item.model_dump(include={"source_kind", "author", "title"})
-            text = items.text_of(tx, item)
+            text, mail = items.text_of(tx, item), mails.get(tx, user.id, item.id)
+            if mail:
+                to = item.recipients[: mail.to_count]
+                bulk = {"Precedence": "bulk"} if mail.bulk == Bulk.MAILING else {}
+                fields |= {"to": to, "cc": item.recipients[len(to) :], "headers": bulk}
             labelled.append(
                 LabelledItem(id=str(item.id), text=text, alert=example.wanted, **fields)
             )
@@ -96,8 +102,9 @@ def from_feedback(tx: Transaction, user: User, tasks: Tasks) -> Case:
         name=known.name,
         address=min(own_addresses.of_user(tx, user.id), default="me@home.example"),
         facts=known.facts.splitlines(),
+        has_marked_facts=known.is_marked,
         guidance=list(tasks.listed.guidance),
-        tasks=[task.text for task in tasks.active("watch", "rule")],
+        tasks=[task.text for task in tasks.active("watch")],
         items=labelled,
     )
 

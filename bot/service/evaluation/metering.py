@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,13 +52,16 @@ class RememberingMeter:
         return Response(message, Usage(), answer["cut_off"], token_odds=answer["odds"])
 
     async def usd_left(self, work: Work, purpose: str, spec: ModelSpec, share: float) -> float:
-        return await self._meter.usd_left(self._payer, purpose, spec, share)
+        """A short budget stops a run. It must not have items cut, and so change the score."""
+        return math.inf
 
     async def _ask(self, purpose: str, model: Model, request: Request) -> dict[str, Any]:
         # The budget for one turn is meant for one tick, and not for all of a run.
         work, began = Work(self._payer.user), time.monotonic()
-        response = await self._meter.call(work, purpose, model, request)
-        self._payer.tally += work.tally
+        try:
+            response = await self._meter.call(work, purpose, model, request)
+        finally:
+            self._payer.tally += work.tally
         return {
             "text": response.message.text or "".join(c.arguments for c in response.message.calls),
             "cut_off": response.cut_off,

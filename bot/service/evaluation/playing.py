@@ -15,6 +15,7 @@ from bot.heartbeat.report import Report
 from bot.heartbeat.tasks.lines import LITERAL
 from bot.heartbeat.ticks import Ticks
 from bot.heartbeat.verdict import BadVerdict, Verdict
+from bot.memory.documents import marks
 from bot.memory.documents.store import HEARTBEAT, MEMORY
 from bot.memory.item import Item
 from bot.service.app import App
@@ -61,13 +62,17 @@ class Outcome:
 
 
 async def play(
-    case: Case, triage: CountingTriage, progress: Callable[[int], None], feedback: int = 0
+    case: Case,
+    triage: CountingTriage,
+    folder: Path,
+    progress: Callable[[int], None],
+    feedback: int = 0,
 ) -> list[Outcome]:
     """The first `feedback` alerts and misses get an answer. Raises `ModelError` or `Stopped`."""
     now, given = START, 0
     outcomes: list[Outcome] = []
-    with tempfile.TemporaryDirectory(prefix="tidings-eval-") as folder:
-        async with App(Settings(Path(folder)), lambda: now) as app:
+    with tempfile.TemporaryDirectory(dir=folder) as home:
+        async with App(Settings(Path(home)), lambda: now) as app:
             db, user = app.db, await app.db.write_global(_move_in, app, case)
             ticks = Ticks(
                 db,
@@ -106,6 +111,8 @@ def _move_in(tx: Transaction, app: App, case: Case) -> User:
     file = "\n".join([*tasks, "", "## Rules", *(f"- {line}" for line in case.guidance)])
     app.documents.change(tx, user, HEARTBEAT, lambda _: file, "edit")
     app.documents.change(tx, user, MEMORY, lambda _: "\n".join(case.facts), "edit")
+    if case.has_marked_facts:
+        marks.mark(tx, user.id, case.facts)
     task_list.current(tx, app.documents, user)
     return user
 

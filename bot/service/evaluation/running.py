@@ -1,5 +1,6 @@
 """`tidings heartbeat eval`, from the cases to the figures."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,16 +32,17 @@ async def evaluate(
         nonlocal judged
         progress(judged := judged + items)
 
-    plain = [await play(case, triage, count) for case in people]
-    score: dict[str, Any] = {
-        "model": str(app.settings.models.triage),
-        "invalid_verdicts": triage.invalid_verdicts,
-    }
-    score |= scoring.quality([outcome for outcomes in plain for outcome in outcomes])
-    score |= scoring.effort(meter.spent, judged)
-    if replay:
-        taught = [await play(case, triage, count, replay) for case in people]
-        score["replay"] = _compared(plain, taught, replay)
+    # One run at a time, so that what a killed one left of the user's mail can be cleared away.
+    async with app.locks.hold("evaluation"):
+        shutil.rmtree(scratch := app.settings.home / "evaluations" / "scratch", ignore_errors=True)
+        scratch.mkdir(parents=True)
+        plain = [await play(case, triage, scratch, count) for case in people]
+        score: dict[str, Any] = {"model": str(app.settings.models.triage)}
+        score |= {"invalid_verdicts": triage.invalid_verdicts} | scoring.effort(meter.spent, judged)
+        score |= scoring.quality([outcome for outcomes in plain for outcome in outcomes])
+        if replay:
+            taught = [await play(case, triage, scratch, count, replay) for case in people]
+            score["replay"] = _compared(plain, taught, replay)
     return score | {"usd": payer.tally.usd}
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from bot.delivery.open_alerts import close_about, dealt_with
+from bot.delivery.open_alerts import close_about, dealt_with, learn_from_answer
 from bot.memory import indexing
 from bot.memory.ingest import Remembered
 from bot.memory.item import Item
@@ -106,6 +106,7 @@ class MailFiling:
         for thread in mails.with_news(tx, user_id, self._touched) if self._touched else ():
             whole = Thread.load(tx, user_id, thread, self._own)
             if whole.answered:
+                learn_from_answer(tx, user_id, whole.answered)
                 dealt_with(tx, user_id, whole.answered, is_answered)
             if chased := whole.chased():
                 close_about(tx, user_id, chased)

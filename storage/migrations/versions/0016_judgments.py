@@ -30,7 +30,8 @@ def upgrade() -> None:
         FROM alerts a
         JOIN alert_citations c ON c.alert_id = a.id
         JOIN memory_items i ON i.id = c.item_id AND i.user_id = a.user_id
-        WHERE a.feedback = 'not-useful' AND NOT c.is_quote
+        WHERE a.feedback = 'not-useful' AND NOT c.is_quote AND a.condition IS NULL
+        AND NOT EXISTS (SELECT 1 FROM alerts b WHERE b.message = a.message AND b.id <> a.id)
         GROUP BY c.item_id, i.user_id
         """
     )
