@@ -6,6 +6,7 @@ from typing import Any
 from bot.heartbeat.conditions import SOURCE
 from bot.heartbeat.gate import Gate
 from storage.stores import alerts, heartbeats, sources
+from storage.stores.heartbeats import Tick
 from storage.transaction import Transaction
 
 
@@ -30,10 +31,15 @@ def status(tx: Transaction, gate: Gate, user_id: int) -> dict[str, Any]:
 
 def actions(tx: Transaction, user_id: int, limit: int) -> dict[str, Any]:
     entries = [
-        {"tick_at": _iso(tick.tick_at), "decision": tick.decision, "actions": tick.actions}
+        {"tick_at": _iso(tick.tick_at), "decision": tick.decision, "actions": _public(tick)}
         for tick in heartbeats.recent_ticks(tx, user_id, limit, ("act", "escalate"))
     ]
     return {"count": len(entries), "entries": entries}
+
+
+def _public(tick: Tick) -> list[dict[str, Any]]:
+    """Programs read this form, so what we keep for ourselves stays out of it."""
+    return [{k: v for k, v in action.items() if k != "task_id"} for action in tick.actions]
 
 
 def _iso(moment: datetime | None) -> str | None:
