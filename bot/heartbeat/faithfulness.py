@@ -22,7 +22,8 @@ NUMERIC_DATE = re.compile(r"\b\d{1,4}[./-]\d\d?[./-]\d{1,4}\b")
 LARGE_NUMBER = re.compile(r"\b(?:hundred|thousand|million)\b")
 NAME = re.compile(
     r"(?<=[^.!?\s“\"(] )[A-ZÀ-Þ][a-zß-ÿ]{2,}"
-    r"|\b[A-ZÀ-Þ][a-zß-ÿ]{2,}(?<!ment)(?<!ion)(?<!ing)(?<![^aiu]s)(?= (?:[a-z]{3,}(?:s|ed)|wrote)\b)"
+    r"|\b[A-ZÀ-Þ][a-zß-ÿ]{2,}(?<!ment)(?<!ion)(?<!ing)(?<![^aiu]s)"
+    r"(?= (?:[a-z]{3,}(?:s|ed)|wrote)\b)"
 )
 """A capital inside a sentence, or at its start before a verb."""
 
