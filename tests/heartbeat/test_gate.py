@@ -45,6 +45,12 @@ async def test_switched_off_it_does_nothing_until_it_is_asked(rig, model):
     assert "Your brief." in got
 
 
+async def test_a_verb_with_words_after_it_is_not_taken_for_the_verb_alone(rig, model):
+    for words in ("trigger off", "status 3", "actions clear"):
+        assert (await rig.ask(f"/heartbeat {words}")).startswith("Say ")
+    assert "Checking now" in await rig.ask("/heartbeat trigger")
+
+
 async def test_a_file_of_headings_and_comments_watches_nothing(rig, model):
     await write_tasks(rig, "# Heartbeat\n\n<!-- I reworded this: check my mail -->\n\n## Tasks\n")
     assert await hear(rig, "Urgent!") + await live(rig, hours=1) == []

@@ -59,11 +59,11 @@ def heartbeat(call: Invocation) -> str | None:
         case "missed" if item := items.get(tx, user.id, number(rest) or 0):
             tasks = task_list.current(tx, call.services.documents, user)
             lines = [feedback.missed(tx, user, tasks, item)]
-        case "" | "status":
+        case "" | "status" if not rest:
             lines = wording.status_lines(status.status(tx, call.services.gate, user.id), user.zone)
-        case "actions":
+        case "actions" if not rest:
             lines = wording.action_lines(status.actions(tx, user.id, ACTIONS_SHOWN), user.zone)
-        case "trigger":
+        case "trigger" if not rest:
             ticks.request(tx, user.id)
             lines = ["Checking now. I will write if anything matters."]
         case _:
