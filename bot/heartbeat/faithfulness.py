@@ -62,9 +62,7 @@ def _shown(news_item: NewsItem) -> list[str]:
 def _new_figures(description: str, evidence: str) -> Iterator[str]:
     words = set(re.findall(r"[a-z]+", evidence.lower()))
     numbers = {*map(_value, NUMBER.findall(CLOCK.sub(" ", evidence)))}
-    numbers |= {
-        _value(part) for day in NUMERIC_DATE.findall(evidence) for part in re.split(r"\D", day)
-    }
+    numbers |= {*map(_value, _date_figures(evidence))}
     numbers |= {str(value) for word, value in NUMBERS.items() if word in words}
     times = set(map(_time, CLOCK.finditer(evidence)))
     for clock in CLOCK.finditer(description):
@@ -95,10 +93,13 @@ def _names_date(name: str, evidence: str, words: set[str]) -> bool:
     """In English, in figures or in another language."""
     if {name.lower(), name[:3].lower()} & words:
         return True
-    figures = {int(part) for day in NUMERIC_DATE.findall(evidence) for part in re.split(r"\D", day)}
-    if name in MONTHS and MONTHS.index(name) + 1 in figures:
+    if name in MONTHS and MONTHS.index(name) + 1 in map(int, _date_figures(evidence)):
         return True
     return bool(languages.translations(name.lower()) & words)
+
+
+def _date_figures(text: str) -> list[str]:
+    return [part for day in NUMERIC_DATE.findall(text) for part in re.split(r"\D", day)]
 
 
 def _time(clock: re.Match[str]) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from itertools import islice
 from bot.conversation.restating import REQUEST_WORDS, telling_words
 from bot.heartbeat import examples
 from bot.heartbeat.task_list import Tasks
-from bot.memory.item import CONVERSATION
+from bot.memory.item import NOT_FROM_SOURCES
 from bot.schedule.languages import plain
 from bot.schedule.schedule import describe_moment
 from bot.text.addresses import address_of
@@ -25,7 +25,6 @@ RECENT = timedelta(days=7)
 REPEATED = 2
 MOST_SEARCHED = 500
 ASKING = REQUEST_WORDS | telling_words("not why told")
-NOT_FROM_SOURCES = (CONVERSATION, "heartbeat")
 
 
 def recent_items(tx: Transaction, user_id: int, words: str, most: int) -> list[StoredItem]:

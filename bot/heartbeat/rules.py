@@ -9,6 +9,7 @@ from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.rule import Rule, searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
+from bot.sources.digest import digest
 from bot.text.markdown import shorten
 from storage.stores import alerts, events
 from storage.stores.alerts import Announced, Condition
@@ -92,9 +93,7 @@ def unannounced_events(tx: Transaction) -> list[Event]:
     coming = events.starting(tx, tx.now, tx.now + NOTICE)
     on = (event for event in coming if not event.all_day and event.answer != DECLINED)
     return [
-        e
-        for e in on
-        if not any(alerts.is_announced(tx, e.user_id, k) for k in (e.key, lead_times.name(e)))
+        e for e in on if not any(alerts.is_announced(tx, e.user_id, k) for k in (e.key, _name(e)))
     ]
 
 
@@ -107,7 +106,7 @@ def coming_events(
     ]
     for event in unannounced:
         if event.user_id == user.id:
-            for key in (event.key, lead_times.name(event)):
+            for key in (event.key, _name(event)):
                 tx.merge(Announced(user_id=user.id, key=key, starts_at=event.starts_at))
             if (
                 paused
@@ -128,3 +127,8 @@ def coming_events(
                 timely=True,
                 stale_at=event.starts_at,
             )
+
+
+def _name(event: Event) -> str:
+    """The same in a calendar that has given the event another UID, and another once it moves."""
+    return digest(event.title, event.location, event.starts_at.isoformat())

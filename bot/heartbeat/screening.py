@@ -100,7 +100,7 @@ class Screening:
         return Verdict(f"It fits {nearest}.", [finding], is_screened=True)
 
     async def _nearest(self, item: NewsItem, tasks: Sequence[Task]) -> Task:
-        """It says yes to nearly all of these, but most firmly to the right one."""
+        """The task to which the model says yes most firmly."""
         if len(tasks) == 1:
             return tasks[0]
         questions = (f"Is it about {_quoted(task)}? Yes or No." for task in tasks)

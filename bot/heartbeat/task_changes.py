@@ -99,7 +99,5 @@ class TaskEditor:
         self.tasks = current(self._tx, self._documents, self._user)
 
     def _line(self, words: str) -> Task:
-        wanted, listed = line_for(words)[1], self.tasks.listed
-        return next(
-            (one for one in (*listed.tasks, *listed.notes) if one.key == wanted.key), wanted
-        )
+        wanted = line_for(words)[1]
+        return next((one for one in self.tasks.listed.lines if one.key == wanted.key), wanted)

@@ -76,8 +76,8 @@ class Tasks:
         return any(question.task_key == task.key for question in self.listed.unanswered)
 
     def warnings(self) -> list[str]:
-        """Without those about a time that was fixed when the line was first read."""
-        moot = {_line_of(task) for task in self.listed.tasks if self._has_its_time(task)}
+        """Without those about a one-off that is over."""
+        moot = {_line_of(task) for task in self.listed.tasks if self._is_finished(task)}
         return [warning for warning in self.listed.warnings if _line_in(warning) not in moot]
 
     def warnings_about(self, task: Task) -> list[str]:
@@ -87,10 +87,10 @@ class Tasks:
         return [w[:1].upper() + w[1:] for w in own]
 
     def warnings_about_no_line(self) -> list[str]:
-        lines = set(map(_line_of, (*self.listed.tasks, *self.listed.notes)))
+        lines = set(map(_line_of, self.listed.lines))
         return [w for w in self.listed.warnings if _line_in(w) not in lines]
 
-    def _has_its_time(self, task: Task) -> bool:
+    def _is_finished(self, task: Task) -> bool:
         return task.key in self.states and self.states[task.key].finished
 
 

@@ -19,7 +19,7 @@ WATCHING = ("watch", "rule")
 SCHEDULED = ("scheduled", "brief", "expectation")
 CHECKED_AT_ONCE = ("expectation", "lead", "clashes", "owed", "awaited")
 LOOK_BACK = timedelta(days=1)
-SENT_LOOK_BACK, MOST_SENT = timedelta(days=45), 30
+SENT_LOOK_BACK, MOST_SENT_SCANNED, MOST_SENT = timedelta(days=45), 2500, 30
 LEAST_LIKENESS = 0.6
 MOST_COMPARED = 2500
 """Pairs of a line that went and one that came. More than this is a new file, not a rewording."""
@@ -171,10 +171,8 @@ def _look_at_sent(tx: Transaction, user: User, task: Task) -> None:
     """The invoices that went out before the task was written, known by a word of their subject."""
     words = telling_words(task.text) - REQUEST_WORDS
     known = {deadline.item_id for deadline in deadlines.of_user(tx, user.id)}
-    sent = (
-        item for _, item in mails.sent_since(tx, user.id, tx.now - SENT_LOOK_BACK, MOST_COMPARED)
-    )
-    alike = [item for item in sent if item.id not in known and words & telling_words(item.title)]
+    sent = mails.sent_since(tx, user.id, tx.now - SENT_LOOK_BACK, MOST_SENT_SCANNED)
+    alike = [item for _, item in sent if item.id not in known and words & telling_words(item.title)]
     for item in alike[:MOST_SENT]:
         is_settled = alerts.is_announced(tx, user.id, alerts.settled_key(item.id))
         if not (is_settled or evidence.about(tx, user.id, item.id)):

@@ -130,7 +130,7 @@ class Understanding:
     def _show(self, tx: Transaction, tick: TickContext, read: Sequence[Question]) -> None:
         tasks = task_list.current(tx, self.documents, tick.user)
         keys = {question.task_key for question in read}
-        lines = [one for one in (*tasks.listed.tasks, *tasks.listed.notes) if one.key in keys]
+        lines = [one for one in tasks.listed.lines if one.key in keys]
         view = listing.Listing(tx, tick.user, tasks, self.models)
         entries = [view.entry(line) for line in lines[:MOST_SHOWN]]
         rest = "/tasks has the rest. " if len(lines) > MOST_SHOWN else ""

@@ -13,8 +13,6 @@ from storage.stores.memory.items import StoredItem
 from storage.stores.memory.sources import MemorySource
 from storage.transaction import Transaction
 
-"""A newsletter names hundreds of things that have nothing to do with each other."""
-
 
 @dataclass(frozen=True)
 class Remembered:

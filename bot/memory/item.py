@@ -6,6 +6,9 @@ from datetime import datetime
 CONVERSATION = "conversation"
 """The source kind of a user's own chat. Every other kind is outside text."""
 
+NOT_FROM_SOURCES = (CONVERSATION, "heartbeat")
+"""The kinds that Tidings stores itself: the chat, and the heartbeat's notes."""
+
 OWN_WORDS = "chat"
 """The source that holds nothing from outside. Alerts, and replies that may quote, have another."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
-from functools import cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -13,7 +12,7 @@ from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError, rea
 from bot.memory.terms import fold
 from bot.sources import wording
 from bot.sources.mail.filing import UNSEEN
-from bot.sources.mail.threads import Message, Thread, sent_to
+from bot.sources.mail.threads import Message, Thread, has_written_to
 from bot.sources.readers.quotes import unseen_lines
 from bot.text.addresses import address_of
 from bot.text.markdown import plural, shorten
@@ -71,7 +70,7 @@ def _list(tx: Transaction, user: User, wanted: Wanted) -> str:
     if len(keys) > MOST_THREADS_LOOKED_AT:
         notes.append(f"Only the newest {MOST_THREADS_LOOKED_AT:,} threads were looked at.")
     threads = (Thread.load(tx, user.id, key, own) for key in keys[:MOST_THREADS_LOOKED_AT])
-    is_known = cache(lambda address: bool(sent_to(tx, user.id, address, own)))
+    is_known = has_written_to(tx, user.id, own)
     matching = _in_state(threads, wanted, is_known, start, end)
     found = list(islice(matching, wanted.skip, wanted.skip + wanted.limit + 1))
     if len(found) > wanted.limit:

@@ -143,9 +143,7 @@ def _watch(
         # The answer may list the tasks.
         text = documents.read(tx, work.user, HEARTBEAT)
         work.taint.in_prompt |= marks.is_marked(tx, work.user.id, text)
-        tasks = {
-            task.text: task for task in (*editor.tasks.listed.tasks, *editor.tasks.listed.notes)
-        }
+        tasks = {task.text: task for task in editor.tasks.listed.lines}
         editor.remove(tasks[_the_one(given.task, [*tasks], "task")])
         result = "Removed."
     else:

@@ -14,13 +14,13 @@ from bot.delivery.post import post
 from bot.heartbeat import alerting, feedback, holds, reminding, time_zone
 from bot.heartbeat.listing import Listing
 from bot.heartbeat.task_changes import NotChanged, TaskEditor
-from bot.heartbeat.tasks.forms import deadline_in
+from bot.heartbeat.tasks.forms import is_deadline
 from bot.heartbeat.tasks.task import Task
 from bot.memory.documents import marks
 from bot.memory.documents.receipts import post_receipt
 from bot.memory.documents.store import HEARTBEAT, DocumentStore
 from bot.schedule.schedule import describe_moment
-from bot.schedule.words import UnclearTime, parse_moment
+from bot.schedule.words import parse_moment
 from bot.schedule.zones import find_zone
 from bot.settings.schema import Models
 from bot.text.markdown import escape, shorten
@@ -181,7 +181,7 @@ class _Change:
         if action == "cancel":
             editor.remove(task)
         elif action == "change":
-            if _is_only_a_time(self.given.to):
+            if is_deadline(self.given.to) or not self.given.to.strip():
                 raise NotChanged(
                     f"give the whole new line, not only its time. It is now: {task.text}"
                 )
@@ -245,11 +245,3 @@ class _Change:
         """The user sees each change in our own words, whatever the model then says."""
         post(self.tx, self._user.id, escape(text), self.work.chat)
         return text
-
-
-def _is_only_a_time(words: str) -> bool:
-    try:
-        deadline_in(words)
-    except UnclearTime:
-        return not words.strip()
-    return True

@@ -98,8 +98,7 @@ def pause(call: Invocation, editor: TaskEditor) -> str:
 
 @editing
 def tasks(call: Invocation, editor: TaskEditor) -> str:
-    listed = editor.tasks.listed
-    numbered = dict(enumerate((*listed.tasks, *listed.notes), start=1))
+    numbered = dict(enumerate(editor.tasks.listed.lines, start=1))
     verb, number = call.verb_and_number()
     if verb in VERBS and (task := numbered.get(number or 0)):
         if verb == "remove":
@@ -131,7 +130,7 @@ def _page(call: Invocation, editor: TaskEditor, page: int) -> str:
     warnings = [
         f"Warning, in `HEARTBEAT.md`: {escape(w)}" for w in editor.tasks.warnings_about_no_line()
     ]
-    entries: list[Task | str] = [*listed.tasks, *listed.notes, *warnings]
+    entries: list[Task | str] = [*listed.lines, *warnings]
     if not entries:
         return "You have no tasks. Add one with /watch."
     pages = math.ceil(len(entries) / ENTRIES_ON_A_PAGE)

@@ -31,8 +31,7 @@ PROVIDERS: dict[Provider, tuple[str, str]] = {
 
 SMALL_MODELS = (
     "Do not rely on a small local model alone to judge your mail. On people it had not seen, a 3B "
-    "one found 73% of what mattered, and 57% of its alerts were needless. "
-    "Use filters for what you "
+    "one found 73% of what mattered, and 57% of its alerts were needless. Use filters for what you "
     "must not miss, and score your own model with `tidings heartbeat eval`."
 )
 

@@ -87,9 +87,8 @@ def today(tx: Transaction, user: User) -> Page:
 
 def waiting(tx: Transaction, user: User, tasks: Tasks, start: int = 0) -> Page:
     loops, page, expected = open_loops.find(tx, user.id), Page(), list(_expected(tx, user, tasks))
-    awaited = [
-        one for one in loops.awaited if one.message.id not in {line.item_id for line in expected}
-    ]
+    listed = {line.item_id for line in expected}
+    awaited = [one for one in loops.awaited if one.message.id not in listed]
     page.add("You owe a reply", _loops(loops.owed, tx.now)[start:], LOOPS_LISTED)
     page.add("They owe you a reply", _loops(awaited, tx.now)[start:], LOOPS_LISTED)
     page.add("You expect", expected[start:], LOOPS_LISTED, ": /tasks")

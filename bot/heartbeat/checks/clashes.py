@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.sources import availability, wording
@@ -38,14 +39,8 @@ def among(found: Sequence[Event]) -> list[Pair]:
         for one in reversed(found)
         if one.blocks_time
     }
-    return [
-        pair
-        for pair, _ in zip(
-            availability.clashes(sorted(once.values(), key=lambda one: one.starts_at)),
-            range(MOST_CLASHES),
-            strict=False,
-        )
-    ]
+    in_order = sorted(once.values(), key=lambda one: one.starts_at)
+    return list(islice(availability.clashes(in_order), MOST_CLASHES))
 
 
 def _matters(tx: Transaction, check: Check, found: Sequence[Event]) -> list[Matter]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.heartbeat.tasks.rule import Rule, searchable
-from bot.memory.item import CONVERSATION
+from bot.memory.item import NOT_FROM_SOURCES
 from bot.schedule.schedule import Every, Once, Schedule, describe_moment, load
 from bot.sources.mail.threads import Message, Thread
 from bot.sources.readers.mail_facts import Bulk
@@ -20,7 +20,6 @@ from storage.stores.memory.items import StoredItem
 from storage.stores.task_states import TaskState
 from storage.transaction import Transaction
 
-OUR_OWN = (CONVERSATION, "heartbeat")
 OVERLAP = timedelta(minutes=1)
 """A write that was under way at the last look may have stored an item with an earlier time."""
 
@@ -55,12 +54,17 @@ def check(tx: Transaction, check: Check) -> Result:
     if is_once:
         outcome = "I could not tell" if check.unchecked() else "it did not come in time"
         return Result(None, [_missed(tx, check, asked)], outcome, finished=True)
+    return _end_round(tx, check, schedule, came=bool(outcome))
+
+
+def _end_round(tx: Transaction, check: Check, schedule: Schedule, *, came: bool) -> Result:
+    deadline, zone = check.state.due_at, check.user.zone
+    assert deadline
     next_at = schedule.next_after(tx.now, zone)
-    if outcome:
+    if came:
         return Result(next_at, since=tx.now + timedelta.resolution)
-    return Result(
-        next_at, [_missed(tx, check, None)], since=_late_until(schedule, state.due_at, tx.now, zone)
-    )
+    since = _late_until(schedule, deadline, tx.now, zone)
+    return Result(next_at, [_missed(tx, check, None)], since=since)
 
 
 def _latest_round(
@@ -84,12 +88,7 @@ def _after_downtime(
         check, state=TaskState(**check.state.model_dump(exclude={"due_at"}), due_at=deadline)
     )
     came = any(item.timestamp > start for item in _arrivals(tx, last, check.task.rule, None, start))
-    next_at, zone = schedule.next_after(tx.now, check.user.zone), check.user.zone
-    if came:
-        return Result(next_at, since=tx.now + timedelta.resolution)
-    return Result(
-        next_at, [_missed(tx, last, None)], since=_late_until(schedule, deadline, tx.now, zone)
-    )
+    return _end_round(tx, last, schedule, came=came)
 
 
 def _late_until(schedule: Schedule, missed: datetime, now: datetime, zone: ZoneInfo) -> datetime:
@@ -103,12 +102,13 @@ def _late_until(schedule: Schedule, missed: datetime, now: datetime, zone: ZoneI
 
 
 def asked_mail(tx: Transaction, user_id: int, rule: Rule) -> Thread | None:
-    """The thread of the user's latest mail to the one whom they expect, if that has no answer."""
-    if not rule.only("from").groups:
+    """The thread of the user's latest mail to the one whom they expect."""
+    senders = rule.only("from")
+    if not senders.groups:
         return None
     for _, item in mails.sent_since(tx, user_id, tx.now - ASKED_WITHIN, MOST_SENT):
         people = " ".join(item.recipients)
-        if rule.only("from").matches(searchable(author=people)):
+        if senders.matches(searchable(author=people)):
             text = items.text_of(tx, item)
             if rule.matches(searchable(author=people, title=item.title, source="email", text=text)):
                 return Thread.around(tx, user_id, item.id)
@@ -122,7 +122,7 @@ def _arrivals(
     start = since if check.is_due(tx.now) or not looked_at else max(since, looked_at - OVERLAP)
     was_news, own = evidence.news_since(tx, user_id, since), own_addresses.of_user(tx, user_id)
     names_source = any(term.field == "source" for term in rule.terms())
-    for item, source_name in items.stored_since(tx, user_id, start, OUR_OWN):
+    for item, source_name in items.stored_since(tx, user_id, start, NOT_FROM_SOURCES):
         mail = mails.get(tx, user_id, item.id)
         # A source's backlog is stored now, but did not come now.
         if not (item.id in was_news or (mail and mail.dated >= since - IN_TRANSIT)):
@@ -180,23 +180,15 @@ def _missed(tx: Transaction, check: Check, asked: Thread | None) -> Matter:
         )
         sent = None
     elif asked and sent:
-        text = " ".join(
-            [
-                f"No reply from {_people(asked)} by {deadline} to {_subject(sent)}.",
-                *_remarks(asked, sent),
-            ]
-        )
+        text = f"No reply from {_people(asked)} by {deadline} to {_subject(sent)}."
+        later = asked.messages[asked.messages.index(sent) + 1 :]
+        if any(one.mail.bulk == Bulk.AUTO_REPLY for one in later):
+            text += " Only an automatic reply came."
     else:
         text = f"What you expected ({wanted}) has not come by {deadline}."
     return check.matter(
         tx, check.state.due_at.isoformat(), text, [sent.id] if sent else [], timely=True
     )
-
-
-def _remarks(asked: Thread, sent: Message) -> Iterator[str]:
-    later = asked.messages[asked.messages.index(sent) + 1 :]
-    if any(one.mail.bulk == Bulk.AUTO_REPLY for one in later):
-        yield "Only an automatic reply came."
 
 
 def _subject(sent: Message) -> str:

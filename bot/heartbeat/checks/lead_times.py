@@ -9,8 +9,7 @@ from bot.heartbeat.tasks.rule import searchable
 from bot.heartbeat.tasks.sentences import form_of
 from bot.heartbeat.tasks.task import Task
 from bot.sources import wording
-from bot.sources.digest import digest
-from bot.sources.mail.threads import Thread, sent_to
+from bot.sources.mail.threads import Thread, has_written_to
 from bot.text.addresses import address_of, name_of
 from bot.text.markdown import escape, excerpt, shorten
 from storage.stores import events, mails, own_addresses
@@ -56,11 +55,6 @@ def is_about(tx: Transaction, task: Task, event: Event) -> bool:
     return task.rule.matches(searchable(author=item.author, title=event.title, text=text))
 
 
-def name(event: Event) -> str:
-    """The same in a calendar that has given the event another UID, and another once it moves."""
-    return digest(event.title, event.location, event.starts_at.isoformat())
-
-
 def _start(event: Event) -> datetime:
     return event.starts_at + START_OF_DAY if event.all_day else event.starts_at
 
@@ -90,10 +84,11 @@ def _prep_note(tx: Transaction, user: User, event: Event) -> tuple[list[str], li
     if not guests:
         return ["It names no guests, so I have no mail to go by."], []
     lines, quoted = [f"With {excerpt(', '.join(guests.values()), 200)}."], []
+    is_known = has_written_to(tx, user.id, own)
     for thread in islice(_threads_with(tx, user.id, set(guests), own), THREADS_SHOWN):
         last = next(one for one in reversed(thread.messages) if not one.is_by_machine)
         who = "you" if last.is_sent else name_of(last.item.author)
-        owed = thread.unanswered(lambda address: bool(sent_to(tx, user.id, address, own)))
+        owed = thread.unanswered(is_known)
         standing = " **You have not answered.**" if owed else ""
         said = excerpt(items.text_of(tx, last.item), 220)
         head = f"{last.mail.dated.astimezone(user.zone):%-d %b}, {who}"

@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 
 from bot.heartbeat.checks import expectations
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.heartbeat.tasks.rule import searchable
 from bot.schedule.schedule import describe_moment
-from bot.sources.mail.threads import Message, Thread, sent_to
+from bot.sources.mail.threads import Message, Thread, has_written_to
 from bot.sources.readers.mail_facts import FORWARD, Bulk
 from bot.sources.writing.mailbox import ARCHIVE
 from bot.text.addresses import name_of
@@ -59,7 +58,7 @@ class Loops:
 
 def find(tx: Transaction, user_id: int, within: timedelta = OPEN_FOR) -> Loops:
     own, since = own_addresses.of_user(tx, user_id), tx.now - within
-    is_known = cache(lambda address: bool(sent_to(tx, user_id, address, own)))
+    is_known = has_written_to(tx, user_id, own)
     recent = mails.in_recent_threads(tx, user_id, since, NOT_WRITTEN, MOST_THREADS)
     owed, awaited = [], []
     for thread in (Thread([Message(*one, own) for one in whole]) for whole in recent):
@@ -90,11 +89,8 @@ def find(tx: Transaction, user_id: int, within: timedelta = OPEN_FOR) -> Loops:
 def check(tx: Transaction, check: Check) -> Result:
     task, patience = check.task, check.task.length or timedelta()
     loops = find(tx, check.user.id, patience + LOOK_BACK)
-    fitting = [
-        one
-        for one in (loops.owed if task.kind == "owed" else loops.awaited)
-        if _fits(tx, check, one)
-    ]
+    waiting = loops.owed if task.kind == "owed" else _not_expected(tx, check, loops.awaited)
+    fitting = [one for one in waiting if _fits(tx, check, one)]
     times = [one.message.mail.dated + patience for one in fitting]
     overdue = [
         _matter(tx, check, one) for one, at in zip(fitting, times, strict=True) if at <= tx.now
@@ -105,8 +101,6 @@ def check(tx: Transaction, check: Check) -> Result:
 
 
 def _fits(tx: Transaction, check: Check, loop: Loop) -> bool:
-    if loop.message.is_sent and _is_expected(tx, check, loop):
-        return False
     if (rule := check.task.rule) is None:
         return True
     item = loop.message.item
@@ -115,15 +109,18 @@ def _fits(tx: Transaction, check: Check, loop: Loop) -> bool:
     )
 
 
-def _is_expected(tx: Transaction, check: Check, loop: Loop) -> bool:
-    """Then the user has given it a deadline of its own."""
+def _not_expected(tx: Transaction, check: Check, loops: list[Loop]) -> list[Loop]:
+    """An expectation gives its mail a deadline of its own."""
+    if not loops:
+        return []
     rules = (
         task.rule
         for task in check.tasks.active("expectation")
         if task.rule and not check.tasks.states[task.key].outcome.startswith("it came")
     )
     asked = (expectations.asked_mail(tx, check.user.id, rule) for rule in rules)
-    return any(thread and thread.message(loop.message.id) for thread in asked)
+    expected = {message.id for thread in asked if thread for message in thread.messages}
+    return [one for one in loops if one.message.id not in expected]
 
 
 def _matter(tx: Transaction, check: Check, loop: Loop) -> Matter:

@@ -56,7 +56,7 @@ def is_foreign(text: str) -> bool:
     folded = masked(text)
     if folded.isascii() and wording.REQUEST.match(folded):
         return False
-    words = re.findall(r"[^\W\d_]+", folded.lower())
+    words = languages.WORD.findall(folded.lower())
     english, others = _common_words()
     for_english = sum(word in english for word in words)
     against = sum(word in others or max(word) > LAST_LATIN for word in words)

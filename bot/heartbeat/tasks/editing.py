@@ -22,17 +22,17 @@ def line_for(words: str) -> tuple[str, Task]:
     """
     if not (words := " ".join(words.split())):
         raise ValueError("Say what to watch for.")
-    found = [] if MARKUP_THAT_HIDES.search(words) else _lines(_read(f"- {words}"))
+    found = () if MARKUP_THAT_HIDES.search(words) else _read(f"- {words}").lines
     if len(found) == 1:
         return f"- {words}", found[0]
-    return LITERAL + words, _lines(_read(LITERAL + words))[0]
+    return LITERAL + words, _read(LITERAL + words).lines[0]
 
 
 def add_task(text: str, task_text: str) -> str:
     """Add one line, unless the file has it already. Raises ValueError if `task_text` is blank."""
     line, wanted = line_for(task_text)
     before = _read(text)
-    if any(one.key == wanted.key and one.active >= wanted.active for one in _lines(before)):
+    if any(one.key == wanted.key and one.active >= wanted.active for one in before.lines):
         return text
     lines = split_lines(text)
     # The parser is the judge of whether a line means, in its place, just what it means alone.
@@ -49,7 +49,7 @@ def replace_task(text: str, task: Task, words: str) -> str:
     """In its place if it means the same there as alone, and otherwise as a line that is added."""
     line, wanted = line_for(words)
     rest = remove_task(text, task)
-    place = next((one.first_line for one in _lines(_read(text)) if one.key == task.key), 1) - 1
+    place = next((one.first_line for one in _read(text).lines if one.key == task.key), 1) - 1
     in_place = _inserted(rest, min(place, len(split_lines(rest))), line)
     return in_place if _adds_only(wanted, _read(rest), _read(in_place)) else add_task(rest, words)
 
@@ -57,7 +57,7 @@ def replace_task(text: str, task: Task, words: str) -> str:
 def with_task_paused(text: str, task: Task, paused: bool) -> str | None:
     """None if a tag cannot do it, as in a table or under a heading of finished tasks."""
     lines = split_lines(text)
-    for copy in (one for one in _lines(_read(text)) if one.key == task.key):
+    for copy in (one for one in _read(text).lines if one.key == task.key):
         line = lines[copy.first_line - 1]
         start = bullet.end() if (bullet := BULLET.match(line)) else 0
         rest = re.sub(r"(?i)^\[(?:paused|x| )\] ", "", line[start:])
@@ -77,7 +77,7 @@ def has_room(text: str, task_text: str) -> bool:
 
 def remove_task(text: str, task: Task) -> str:
     """Remove the task's lines, found by its key in case the file has changed since it was read."""
-    copies = [each for each in _lines(_read(text)) if each.key == task.key]
+    copies = [each for each in _read(text).lines if each.key == task.key]
     copies = [each for each in copies if each.active == task.active] or copies
     gone = {number for each in copies for number in range(each.first_line, each.last_line + 1)}
     lines = split_lines(text)
@@ -109,17 +109,13 @@ def _adds_only(wanted: Task, before: TaskList, after: TaskList) -> bool:
     def is_added(task: Task) -> bool:
         return (task.key, task.active) == (wanted.key, wanted.active)
 
-    added = [task for task in _lines(after) if is_added(task)]
-    others = [task for task in _lines(after) if not is_added(task)]
+    added = [task for task in after.lines if is_added(task)]
+    others = [task for task in after.lines if not is_added(task)]
     return (
         [_unplaced(task) for task in added] == [_unplaced(wanted)]
         and added[0].first_line == added[0].last_line
-        and list(map(_unplaced, others)) == list(map(_unplaced, _lines(before)))
+        and list(map(_unplaced, others)) == list(map(_unplaced, before.lines))
     )
-
-
-def _lines(found: TaskList) -> list[Task]:
-    return [*found.tasks, *found.notes]
 
 
 def _unplaced(task: Task) -> dict[str, object]:

@@ -152,6 +152,14 @@ def deadline_in(words: str) -> When:
     return when if has_hour else replace(when, clocks=(END_OF_WORK,))
 
 
+def is_deadline(words: str) -> bool:
+    try:
+        deadline_in(words)
+    except UnclearTime:
+        return False
+    return True
+
+
 def read_deadline(words: str, now: datetime, zone: ZoneInfo) -> Schedule:
     return resolve(deadline_in(words), now, zone)
 

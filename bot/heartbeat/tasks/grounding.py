@@ -159,9 +159,8 @@ def _checks(form: Form, line: str) -> Iterator[bool]:
     if form.kind in TIMED:
         yield _numbers_agree(form, line)
         yield _days_agree(form.when, line)
-        yield not re.search(
-            r"\b(?:halb|viertel|dreiviertel) \w", plain(line)
-        )  # "halb neun" is 8:30.
+        # "Halb neun" is 8:30.
+        yield not re.search(r"\b(?:halb|viertel|dreiviertel) \w", plain(line))
     if form.kind in SCHEDULED:
         yield _repeats(form.when) == _repeats(english)
         yield _repeats(form.when) or not doubts.REPEATS.search(plain(line))
@@ -188,9 +187,10 @@ def _numbers_agree(form: Form, line: str) -> bool:
 
 def _days_agree(when: str, line: str) -> bool:
     used = _weekdays(when)
-    if any(day == "in 2 day" for _, day in languages.days_named(line)):
+    days = {day for _, day in languages.days_named(line)}
+    if "in 2 day" in days:
         return "after tomorrow" in when
-    foreign = {DAYS.index(day) for _, day in languages.days_named(line) if day in DAYS}
+    foreign = {DAYS.index(day) for day in days if day in DAYS}
     named = _weekdays(line) | foreign
     # "Weekdays" and "weekends" have no one name in every language.
     return named <= used if len(used) > 1 or "weekend" in when else named == used

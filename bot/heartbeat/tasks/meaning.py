@@ -138,9 +138,8 @@ def understand(text: str, marks: Marks) -> Meaning:
     else:
         hint = _other_lead_time(request) or "" if kind == "events" else ""
     if is_scheduled and own and doubts.is_foreign(request) and not doubts.is_familiar(request):
-        hint = hint or doubts.time_hint(
-            request
-        )  # Of "16:00 jeden Freitag", only the hour was read.
+        # Of "16:00 jeden Freitag", only the hour was read.
+        hint = hint or doubts.time_hint(request)
     return Meaning(
         task,
         timing,

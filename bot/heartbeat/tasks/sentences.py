@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterator
 
 from bot.heartbeat.tasks.caching import cached_by_line
-from bot.heartbeat.tasks.forms import Form, FormKind, deadline_in
+from bot.heartbeat.tasks.forms import Form, FormKind, is_deadline
 from bot.heartbeat.tasks.rule import QUOTED, read_rule
 from bot.heartbeat.tasks.wording import TELL
 from bot.schedule.english import DURATION
 from bot.schedule.phrases import find_phrases
 from bot.schedule.vocabulary import fold, pattern
-from bot.schedule.when import UnclearTime
 
 LONGEST = 400
 ASK = rf"(?:please )?(?:{TELL}|remind me|nudge me)"
@@ -139,7 +138,7 @@ def split_expectation(words: str) -> Form | None:
         wanted, when = words[: space.start()], words[space.end() :]
         if not read_rule(wanted) and (named := SOMEONE.fullmatch(wanted)):
             wanted = f'from:"{named[1]}"' if " " in named[1] else f"from:{named[1]}"
-        if read_rule(wanted) and _is_deadline(when):
+        if read_rule(wanted) and is_deadline(when):
             return Form("expectation", when, filter=wanted)
     return None
 
@@ -172,12 +171,4 @@ def _is_whole(form: Form) -> bool:
     if form.kind == "pause":  # Hours alone are quiet hours, which the outline's reader takes.
         phrases = list(find_phrases(f"in {form.when.removeprefix('for ')}"))
         return bool(phrases) and not any(phrase.when.window for phrase in phrases)
-    return form.kind != "expectation" or _is_deadline(form.when)
-
-
-def _is_deadline(words: str) -> bool:
-    try:
-        deadline_in(words)
-    except UnclearTime:
-        return False
-    return True
+    return form.kind != "expectation" or is_deadline(form.when)

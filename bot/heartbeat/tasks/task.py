@@ -90,5 +90,10 @@ class TaskList:
     unanswered: tuple[Question, ...] = ()
 
     @property
+    def lines(self) -> tuple[Task, ...]:
+        """In the order in which /tasks numbers them."""
+        return self.tasks + self.notes
+
+    @property
     def guidance(self) -> tuple[str, ...]:
         return tuple(note.text for note in self.notes)

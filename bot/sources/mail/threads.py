@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Literal
 
@@ -160,6 +160,11 @@ def sent_to(tx: Transaction, user_id: int, address: str, own: frozenset[str]) ->
     messages = (Message(mail, item, own) for mail, item in found)
     written = (m for m in messages if m.is_sent and not m.is_by_machine and address in m.addressees)
     return sorted(written, key=lambda message: message.mail.dated, reverse=True)
+
+
+def has_written_to(tx: Transaction, user_id: int, own: frozenset[str]) -> Callable[[str], bool]:
+    """A test for `Thread.unanswered`, which looks each address up once."""
+    return cache(lambda address: bool(sent_to(tx, user_id, address, own)))
 
 
 def knows_sender(tx: Transaction, user_id: int, name: str) -> bool:

@@ -84,7 +84,7 @@ def _entries(tx: Transaction, user: User, tasks: Tasks, models: Models) -> list[
     listing = Listing(tx, user, tasks, models)
     return [
         {"task": task, "understood": listing.how(task), "lacking": listing.lacking(task)}
-        for task in (*tasks.listed.tasks, *tasks.listed.notes)
+        for task in tasks.listed.lines
     ]
 
 
