@@ -21,6 +21,8 @@ class Sender:
     id: str
     name: str
     timezone: str | None = None
+    language: str | None = None
+    """As the chat app reports it, such as "de" or "zh-CN"."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 from bot.settings import values
 from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
 from bot.settings.oauth import OAuthClient
+from bot.text.i18n import ENGLISH
 from channels.description import ChatService
 from channels.registry import SERVICES
 
@@ -58,6 +59,7 @@ class Settings:
     )
     report_tokens: int = setting("TIDINGS_REPORT_TOKENS", values.tokens, 40_000)
 
+    language: str = setting("TIDINGS_LANGUAGE", values.language, ENGLISH)
     allow: frozenset[str] = setting("TIDINGS_ALLOW", values.accounts, frozenset())
     user_rate: float = setting("TIDINGS_USER_RATE", values.zero_or_more, 30)
     send_rate: float | None = setting("TIDINGS_SEND_RATE", values.zero_or_more, None)

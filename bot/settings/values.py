@@ -9,6 +9,7 @@ from typing import cast, get_args
 from urllib.parse import urlsplit
 
 from bot.settings.models import Price, Thinking
+from bot.text.i18n import primary
 from channels.registry import SERVICES, is_account
 
 REFERENCE = re.compile(r"(sqlite:///|local:)?\$(\{[A-Za-z_][^}]*\}|[A-Za-z_]\w*(/|$))", re.ASCII)
@@ -130,6 +131,12 @@ def thinking(text: str) -> Thinking:
     if text.lower() not in get_args(Thinking):
         raise ValueError("must be off, low, medium or high")
     return cast(Thinking, text.lower())
+
+
+def language(text: str) -> str:
+    if not re.fullmatch(r"[a-z]{2,3}", primary(text)):
+        raise ValueError("must be a language's code, such as en, de, es or zh")
+    return primary(text)
 
 
 def accounts(text: str) -> frozenset[str]:

@@ -25,6 +25,9 @@ class User(SQLModel, table=True):
     """Also names their folder."""
 
     timezone: str | None = None
+    language: str | None = None
+    """Such as "de", also if there is no catalogue for it. None until they first write."""
+
     created_at: datetime
 
     @property
