@@ -11,6 +11,7 @@ from bot.sources import availability, wording
 from bot.sources.mail.threads import Thread, sent_to
 from bot.sources.writing.connection import NotDone
 from bot.text.fence import fenced
+from bot.text.i18n import ENGLISH, speaking
 from bot.text.size import cut
 from storage.database import Database
 from storage.stores import events
@@ -60,6 +61,7 @@ def _with_lead_in(tx: Transaction, user: User, reference: str) -> str:
     return ""
 
 
+@speaking(ENGLISH)  # A model reads it.
 def for_reply(tx: Transaction, user: User, item_id: int) -> str:
     thread = Thread.around(tx, user.id, item_id)
     if not (thread and (asked := thread.message(item_id))):

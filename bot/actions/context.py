@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.net.guard import Guard
 from bot.sources.writing.connection import Connection, NotDone, allow_command
+from bot.text.i18n import N_
 from bot.text.markdown import shorten
 from storage.database import Database
 from storage.stores import sources
@@ -32,11 +33,15 @@ class ActionContext:
 def writable(tx: Transaction, user: User, source_id: int) -> Source:
     source = sources.get(tx, source_id)
     if source is None or source.user_id != user.id:
-        raise NotDone("Its source has been removed.")
+        raise NotDone(N_("Its source has been removed."))
     if not source.may_write:
         raise NotDone(
-            f"I may only read “{shorten(source.name, 40)}”. To let me act on it, allow writing on "
-            f"the dashboard, or run: {allow_command(user, source)}"
+            N_(
+                "I may only read “{name}”. To let me act on it, allow writing on the dashboard, "
+                "or run: {command}",
+                name=shorten(source.name, 40),
+                command=allow_command(user, source),
+            )
         )
     return source
 
@@ -50,5 +55,5 @@ def source_of(tx: Transaction, user_id: int, item_id: int) -> Source | None:
 def writable_source_of(tx: Transaction, user: User, item_id: int) -> Source:
     source = source_of(tx, user.id, item_id)
     if source is None or source.kind in ("ics", "folder"):
-        raise NotDone("It did not come from a connected account, so I cannot act on it.")
+        raise NotDone(N_("It did not come from a connected account, so I cannot act on it."))
     return writable(tx, user, source.id)

@@ -11,13 +11,14 @@ from bot.agent.work import Work
 from bot.conversation.rebuild import local_time
 from bot.memory.documents.store import MEMORY
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 from bot.text.prompts import prompt
 from bot.text.size import cut
 from storage.database import Database
 from storage.stores import versions
 
 FACTS_TOKENS = 1500
-BY_HAND = "You can write it yourself, with /reply, the alert's number and your text."
+BY_HAND = N_("You can write it yourself, with /reply, the alert's number and your text.")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Drafter:
     async def write(self, work: Work, item_id: int) -> str:
         user = work.user
         if (agent := await self.agent_for(work)) is None:
-            raise NotDone(f"No model is connected. {BY_HAND}")
+            raise NotDone(N_("No model is connected. {fix}", fix=BY_HAND))
         facts = await self.db.read(versions.latest, user.id, MEMORY)
         task = [
             f"[Now: {local_time(self.db.clock(), user.zone)}]",
@@ -41,7 +42,9 @@ class Drafter:
         try:
             text = await agent.solve(prompt(__file__, "drafting"), "\n".join(filter(None, task)))
         except (ModelError, Stopped) as error:
-            raise NotDone(f"I could not write a draft. {error} {BY_HAND}") from None
+            raise NotDone(
+                N_("I could not write a draft. {cause} {fix}", cause=error, fix=BY_HAND)
+            ) from None
         if not text or text.endswith(CUT_OFF):
-            raise NotDone(f"The model gave no whole draft. {BY_HAND}")
+            raise NotDone(N_("The model gave no whole draft. {fix}", fix=BY_HAND))
         return text

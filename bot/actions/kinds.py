@@ -7,6 +7,7 @@ from bot.actions.mail import filing, replying, unsubscribing
 from bot.actions.mail.sending import SendMail
 from bot.actions.plan import Plan
 from bot.sources.readers.mail_facts import Bulk, Offer
+from bot.text.i18n import _
 from channels.messages import Button
 from storage.stores import actions, alerts, events, mails
 from storage.stores.actions import Action
@@ -53,9 +54,9 @@ def next_steps(
     """After an action is done."""
     if not isinstance(plan, SendMail):
         return []
-    steps = [Button("Expect a reply", action.command(EXPECT))]
+    steps = [Button(_("Expect a reply"), action.command(EXPECT))]
     if has_model and plan.is_reply and abilities.writable_calendars(tx, user.id):
-        steps.insert(0, Button("Add to calendar", action.command(SCHEDULE)))
+        steps.insert(0, Button(_("Add to calendar"), action.command(SCHEDULE)))
     return steps
 
 
@@ -66,21 +67,23 @@ def label(tx: Transaction, user_id: int, item_id: int) -> str:
 
 def _for_mail(tx: Transaction, mail: Mail, number: int) -> list[Button]:
     if mail.sent:
-        return [Button("Nudge", f"/reply {number}")]
-    archive = [Button("Archive", f"/archive {number}")] if mail.folder == INBOX else []
+        return [Button(_("Nudge"), f"/reply {number}")]
+    archive = [Button(_("Archive"), f"/archive {number}")] if mail.folder == INBOX else []
     if mail.offer == Offer.INVITATION:
         return _answers(number)
     if mail.offer == Offer.CANCELLATION and abilities.writable_calendars(tx, mail.user_id):
-        return [Button("Remove event", f"/rsvp {number} remove"), *archive]
+        return [Button(_("Remove event"), f"/rsvp {number} remove"), *archive]
     has_draft = actions.suggested_for(tx, mail.user_id, mail.item_id)
     can_reply = has_draft or mail.bulk in (Bulk.NO, Bulk.LIST)
     reply = (
-        [Button("Show draft" if has_draft else "Reply", f"/reply {number}")] if can_reply else []
+        [Button(_("Show draft") if has_draft else _("Reply"), f"/reply {number}")]
+        if can_reply
+        else []
     )
-    leave = [Button("Unsubscribe", f"/unsubscribe {number}")]
+    leave = [Button(_("Unsubscribe"), f"/unsubscribe {number}")]
     return [*reply, *(leave if mail.offer == Offer.UNSUBSCRIBE else []), *archive]
 
 
 def _answers(number: int) -> list[Button]:
-    answers = {"Accept": "yes", "Decline": "no", "Maybe": "maybe"}
+    answers = {_("Accept"): "yes", _("Decline"): "no", _("Maybe"): "maybe"}
     return [Button(label, f"/rsvp {number} {word}") for label, word in answers.items()]

@@ -7,6 +7,7 @@ from bot.actions.context import writable
 from bot.actions.plan import Plan, Request, Stored, load
 from bot.delivery.post import post
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape
 from channels.messages import Button, Chat
 from storage.stores import actions, history, outbox
@@ -24,11 +25,11 @@ LATELY = timedelta(hours=1)
 UNDO_LASTS = timedelta(days=7)
 APPROVE, INSTEAD, CANCEL, UNDO = "approve", "instead", "cancel", "undo"
 NOT_OPEN = {
-    State.REPLACED: "That preview was replaced by a newer one, so I did nothing.",
-    State.CANCELLED: "That was cancelled, so I did nothing.",
-    State.DONE: "That has been done already, and I did not do it again.",
-    State.FAILED: "That failed. To try again, use the button under my message about it.",
-    State.UNKNOWN: "That was tried already, and I did not try it again.",
+    State.REPLACED: N_("That preview was replaced by a newer one, so I did nothing."),
+    State.CANCELLED: N_("That was cancelled, so I did nothing."),
+    State.DONE: N_("That has been done already, and I did not do it again."),
+    State.FAILED: N_("That failed. To try again, use the button under my message about it."),
+    State.UNKNOWN: N_("That was tried already, and I did not try it again."),
 }
 
 
@@ -71,20 +72,22 @@ def propose(
         if plan.revises(earlier, is_sibling):
             other.state, other.ended_at = State.REPLACED, tx.now
             outbox.withdraw(tx, user.id, other.command(APPROVE))
-            note = "\n\nThis replaces the earlier preview."
+            note = "\n\n" + _("This replaces the earlier preview.")
         elif is_lately and type(earlier) is type(plan):
-            note = note or f"\n\nAn earlier preview is still open: {escape(other.summary)}"
+            note = note or "\n\n" + _(
+                "An earlier preview is still open: {summary}", summary=escape(other.summary)
+            )
     action.state = State.PROPOSED
     _fill(action, user, plan)
     preview = plan.preview(tx, user)
-    post(tx, user.id, preview + note, chat_of(action), buttons(action, plan, plan.verb))
+    post(tx, user.id, preview + note, chat_of(action), buttons(action, plan, _(plan.verb)))
     return preview
 
 
 def buttons(action: Action, plan: Plan, verb: str) -> list[Button]:
     other = plan.alternative()
-    instead = [Button(other.verb, action.command(INSTEAD))] if other else []
-    cancel = Button(plan.refusal, action.command(CANCEL))
+    instead = [Button(_(other.verb), action.command(INSTEAD))] if other else []
+    cancel = Button(_(plan.refusal), action.command(CANCEL))
     return [Button(verb, action.command(APPROVE)), *instead, cancel]
 
 
@@ -94,8 +97,11 @@ def approve(tx: Transaction, user: User, action: Action, chat: Chat, most_sends:
     since = tx.now - timedelta(days=1)  # Not since midnight, which a change of zone would move.
     if plan.reaches_others and actions.sends_since(tx, user.id, since) >= most_sends:
         raise NotDone(
-            f"I have sent {most_sends} things for you in 24 hours, which is the limit. The preview "
-            "stays open for tomorrow, and the owner can raise TIDINGS_DAY_SENDS."
+            N_(
+                "I have sent {most} things for you in 24 hours, which is the limit. The preview "
+                "stays open for tomorrow, and the owner can raise TIDINGS_DAY_SENDS.",
+                most=most_sends,
+            )
         )
     writable(tx, user, plan.source_id)
     _start(tx, action, chat, f"{chat.channel}:{chat.id}")
@@ -103,7 +109,7 @@ def approve(tx: Transaction, user: User, action: Action, chat: Chat, most_sends:
 
 def do_instead(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
     if (other := _open_plan(tx, action).alternative()) is None:
-        raise NotDone("There is no such action.")
+        raise NotDone(N_("There is no such action."))
     run_at_once(tx, user, other, chat)
     action.state, action.ended_at = State.REPLACED, tx.now
 
@@ -119,7 +125,7 @@ def run_at_once(tx: Transaction, user: User, plan: Plan, chat: Chat, by: str = "
 def cancel(tx: Transaction, action: Action) -> None:
     """Also after the tap, for as long as nothing has been attempted."""
     if action.state not in actions.NOT_BEGUN:
-        raise NotDone(NOT_OPEN.get(action.state, "It is too late: that is being done."))
+        raise NotDone(NOT_OPEN.get(action.state, N_("It is too late: that is being done.")))
     action.state, action.ended_at = State.CANCELLED, tx.now
     history.append(
         tx, action.user_id, history.Kind.NOTE, f"The user cancelled Preview {action.id}."
@@ -128,16 +134,16 @@ def cancel(tx: Transaction, action: Action) -> None:
 
 def undo(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
     if not action.undo or action.expires_at <= tx.now:
-        raise NotDone("That can no longer be undone.")
+        raise NotDone(N_("That can no longer be undone."))
     run_at_once(tx, user, load(action.undo), chat)
     action.undo = {}
 
 
 def _open_plan(tx: Transaction, action: Action) -> Plan:
     if action.state != State.PROPOSED:
-        raise NotDone(NOT_OPEN.get(action.state, "I am on it already."))
+        raise NotDone(NOT_OPEN.get(action.state, N_("I am on it already.")))
     if action.expires_at <= tx.now:
-        raise NotDone("That preview has expired, so I did nothing. Please ask for it again.")
+        raise NotDone(N_("That preview has expired, so I did nothing. Please ask for it again."))
     plan: Plan = load(action.content)
     return plan
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from bot.actions.context import ActionContext
 from bot.sources.writing.connection import Attempt, NotDone
+from bot.text.i18n import N_, _
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -43,7 +44,7 @@ class Request(Stored):
 
 class NeverHappened(NotDone):
     def __init__(self) -> None:
-        super().__init__("It was interrupted, and the server shows that it did not go through.")
+        super().__init__(N_("It was interrupted, and the server shows that it did not go through."))
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ class Plan(Stored):
     """Exactly what will be done, with every id that a server will see."""
 
     verb: ClassVar[str]
-    """On the button that approves it."""
+    """On the button that approves it. Like `refusal`, it is marked with `N_`."""
 
-    refusal: ClassVar[str] = "Cancel"
+    refusal: ClassVar[str] = N_("Cancel")
 
     source_id: int
 
@@ -114,4 +115,4 @@ class Plan(Stored):
 
     def doubt(self) -> str:
         """Where the user can see for themselves whether it happened."""
-        return "Please check."
+        return _("Please check.")

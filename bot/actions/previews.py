@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bot.sources.mail.threads import sent_to
+from bot.text.i18n import _
 from bot.text.markdown import code_block, escape, reveal
 from storage.stores import own_addresses
 from storage.transaction import Transaction
@@ -13,12 +14,16 @@ def text(words: str) -> str:
 
 
 def fields(title: str, values: dict[str, str]) -> str:
-    lines = (f"**{name}:** {text(value)}" for name, value in values.items() if value)
+    lines = (
+        _("**{name}:** {value}", name=name, value=text(value))
+        for name, value in values.items()
+        if value
+    )
     return "\n".join([f"**{title}**", *lines])
 
 
 def body(words: str) -> str:
-    return code_block(reveal(words)) if words.strip() else "_(no text)_"
+    return code_block(reveal(words)) if words.strip() else f"_{_('(no text)')}_"
 
 
 def warning(words: str) -> str:
@@ -28,4 +33,5 @@ def warning(words: str) -> str:
 def new_recipients(tx: Transaction, user_id: int, addresses: Iterable[str]) -> list[str]:
     own = own_addresses.of_user(tx, user_id)
     new = [a for a in addresses if a not in own and not sent_to(tx, user_id, a, own)]
-    return [warning(f"New recipient: you have not written to {', '.join(new)} before.")] * bool(new)
+    words = _("New recipient: you have not written to {people} before.", people=", ".join(new))
+    return [warning(words)] if new else []

@@ -4,6 +4,7 @@ import re
 
 from bot.memory.ingest import lookup
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 from storage.stores import alerts, sources
 from storage.stores.mails import EMAIL
 from storage.stores.memory import browsing, items
@@ -17,9 +18,11 @@ def item_of_alert(tx: Transaction, user_id: int, number: int) -> StoredItem:
     """Of several items in one thread, the latest."""
     cited = alerts.items_of(tx, user_id, number)
     if not cited:
-        raise NotDone("There is no such alert, or it is about no mail or event.")
+        raise NotDone(N_("There is no such alert, or it is about no mail or event."))
     if len({item.thread or item.key for item in cited}) > 1:
-        raise NotDone("That alert is about several things, so please say in words which you mean.")
+        raise NotDone(
+            N_("That alert is about several things, so please say in words which you mean.")
+        )
     return max(cited, key=lambda item: item.timestamp)
 
 

@@ -13,11 +13,14 @@ from bot.actions import kinds, lifecycle
 from bot.actions.context import ActionContext, writable
 from bot.actions.lifecycle import chat_of
 from bot.actions.plan import NeverHappened, Outcome, Plan, Request, load
+from bot.delivery.audience import speaking_to
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.open_alerts import dealt_with, learn_from_answer
 from bot.delivery.post import post
 from bot.sources.contract import SourceError
 from bot.sources.writing.connection import NotDone, Outdated
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape
 from channels.messages import Button, Chat
 from storage.database import Database
@@ -31,7 +34,7 @@ from storage.transaction import Transaction
 log = logging.getLogger(__name__)
 
 LONGEST_STEP_SECONDS = 300
-TOO_LATE = "I could not get to it within an hour of your tap, so it may no longer be wanted."
+TOO_LATE = N_("I could not get to it within an hour of your tap, so it may no longer be wanted.")
 
 
 class Withdrawn(Exception):
@@ -64,10 +67,11 @@ class ActionWorker:
             if action is None or action.state not in actions.UNDER_WAY:
                 return
             context = self.context_for(await self.db.read(users.get, user_id), chat_of(action))
-            if action.state == State.REQUESTED:
-                await self._prepare(context, action)
-            else:
-                await self._carry_out(context, action)
+            with await self.db.read(speaking_to, user_id, chat_of(action)):
+                if action.state == State.REQUESTED:
+                    await self._prepare(context, action)
+                else:
+                    await self._carry_out(context, action)
 
     async def _prepare(self, context: ActionContext, action: Action) -> None:
         try:
@@ -128,7 +132,7 @@ class ActionWorker:
                     return outcome
         except NeverHappened as error:
             if not plan.reaches_others:  # Otherwise a request that is still on its way would count.
-                return Setback(reached, State.FAILED, str(error))
+                return Setback(reached, State.FAILED, translated(error))
         except Exception as error:
             _cause_of(error)  # A check that fails shows nothing.
         return Setback(reached, State.UNKNOWN, plan.doubt())
@@ -138,11 +142,11 @@ def _cause_of(error: Exception) -> str:
     if isinstance(error, DatabaseOutage):
         raise error  # The row is found again, in the state that it had reached.
     if isinstance(error, SourceError):
-        return str(error)
+        return translated(error)
     if isinstance(error, TimeoutError):
-        return "The server took too long to answer."
+        return _("The server took too long to answer.")
     log.warning("action.failed cause=%s", type(error).__name__)  # Its text may hold an address.
-    return f"It failed with {type(error).__name__}."
+    return _("It failed with {error}.", error=type(error).__name__)
 
 
 def _in_state(tx: Transaction, user: User, action_id: int, *states: State) -> Action | None:
@@ -174,7 +178,10 @@ def _begin(tx: Transaction, user: User, action_id: int, plan: Plan) -> None:
 def _performed(tx: Transaction, user: User, action_id: int, outcome: Outcome) -> None:
     """Also if another process has meanwhile called it unknown, as it may after taking our lock."""
     if action := _in_state(tx, user, action_id, State.APPROVED, State.ATTEMPTED, State.UNKNOWN):
-        action.state, action.outcome = State.PERFORMED, outcome.text if action.content else "Done."
+        action.state, action.outcome = (
+            State.PERFORMED,
+            outcome.text if action.content else _("Done."),
+        )
         action.undo = outcome.undo.dump() if outcome.undo and action.content else {}
 
 
@@ -193,13 +200,13 @@ def _end_well(
             learn_from_answer(tx, user.id, plan.settles)
         dealt_with(tx, user.id, plan.settles)
     sources.bring_forward(tx, tx.now, plan.source_id)
-    buttons = [Button("Undo", action.command(lifecycle.UNDO))] if action.undo else []
+    buttons = [Button(_("Undo"), action.command(lifecycle.UNDO))] if action.undo else []
     buttons += kinds.next_steps(tx, user, action, plan, has_model)
     post(tx, user.id, escape(action.outcome), chat_of(action), buttons)
     if action.content:
         _start_sequels(tx, user, action, plan)
     elif plan.sequels():
-        post(tx, user.id, "Its mail was not sent, as you had its words erased.", chat_of(action))
+        post(tx, user.id, _("Its mail was not sent, as you had its words erased."), chat_of(action))
 
 
 def _start_sequels(tx: Transaction, user: User, action: Action, plan: Plan) -> None:
@@ -216,12 +223,12 @@ def _end_badly(tx: Transaction, user: User, action_id: int, plan: Plan, setback:
     """The plan is kept as a new proposal, which only a new tap can start."""
     if not (action := _in_state(tx, user, action_id, setback.reached)):
         return
-    cause = setback.cause if action.content else "Its words have been erased."
+    cause = setback.cause if action.content else _("Its words have been erased.")
     _end(tx, action, setback.state, cause)
-    head, verb, buttons = "**Not done:**", "Try again", []
+    head, verb, buttons = _("**Not done:**"), _("Try again"), []
     if setback.state == State.UNKNOWN:
-        head, verb = "**The outcome is unknown:**", f"{plan.verb} again"
-        cause += " I will not repeat it unless you tap."
+        head, verb = _("**The outcome is unknown:**"), _("{verb} again", verb=_(plan.verb))
+        cause += " " + _("I will not repeat it unless you tap.")
     if setback.may_retry and action.content:
         again = lifecycle.add(tx, user, plan, State.PROPOSED, chat_of(action))
         buttons = lifecycle.buttons(again, plan, verb)
@@ -232,7 +239,7 @@ def _end_badly(tx: Transaction, user: User, action_id: int, plan: Plan, setback:
 def _give_up(tx: Transaction, user: User, action_id: int) -> None:
     if action := _in_state(tx, user, action_id, *actions.UNDER_WAY):
         state = State.DONE if action.state == State.PERFORMED else State.UNKNOWN
-        _end(tx, action, state, action.outcome or "Its outcome is unknown, as it was erased.")
+        _end(tx, action, state, action.outcome or _("Its outcome is unknown, as it was erased."))
         post(tx, user.id, escape(f"{action.summary}: {action.outcome}"), chat_of(action))
 
 

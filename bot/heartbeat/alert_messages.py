@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 from bot.delivery.open_alerts import command
+from bot.text.i18n import _, ngettext
 from bot.text.markdown import escape, excerpt
 from channels.messages import Button
 from storage.stores.alerts import Alert
@@ -27,7 +28,8 @@ def announcement(group: Sequence[Alert], number: int, numbered: Collection[int] 
     if len(group) == 1:
         return f"🔔 {entry(group[0])}", []
     text, more = _page(group, entry, command("more", number), 0)
-    return f"🔔 **Digest: {len(group)} things**\n\n{text}", more
+    heading = ngettext("Digest: {count} thing", "Digest: {count} things", len(group))
+    return f"🔔 **{heading}**\n\n{text}", more
 
 
 def listing(group: Sequence[Alert], number: int, start: int = 0) -> Message:
@@ -44,10 +46,14 @@ def _page(group: Sequence[Alert], word: Callable[[Alert], str], more: str, start
     for alert in _each_task_first(group)[start:]:
         space -= len(entry := word(alert))
         if entries and space < 0 and len(group) > MOST_AT_ONCE:
-            rest = f"…and {len(group) - start - len(entries)} more."
-            return "\n\n".join([*entries, rest]), [Button("More", f"{more} {start + len(entries)}")]
+            rest = ngettext(
+                "…and {count} more.", "…and {count} more.", len(group) - start - len(entries)
+            )
+            return "\n\n".join([*entries, rest]), [
+                Button(_("More"), f"{more} {start + len(entries)}")
+            ]
         entries.append(entry)
-    return "\n\n".join(entries) or "That was all.", []
+    return "\n\n".join(entries) or _("That was all."), []
 
 
 def _each_task_first(group: Sequence[Alert]) -> list[Alert]:
@@ -67,4 +73,6 @@ def _entry(alert: Alert) -> str:
 
 def _reason(alert: Alert) -> str:
     evidence = escape(alert.evidence or alert.origin)
-    return f"**Task:** {excerpt(alert.task)}\n**Evidence:** {evidence}"
+    return _(
+        "**Task:** {task}\n**Evidence:** {evidence}", task=excerpt(alert.task), evidence=evidence
+    )

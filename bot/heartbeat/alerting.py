@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from bot.actions import kinds
+from bot.delivery.audience import speaking_to
 from bot.delivery.open_alerts import DONE, NOT_USEFUL, command, learn_from, take_back
 from bot.delivery.post import post
 from bot.heartbeat import repeats
@@ -12,6 +13,7 @@ from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.holds import Holds
 from bot.schedule.schedule import Cron, describe_moment
+from bot.text.i18n import _
 from bot.text.markdown import escape, shorten
 from channels.messages import Button
 from storage.database import Database
@@ -112,7 +114,12 @@ def release(tx: Transaction, user: User) -> None:
 
 async def release_due(db: Database) -> None:
     for user_id in await db.read(alerts.users_with_due):
-        await db.write(user_id, lambda tx, user_id: release(tx, users.get(tx, user_id)), user_id)
+        await db.write(user_id, _release_for, user_id)
+
+
+def _release_for(tx: Transaction, user_id: int) -> None:
+    with speaking_to(tx, user_id):
+        release(tx, users.get(tx, user_id))
 
 
 def snooze(tx: Transaction, user: User, group: Sequence[Alert], until: datetime | None) -> datetime:
@@ -180,14 +187,18 @@ def _damp(tx: Transaction, user: User, finding: Finding, alert: Alert) -> None:
     if changes and len(changes) == len(finding.news_items) and all(c.are_damped for c in changes):
         earlier = changes[0].earlier
         when = escape(describe_moment(tx.now, user.zone))
-        alert.text += f"\nIt went back and forth while I kept quiet. This was {when}."
+        alert.text += "\n" + _(
+            "It went back and forth while I kept quiet. This was {when}.", when=when
+        )
         alert.hold, alert.release_at = Hold.DAMPED, changes[0].damped_until
         if any(one.damps_until and one.feedback for one in earlier):
             alert.feedback, alert.release_at = DONE, None
     elif any(change.start_damping for change in changes):
         alert.damps_until = tx.now + repeats.DAMPING
         until = escape(describe_moment(alert.damps_until, user.zone))
-        alert.text += f"\nThis keeps changing, so until {until} I will tell you only what is new."
+        alert.text += "\n" + _(
+            "This keeps changing, so until {when} I will tell you only what is new.", when=until
+        )
 
 
 def _lane(priority: str, task: str) -> str:
@@ -222,7 +233,7 @@ def _send(tx: Transaction, user: User, group: Sequence[Alert]) -> None:
     numbered = {alert_id for alert_id, buttons in offered.items() if buttons is not None}
     text, more = announcement(group, number, numbered)
     actions = offered[number] or [] if len(group) == 1 else []
-    verbs = {"Done": DONE, "Snooze": "snooze", "Not useful": NOT_USEFUL, "Why": "why"}
+    verbs = {_("Done"): DONE, _("Snooze"): "snooze", _("Not useful"): NOT_USEFUL, _("Why"): "why"}
     buttons = [Button(label, command(verb, number)) for label, verb in verbs.items()]
     own = [Button(*button) for button in group[0].buttons] if len(group) == 1 else []
     post(tx, user.id, text, buttons=own or [*actions, *buttons, *more])

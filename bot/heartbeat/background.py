@@ -6,6 +6,7 @@ from datetime import datetime
 from bot.sources import availability, wording
 from bot.sources.mail.threads import Message, Thread, sent_to
 from bot.sources.readers.mail_facts import Invitation
+from bot.text.i18n import ENGLISH, speaking
 from bot.text.markdown import shorten
 from storage.stores import events
 from storage.stores.events import DECLINED, Event
@@ -28,6 +29,7 @@ class Background:
     """By label. These quote outside text."""
 
 
+@speaking(ENGLISH)  # A model reads it.
 def of_item(tx: Transaction, user: User, item_id: int, source_kind: str) -> Background:
     if source_kind == EMAIL:
         thread = Thread.around(tx, user.id, item_id)

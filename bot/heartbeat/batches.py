@@ -138,6 +138,7 @@ def _situation(tx: Transaction, user: User, tasks: Tasks, seen: Sequence[NewsIte
     return Situation(
         now=tx.now,
         zone=user.zone,
+        language=user.language,
         tasks=(),
         guidance=tasks.listed.guidance,
         person=person.of_user(tx, user),

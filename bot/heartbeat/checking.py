@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.open_alerts import close
 from bot.heartbeat import record
 from bot.heartbeat.checks import brief, clashes, deadlines, expectations, lead_times, open_loops
@@ -96,7 +97,12 @@ def _relied_on(task: Task, connected: Sequence[Source]) -> list[Source]:
 async def _result(db: Database, check: Check) -> Result:
     if check.task.kind == "clashes":  # Repeats that are far off are worked out in another process.
         return await clashes.check(db, check)
-    return await db.read(CHECKS[check.task.kind], check)
+    return await db.read(_run, check)
+
+
+def _run(tx: Transaction, check: Check) -> Result:
+    with speaking_to(tx, check.user.id):
+        return CHECKS[check.task.kind](tx, check)
 
 
 def _rests_on_old_polls(tx: Transaction, due: Sequence[Check], results: Sequence[Result]) -> bool:

@@ -12,6 +12,8 @@ from bot.memory.item import NOT_FROM_SOURCES
 from bot.schedule.languages import plain
 from bot.schedule.schedule import describe_moment
 from bot.text.addresses import address_of
+from bot.text.deferred import translated
+from bot.text.i18n import _
 from bot.text.markdown import shorten
 from storage.stores import alerts, evidence, judgments, mails
 from storage.stores.alerts import Alert
@@ -57,45 +59,58 @@ def _words(text: str) -> set[str]:
 
 def alerted(tx: Transaction, item: StoredItem) -> Alert | None:
     return next(
-        (alert for alert, _ in alerts.on_item(tx, item.user_id, item.id, item.stored_at)), None
+        (alert for alert, _digest in alerts.on_item(tx, item.user_id, item.id, item.stored_at)),
+        None,
     )
 
 
 def why_not(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
     if alert := alerted(tx, item):
         if alert.release_at:
-            return f"Its alert is held until {describe_moment(alert.release_at, user.zone)}."
+            return _(
+                "Its alert is held until {when}.", when=describe_moment(alert.release_at, user.zone)
+            )
         if alert.message is None:
-            return "It gave an alert, which was not sent, as the matter was over by then."
-        return f"It gave an alert, {describe_moment(alert.created_at, user.zone)}."
+            return _("It gave an alert, which was not sent, as the matter was over by then.")
+        return _("It gave an alert, {when}.", when=describe_moment(alert.created_at, user.zone))
     if evidence.about(tx, user.id, item.id):
-        return "It is still waiting to be judged. /heartbeat shows any problem."
+        return _("It is still waiting to be judged. /heartbeat shows any problem.")
     if (mail := mails.get(tx, user.id, item.id)) and mail.sent:
-        return "You sent it."
+        return _("You sent it.")
     if (judged := judgments.get(tx, user.id, item.id)) and (judged.reason or judged.tick_id):
         tick = tx.get(Tick, judged.tick_id) if judged.tick_id else None
         tick = tick if tick and tick.user_id == user.id else None
         if tick and item.id in tick.cited:
-            return "Triage took it up, but it only needed a note, or you had been told another way."
-        said = (
-            f" In that check, it said: {shorten(tick.reason, 400)}" if tick and tick.reason else ""
-        )
-        return judged.reason or f"The triage model read it, and raised no alert.{said}"
+            return _(
+                "Triage took it up, but it only needed a note, or you had been told another way."
+            )
+        if judged.reason:
+            return translated(judged.reason)
+        if tick and tick.reason:
+            return _(
+                "The triage model read it, and raised no alert. In that check, it said: {reason}",
+                reason=shorten(tick.reason, 400),
+            )
+        return _("The triage model read it, and raised no alert.")
     if item.id not in evidence.news_since(tx, user.id, tx.now - RECENT):
-        return "It was not news: it came with a source's backlog, or you had already dealt with it."
+        return _(
+            "It was not news: it came with a source's backlog, or you had already dealt with it."
+        )
     if tasks.mutes(f"{item.author}\n{item.title}"):
-        return "You have asked to hear no more about it: see /tasks."
-    return "No filter matched it, and there was no watch, or no triage model, to judge it."
+        return _("You have asked to hear no more about it: see /tasks.")
+    return _("No filter matched it, and there was no watch, or no triage model, to judge it.")
 
 
 def missed(tx: Transaction, user: User, tasks: Tasks, item: StoredItem) -> str:
     """The user says that it should have given an alert. Gives our answer."""
     judgments.note_feedback(tx, user.id, [item.id], wanted=True, is_explicit=True)
     if address_of(item.author) in tasks.muted_addresses():
-        return "Noted. But you have muted that sender, so remove that line in /tasks to hear more."
+        return _(
+            "Noted. But you have muted that sender, so remove that line in /tasks to hear more."
+        )
     if not tasks.active("watch"):
-        return "Noted. But you have no watch for triage to go by, so add one with /watch."
-    return "Noted: triage will take it as an example. If no task covers it, add one with /watch."
+        return _("Noted. But you have no watch for triage to go by, so add one with /watch.")
+    return _("Noted: triage will take it as an example. If no task covers it, add one with /watch.")
 
 
 def sender_to_mute(tx: Transaction, user_id: int, group: Sequence[Alert]) -> str | None:

@@ -7,19 +7,28 @@ from zoneinfo import ZoneInfo
 from bot.heartbeat import task_list
 from bot.heartbeat.checks import expectations
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.tasks.task import NOTICE_MINUTES, Task
+from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.heartbeat.tasks.wording import ABOUT_MY_DAY
 from bot.schedule import pause
 from bot.schedule.schedule import Once, Schedule, describe_length, describe_moment, load
 from bot.schedule.vocabulary import fold
 from bot.settings.schema import Models
 from bot.sources.mail.threads import knows_sender
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _, all_of
 from bot.text.markdown import escape, excerpt
 from storage.stores.task_states import TaskState
 from storage.stores.users import User
 from storage.transaction import Transaction
 
-ASKING = "I am asking the model what this means, and will tell you"
+ASKING = N_("I am asking the model what this means, and will tell you")
+
+
+SOURCES_NEEDED = {
+    "email": N_("a source of email items"),
+    "calendar": N_("a source of calendar items"),
+    "feed": N_("a source of feed items"),
+}
 
 
 class Listing:
@@ -43,34 +52,45 @@ class Listing:
                 found.append("Your last mail to them has an answer, so this waits for another.")
             unknown = [one for one in senders if not knows_sender(self._tx, self._user.id, one)]
             if "email" in self._source_kinds and unknown and "@" not in unknown[0]:
-                found.append(f"No recent mail is from or to “{unknown[0]}”. An address is safer.")
+                found.append(
+                    _(
+                        "No recent mail is from or to “{name}”. An address is safer.",
+                        name=unknown[0],
+                    )
+                )
         return found
 
     def plain(self, task: Task, *, is_new: bool = False) -> str:
         """A new line that the model is about to read says so, and has no warning yet."""
         if is_new and self._tasks.is_unread(task) and self._models.reader:
-            return ASKING
+            return _(ASKING)
         how = self.how(task)
         if missing := self.lacking(task):
-            how += f"; needs {' and '.join(missing)}"
-        return "\nWarning: ".join([how, *self.warnings(task)])
+            how = _("{meaning}; needs {missing}", meaning=how, missing=all_of(missing))
+        warnings = (_("Warning: {warning}", warning=one) for one in self.warnings(task))
+        return "\n".join([how, *warnings])
 
     def entry(self, task: Task, *, is_new: bool = False) -> str:
         return f"{excerpt(task.text, 300)}\n↳ {escape(self.plain(task, is_new=is_new))}"
 
 
 def unread_notice(cause: str) -> str:
-    promise = "Until it does, they are only watches or guidance: see /tasks. I will keep trying."
-    return f"The model has not read some of your tasks. {escape(cause)} {promise}"
+    return _(
+        "The model has not read some of your tasks. {cause} Until it does, they are only watches "
+        "or guidance: see /tasks. I will keep trying.",
+        cause=escape(translated(cause)),
+    )
 
 
 def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> str:
     if not task.active:
-        return "paused or done"
+        return _("paused or done")
     if state and state.finished:
-        return f"done: {state.outcome}" if state.outcome else "done"
+        return (
+            _("done: {outcome}", outcome=translated(state.outcome)) if state.outcome else _("done")
+        )
     about = task.rule.describe() if task.rule else ""
-    only = f", if it fits: {about}" if about else ""
+
     length = describe_length(task.length or timedelta())
     match task.kind:
         case "scheduled" | "brief" | "expectation" if task.schedule:
@@ -79,28 +99,46 @@ def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> st
         case "pause":
             held = (state.pause and pause.load(state.pause)) if state else task.pause
             if not held:
-                return "a pause that is not in force"
-            return f"a pause: alerts wait {held.describe(zone)}, and then come in one digest"
+                return _("a pause that is not in force")
+            return _(
+                "a pause: alerts wait {when}, and then come in one digest", when=held.describe(zone)
+            )
         case "lead":
-            guests = " or has a guest from outside your domain" * task.with_outsiders
-            which = f" that {about}{guests}" if about else guests.replace(" or", " that", 1)
-            what = "prep note" if task.with_prep else "notice"
-            return f"a free {what} {length} before each event{which}"
+            events = _events(about, with_outsiders=task.with_outsiders)
+            if task.with_prep:
+                return _("a free prep note {length} before {events}", length=length, events=events)
+            return _("a free notice {length} before {events}", length=length, events=events)
         case "owed":
-            return f"a free reminder of each mail that you have not answered in {length}{only}"
+            return _only(
+                _(
+                    "a free reminder of each mail that you have not answered in {length}",
+                    length=length,
+                ),
+                about,
+            )
         case "awaited":
-            return f"a free notice of each mail of yours with no answer in {length}{only}"
+            return _only(
+                _("a free notice of each mail of yours with no answer in {length}", length=length),
+                about,
+            )
         case "guidance":
             return _guiding(task)
+        case "watch" if task.due_dates == "after":
+            return _(
+                "the triage model judges new and sent items; you hear the day after a due date"
+            )
         case "watch" if task.due_dates:
-            when = "the day after" if task.due_dates == "after" else "before"
-            return f"the triage model judges new and sent items; you hear {when} a due date"
+            return _("the triage model judges new and sent items; you hear before a due date")
     return {
-        "rule": f"a rule, free and instant: {about}",
-        "health": "a free check of your sources and tools",
-        "events": f"a free notice {NOTICE_MINUTES} minutes before each event",
-        "clashes": "a free notice as soon as two events overlap",
-    }.get(task.kind, "the triage model judges each new item")
+        "rule": _("a rule, free and instant: {filter}", filter=about),
+        "health": _("a free check of your sources and tools"),
+        "events": _(
+            "a free notice {length} before {events}",
+            length=describe_length(NOTICE),
+            events=_("each event"),
+        ),
+        "clashes": _("a free notice as soon as two events overlap"),
+    }.get(task.kind, _("the triage model judges each new item"))
 
 
 def lacking(task: Task, models: Models, source_kinds: Collection[str]) -> list[str]:
@@ -109,32 +147,59 @@ def lacking(task: Task, models: Models, source_kinds: Collection[str]) -> list[s
         return []
     missing = []
     if task.kind == "watch" and models.triage is None:
-        missing.append("a triage model")
+        missing.append(_("a triage model"))
     if task.kind == "scheduled" and not (models.escalation or ABOUT_MY_DAY.search(fold(task.text))):
-        missing.append("a model")
-    return missing + [f"a source of {kind} items" for kind in sorted(task.needs - {*source_kinds})]
+        missing.append(_("a model"))
+    return missing + [_(SOURCES_NEEDED[kind]) for kind in sorted(task.needs - {*source_kinds})]
+
+
+def _events(about: str, *, with_outsiders: bool) -> str:
+    if about and with_outsiders:
+        return _("each event that {filter} or has a guest from outside your domain", filter=about)
+    if with_outsiders:
+        return _("each event that has a guest from outside your domain")
+    return _("each event that {filter}", filter=about) if about else _("each event")
+
+
+def _only(meaning: str, about: str) -> str:
+    return _("{meaning}, if it fits: {filter}", meaning=meaning, filter=about) if about else meaning
 
 
 def _timed(task: Task, schedule: Schedule, zone: ZoneInfo, state: TaskState | None) -> str:
     when, is_once = schedule.describe(zone), isinstance(schedule, Once)
     if state and state.due_at and not is_once:
-        when += f", next {describe_moment(state.due_at, zone)}"
+        when = _("{schedule}, next {when}", schedule=when, when=describe_moment(state.due_at, zone))
     if task.kind == "expectation" and task.rule:
-        deadline = f"by {when}" if is_once else f"in time, {when}"
-        return (
-            f"a free expectation: you hear unless an item ({task.rule.describe()}) comes {deadline}"
+        about = task.rule.describe()
+        if is_once:
+            return _(
+                "a free expectation: you hear unless an item ({filter}) comes by {when}",
+                filter=about,
+                when=when,
+            )
+        return _(
+            "a free expectation: you hear unless an item ({filter}) comes in time, {when}",
+            filter=about,
+            when=when,
         )
     if task.kind == "brief":
-        return f"your day's brief, free, {when}"
-    return f"scheduled once, {when}" if is_once else f"scheduled {when}; each run calls the model"
+        return _("your day's brief, free, {when}", when=when)
+    return (
+        _("scheduled once, {when}", when=when)
+        if is_once
+        else _("scheduled {when}; each run calls the model", when=when)
+    )
 
 
 def _guiding(note: Task) -> str:
     if note.quiet_hours:
-        return f"quiet hours, {note.quiet_hours}, unless /quiet has set others"
+        return _("quiet hours, {hours}, unless /quiet has set others", hours=note.quiet_hours)
     if note.rule:
-        words = " ".join("” or “".join(term.value for term in group) for group in note.rule.groups)
-        return (
-            f"guidance for the models, and filters pass over items about “{words}”, as do notices"
+        words = " ".join(
+            _("” or “").join(term.value for term in group) for group in note.rule.groups
         )
-    return "guidance for the models"
+        return _(
+            "guidance for the models, and filters pass over items about “{words}”, as do notices",
+            words=words,
+        )
+    return _("guidance for the models")

@@ -13,7 +13,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.task_list import Tasks
 from bot.memory.ingest import remember
 from bot.memory.item import Item
-from bot.text.markdown import plural
+from bot.text.i18n import N_ngettext
 from storage.stores import alerts, evidence, heartbeats, judgments, sources, task_states
 from storage.stores.evidence import Evidence
 from storage.stores.heartbeats import Tick
@@ -120,8 +120,11 @@ def triage_failed(
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.failures += 1
     heartbeat.failed_at, heartbeat.failed_usd = began, usd
-    unread = plural(evidence.unread_items(tx, user.id), "item")
-    problem = f"{cause.replace('`', '')} That leaves {unread} unread."  # It is shown as text.
+    count = evidence.unread_items(tx, user.id)
+    unread = N_ngettext(
+        "That leaves {count} item unread.", "That leaves {count} items unread.", count
+    )
+    problem = f"{cause.replace('`', '')} {unread}"  # It is shown as text.
     condition = conditions.stand(tx, user.id, key, key, problem)
     if conditions.is_due(condition, tx.now):
         raise_alert(tx, user, rules.own_trouble(tx, condition), tick.started_at)

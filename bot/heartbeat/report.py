@@ -11,6 +11,7 @@ from bot.heartbeat.news_items import NewsItem
 from bot.heartbeat.person import Person
 from bot.heartbeat.tasks.task import Task
 from bot.text.fence import fenced
+from bot.text.i18n import english_name
 from bot.text.markdown import shorten
 from bot.text.size import cut, fair_share, tokens
 
@@ -44,6 +45,7 @@ class Situation:
     """By thread."""
 
     deadlines: dict[int, str] = field(default_factory=dict)
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,16 @@ def entry(situation: Situation, label: str, news_item: NewsItem) -> str:
     return f"[{label}] {what}, {'; '.join(remarks)}\n{fenced(head + news_item.text)}"
 
 
+def language_note(language: str | None) -> list[str]:
+    """For a model that writes alerts. English needs none."""
+    name = english_name(language)
+    return (
+        [f"Write what the person will read in {name}, whatever their task's language."]
+        if name
+        else []
+    )
+
+
 def _deadline_labels(situation: Situation) -> dict[str, int]:
     return {f"d{number}": one for number, one in enumerate(situation.deadlines, start=1)}
 
@@ -123,7 +135,8 @@ def _head(situation: Situation, budget: int) -> str:
     share = fair_share([tokens(text) for text in texts], int(budget * TASKS_SHARE))
     cap = max(SHORTEST_TASK_TOKENS, share)
     tasks = "\n".join(f"[t{n}] {cut(text, cap)}" for n, text in enumerate(texts, start=1))
-    return f"Local time: {local_time(situation.now, situation.zone)}\n\n# Tasks\n{tasks}"
+    now = f"Local time: {local_time(situation.now, situation.zone)}"
+    return "\n\n".join([now, *language_note(situation.language), f"# Tasks\n{tasks}"])
 
 
 def _context(situation: Situation, budget: int) -> str:

@@ -10,6 +10,8 @@ from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.rule import Rule, searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.sources.digest import digest
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores import alerts, events
 from storage.stores.alerts import Announced, Condition
@@ -18,7 +20,7 @@ from storage.stores.users import User
 from storage.transaction import Transaction
 
 SHOWN = 300
-OWN_TASK = "Keep the heartbeat working"
+OWN_TASK = N_("Keep the heartbeat working")
 
 
 def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding | None:
@@ -34,9 +36,12 @@ def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding
             and task.rule.matches(fields)
             and not tasks.mutes(_shown(news_item, task.rule))
         ):
-            what = "Changed" if news_item.changed else "New"
-            shown = news_item.change.replace("\n", "; ") or news_item.text
-            description = f"{what} item ({task.rule.describe()}): {shorten(shown, SHOWN)}"
+            shown = shorten(news_item.change.replace("\n", "; ") or news_item.text, SHOWN)
+            description = _("New item ({filter}): {text}", filter=task.rule.describe(), text=shown)
+            if news_item.changed:
+                description = _(
+                    "Changed item ({filter}): {text}", filter=task.rule.describe(), text=shown
+                )
             priority = task.priority or "medium"
             return Finding("notify", description, priority, task.text, [news_item], by_rule=True)
     return None
@@ -57,32 +62,42 @@ def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
             yield own_trouble(tx, condition)
             continue
         condition.raised_at = tx.now
-        kind = "source" if condition.key.startswith(conditions.SOURCE) else "tool server"
+
         for task in tasks.active("health")[:1]:
             yield Finding(
                 "notify",
-                f"The {kind} “{condition.name}” is not working. {condition.problem}",
+                _not_working(condition),
                 task.priority or "medium",
                 task.text,
-                origin="health check",
+                origin=_("health check"),
                 by_rule=True,
                 condition=condition.key,
             )
 
 
+def _not_working(condition: Condition) -> str:
+    name, cause = condition.name, translated(condition.problem)
+    if condition.key.startswith(conditions.SOURCE):
+        return _("The source “{name}” is not working. {cause}", name=name, cause=cause)
+    return _("The tool server “{name}” is not working. {cause}", name=name, cause=cause)
+
+
 def own_trouble(tx: Transaction, condition: Condition) -> Finding:
     """Needs no task, and is said only once however long it lasts."""
     condition.raised_at, condition.acknowledged = tx.now, True
-    text = condition.problem or ""
+    text = translated(condition.problem or "")
     if condition.key != conditions.TASKS:
-        promise = "Nothing is lost: I will keep trying, and rules still work."
-        text = f"I cannot check your news at the moment. {text} {promise}"
+        text = _(
+            "I cannot check your news at the moment. {cause} Nothing is lost: I will keep trying, "
+            "and rules still work.",
+            cause=text,
+        )
     return Finding(
         "notify",
         text,
         "medium",
-        OWN_TASK,
-        origin="heartbeat",
+        _(OWN_TASK),
+        origin=_("heartbeat"),
         by_rule=True,
         condition=condition.key,
     )
@@ -116,14 +131,15 @@ def coming_events(
                 continue
             place = f", {shorten(event.location, 120)}" if event.location else ""
             start = event.starts_at.astimezone(user.zone)
-            description = f"Coming up at {start:%H:%M %Z}: {shorten(event.title, 200)}{place}"
-            task = "Announce coming events"
+            title = f"{shorten(event.title, 200)}{place}"
+            description = _("Coming up at {time}: {event}", time=f"{start:%H:%M %Z}", event=title)
+            task = _("Announce coming events")
             yield Finding(
                 "notify",
                 description,
                 "medium",
                 task,
-                origin="calendar",
+                origin=_("calendar"),
                 timely=True,
                 stale_at=event.starts_at,
             )

@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.heartbeat.conditions import SOURCE
 from bot.heartbeat.gate import Gate
+from bot.text.deferred import translated
 from storage.stores import alerts, heartbeats, sources
 from storage.stores.heartbeats import Tick
 from storage.transaction import Transaction
@@ -12,10 +13,12 @@ from storage.transaction import Transaction
 
 def status(tx: Transaction, gate: Gate, user_id: int) -> dict[str, Any]:
     heartbeat = heartbeats.of_user(tx, user_id)
-    problems = [f"{s.name}: {s.problem}" for s in sources.of_user(tx, user_id) if s.problem]
+    problems = [
+        f"{s.name}: {translated(s.problem)}" for s in sources.of_user(tx, user_id) if s.problem
+    ]
     for condition in alerts.conditions(tx, user_id):
         if condition.problem and not condition.key.startswith(SOURCE):
-            problems.append(f"{condition.name}: {condition.problem}")
+            problems.append(f"{condition.name}: {translated(condition.problem)}")
     return {
         "enabled": gate.interval is not None,
         "interval_seconds": int(gate.interval.total_seconds()) if gate.interval else None,

@@ -18,6 +18,7 @@ from bot.heartbeat.tasks.task import Task
 from bot.memory.documents import lines, marks
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.store import HEARTBEAT, DocumentStore
+from bot.text.i18n import N_
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -69,7 +70,7 @@ class TaskEditor:
         def edit(file: str) -> str:
             if (edited := with_task_paused(file, task, paused)) is None:
                 raise NotChanged(
-                    "That task's heading or table says whether it runs: edit the file."
+                    N_("That task's heading or table says whether it runs: edit the file.")
                 )
             return edited
 
@@ -90,9 +91,9 @@ class TaskEditor:
 
     def _check(self, words: str) -> None:
         if len(words) > LONGEST_TASK:
-            raise NotChanged(f"A task can have {LONGEST_TASK:,} characters at most.")
+            raise NotChanged(N_("A task can have {most:,} characters at most.", most=LONGEST_TASK))
         if not has_room(self._documents.read(self._tx, self._user, HEARTBEAT), words):
-            raise NotChanged(f"There is no room for another task. {LIMIT}")
+            raise NotChanged(N_("There is no room for another task. {cause}", cause=LIMIT))
 
     def _edit(self, edit: Callable[[str], str], cause: str) -> None:
         self.change = self._documents.change(self._tx, self._user, HEARTBEAT, edit, cause)

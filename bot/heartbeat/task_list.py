@@ -18,6 +18,8 @@ from bot.heartbeat.tasks.task import Question, Task, TaskList
 from bot.memory.documents.store import HEARTBEAT, DocumentStore, is_latest
 from bot.schedule.schedule import in_new_zone
 from bot.text.addresses import address_of
+from bot.text.deferred import translated
+from bot.text.i18n import N_
 from storage.database import Database
 from storage.stores import evidence, heartbeats, sources, users
 from storage.stores import task_states as stored
@@ -83,12 +85,12 @@ class Tasks:
     def warnings_about(self, task: Task) -> list[str]:
         """To show beside the task, for someone who may never have opened the file."""
         line = _line_of(task)
-        own = (w.removeprefix(line) for w in self.warnings() if w.startswith(line))
+        own = (translated(w.removeprefix(line)) for w in self.warnings() if w.startswith(line))
         return [w[:1].upper() + w[1:] for w in own]
 
     def warnings_about_no_line(self) -> list[str]:
         lines = set(map(_line_of, self.listed.lines))
-        return [w for w in self.listed.warnings if _line_in(w) not in lines]
+        return [translated(w) for w in self.listed.warnings if _line_in(w) not in lines]
 
     def _is_finished(self, task: Task) -> bool:
         return task.key in self.states and self.states[task.key].finished
@@ -184,7 +186,11 @@ def _apply(tx: Transaction, user: User, listed: TaskList, stamp: str) -> Tasks:
         _drop_unused_forms(tx, user, listed.questions)
     heartbeat.tasks_stamp = stamp
     if listed.unread_from:
-        problem = f"I read none of your tasks from line {listed.unread_from:,} on. {LIMIT}"
+        problem = N_(
+            "I read none of your tasks from line {count:,} on. {cause}",
+            count=listed.unread_from,
+            cause=LIMIT,
+        )
         conditions.stand(tx, user.id, conditions.TASKS, "tasks", problem)
     else:
         conditions.clear(tx, user.id, conditions.TASKS)

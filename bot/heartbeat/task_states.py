@@ -9,6 +9,7 @@ from bot.heartbeat.tasks.task import Task, TaskList
 from bot.schedule.pause import Stretch
 from bot.schedule.schedule import Cron, Once, Schedule, Several, dump, load
 from bot.sources.digest import digest
+from bot.text.i18n import ENGLISH, speaking
 from storage.stores import alerts, deadlines, evidence, heartbeats, mails, task_states
 from storage.stores.task_states import TaskState
 from storage.stores.users import User
@@ -141,6 +142,7 @@ def _start_of_round(schedule: Schedule, user: User, now: datetime) -> datetime:
     return min(now, first - (second - first)) if first and second else now
 
 
+@speaking(ENGLISH)  # It is stored and compared, so it must not change with the language.
 def _plan(task: Task) -> str:
     return digest(task.kind, task.time_words, task.rule.describe() if task.rule else "")
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.agent.work import Work
+from bot.delivery.audience import speaking_to
 from bot.delivery.dispatcher import Dispatcher
 from bot.heartbeat import conditions, record
 from bot.heartbeat.checking import run_checks
@@ -64,6 +65,10 @@ class Ticks:
         return dict.fromkeys(self.gate.survey(tx)[0])
 
     async def _tick(self, user_id: int, _: None = None, *, manual: bool = False) -> None:
+        with await self.db.read(speaking_to, user_id):
+            await self._run(user_id, manual=manual)
+
+    async def _run(self, user_id: int, *, manual: bool) -> None:
         db, gate, model = self.db, self.gate, self.triage
         async with self.locks.hold(f"tick-{user_id}"):
             if manual:

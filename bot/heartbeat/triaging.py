@@ -23,6 +23,7 @@ from bot.heartbeat.judges import Triage
 from bot.heartbeat.rules import OWN_TASK
 from bot.heartbeat.screening import ITEM_TOKENS, MOST_PIECES
 from bot.heartbeat.verdict import BadVerdict, Verdict, joined
+from bot.text.i18n import N_, _
 from bot.text.markdown import plural
 from storage.stores import evidence, heartbeats
 from storage.stores.evidence import Waiting
@@ -39,7 +40,7 @@ FLOODS_SHARE = 0.75
 
 SMALLEST_REPORT_TOKENS = 2000
 GIVE_UP_AFTER = 3
-GIVEN_UP = "The triage model keeps failing on this item, so have a look yourself."
+GIVEN_UP = N_("The triage model keeps failing on this item, so have a look yourself.")
 LATER_NEWS_JOINS_FOR = timedelta(minutes=10)
 """News that arrives during a run may go ahead of the backlog, but must not keep the tick going."""
 
@@ -151,7 +152,7 @@ class TriageRun:
             return rows, int(min(budget, max(spare, SMALLEST_REPORT_TOKENS)))
         if others := backlog.outside_floods(rows, FLOOD_ITEMS):
             return others, budget
-        message = "A flood has used up its share of the budget, and the rest is for other news."
+        message = N_("A flood has used up its share of the budget, and the rest is for other news.")
         raise Stopped(Stop("floods_share", FLOODS_SHARE, message))
 
     async def _accept(self, batch: Batch, verdict: Verdict) -> None:
@@ -162,7 +163,7 @@ class TriageRun:
         rows = [one.evidence_id for one in batch.rows if one.item_id not in self.escalations.items]
         reason = verdict.reason
         if batch.cut and verdict.is_screened:
-            reason += " It read only the start."
+            reason += " " + N_("It read only the start.")
         elif batch.cut:
             items = plural(batch.cut, "item")
             reason += f" The budget is short, so I read only the start of {items}."
@@ -182,7 +183,7 @@ class TriageRun:
         self._tries_left -= 1
         if self._worked and first.failures >= GIVE_UP_AFTER:
             # The model works, but never on this item. The user is told, so that it is not lost.
-            notice = Finding("notify", GIVEN_UP, "medium", OWN_TASK, [first], by_rule=True)
+            notice = Finding("notify", _(GIVEN_UP), "medium", _(OWN_TASK), [first], by_rule=True)
             await self.tick.write(record.commit, self.tick, [notice], rows)
             self._failure = None if self._tries_left else failure
         else:

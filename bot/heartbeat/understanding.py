@@ -24,6 +24,7 @@ from bot.heartbeat.tasks.parser import Forms
 from bot.heartbeat.tasks.task import Question
 from bot.memory.documents.store import DocumentStore
 from bot.settings.schema import Models
+from bot.text.i18n import _
 from bot.text.prompts import prompt
 from bot.text.size import tokens
 from bot.text.storable import storable
@@ -133,10 +134,12 @@ class Understanding:
         lines = [one for one in tasks.listed.lines if one.key in keys]
         view = listing.Listing(tx, tick.user, tasks, self.models)
         entries = [view.entry(line) for line in lines[:MOST_SHOWN]]
-        rest = "/tasks has the rest. " if len(lines) > MOST_SHOWN else ""
+        closing = _("If that is not what you meant, reword it.")
+        if len(lines) > MOST_SHOWN:
+            closing = _("/tasks has the rest. If that is not what you meant, reword it.")
         if entries:
-            closing = f"{rest}If that is not what you meant, reword it."
-            post(tx, tick.user.id, "\n".join(["This is how I understand it:", *entries, closing]))
+            opening = _("This is how I understand it:")
+            post(tx, tick.user.id, "\n".join([opening, *entries, closing]))
 
 
 def store(tx: Transaction, user_id: int, asked: Sequence[Question], forms: Forms) -> None:

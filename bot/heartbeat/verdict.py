@@ -15,6 +15,7 @@ from bot.heartbeat.faithfulness import faithful
 from bot.heartbeat.finding import ActionType, DueDate, Finding
 from bot.heartbeat.report import Report
 from bot.heartbeat.tasks.task import Priority
+from bot.text.i18n import N_
 from bot.text.storable import storable
 from storage.stores.evidence import SENT
 
@@ -25,8 +26,10 @@ LONGEST_DESCRIPTION = 2000
 class BadVerdict(Exception):
     def __init__(self) -> None:
         super().__init__(
-            "The triage model's answer was not a valid verdict; `tidings heartbeat eval` shows "
-            "whether it is up to the job."
+            N_(
+                "The triage model's answer was not a valid verdict; `tidings heartbeat eval` "
+                "shows whether it is up to the job."
+            )
         )
 
 

@@ -24,6 +24,7 @@ from bot.schedule.vocabulary import (
     register,
 )
 from bot.schedule.when import LAST, Clock, Span, When
+from bot.text.i18n import N_
 
 PARTS: list[Part] = []
 WORD_END = r"(?![\wÀ-ɏ@]|'s|[:./]\d|-[a-z]{3})"
@@ -68,7 +69,9 @@ def _length(words: str) -> timedelta | Span:
         seconds += count * SECONDS_IN.get(unit, 0)
         months += count * MONTHS_IN.get(unit, 0)
     if months and (seconds or months % 1):
-        raise ValueError(f"Months differ in length, so give “{words}” in days or weeks.")
+        raise ValueError(
+            N_("Months differ in length, so give “{words}” in days or weeks.", words=words)
+        )
     if months:
         return Span(months=int(months))
     length = timedelta(seconds=round(seconds))
@@ -178,7 +181,7 @@ def _weekdays(match: Match) -> When:
 @part(rf"(?:on )?(?P<day>{WEEKDAY}) in (?P<count>{NUMBER}) weeks?{AND_DAYPART}")
 def _weekday_weeks_ahead(match: Match) -> When:
     if (weeks := number(match["count"])) % 1 or not weeks:
-        raise ValueError("Give whole weeks, or a date.")
+        raise ValueError(N_("Give whole weeks, or a date."))
     weekdays = _weekday_numbers(match["day"])
     return When(weeks_ahead=int(weeks), weekdays=weekdays, daypart=match["daypart"])
 
@@ -193,7 +196,7 @@ def _weekday_numbers(names: str) -> tuple[int, ...]:
 
 def _skipped_days(match: Match) -> When:
     if match["daypart"]:
-        raise ValueError("I can leave out only whole days, as in “except Sunday”.")
+        raise ValueError(N_("I can leave out only whole days, as in “except Sunday”."))
     return When(skipped=_weekday_numbers(match["days"]))
 
 
@@ -223,7 +226,7 @@ def _nth_weekday(match: Match) -> When:
 
 @part(rf"every (?:second|2nd) {WEEKDAY}")
 def _every_second_weekday(match: Match) -> When:
-    raise ValueError("Say “every other Tuesday” or “the second Tuesday of the month”.")
+    raise ValueError(N_("Say “every other Tuesday” or “the second Tuesday of the month”."))
 
 
 ORDINAL = r"\d\d?(?:st|nd|rd|th)"
@@ -280,7 +283,9 @@ def _numeric_date(match: Match) -> When:
     day, month = int(match[1]), int(match[2])
     # Dates with dots put the day first wherever they are used.
     if day != month and max(day, month) <= 12 and "." not in match[0]:
-        problem = f"“{match[0]}” could be day/month or month/day. Name the month: “3 April”."
+        problem = N_(
+            "“{date}” could be day/month or month/day. Name the month: “3 April”.", date=match[0]
+        )
         return When(days=(day,), problem=problem)
     if month > 12:
         day, month = month, day

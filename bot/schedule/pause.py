@@ -10,6 +10,7 @@ from bot.schedule.schedule import WEEKDAYS, Once, describe_moment
 from bot.schedule.vocabulary import fold, pattern
 from bot.schedule.when import UnclearTime, When
 from bot.schedule.words import read_when
+from bot.text.i18n import N_, _, all_of
 
 LONGEST = timedelta(days=100)
 """A date that has just passed would otherwise mean next year, and silence all until then."""
@@ -19,7 +20,11 @@ STRETCH = pattern(
 )
 LENGTH = pattern(r"for (?:the next )?(.+)")
 DAY_OF = pattern(r"(?:during|over|at|on) (?:the )?")
-HOW = "Say how long, as in “until 4 January”, “for 2 hours” or “on weekends”."
+RECURRING_DAYS = (
+    *(N_("Mondays"), N_("Tuesdays"), N_("Wednesdays"), N_("Thursdays")),
+    *(N_("Fridays"), N_("Saturdays"), N_("Sundays")),
+)
+HOW = N_("Say how long, as in “until 4 January”, “for 2 hours” or “on weekends”.")
 
 
 class TooLong(UnclearTime):
@@ -35,7 +40,11 @@ class Stretch:
         return self.end if self.start <= moment < self.end else None
 
     def describe(self, zone: ZoneInfo) -> str:
-        return f"from {describe_moment(self.start, zone)} until {describe_moment(self.end, zone)}"
+        return _(
+            "from {start} until {end}",
+            start=describe_moment(self.start, zone),
+            end=describe_moment(self.end, zone),
+        )
 
     def __str__(self) -> str:
         return f"{self.start.isoformat()} {self.end.isoformat()}"
@@ -52,7 +61,7 @@ class Days:
         return datetime.combine(day + timedelta(days=1), time(), zone).astimezone(UTC)
 
     def describe(self, zone: ZoneInfo) -> str:
-        return "on " + " and ".join(f"{WEEKDAYS[day]}s" for day in self.weekdays)
+        return _("on {weekdays}", weekdays=all_of(_(RECURRING_DAYS[day]) for day in self.weekdays))
 
     def __str__(self) -> str:
         return "".join(map(str, self.weekdays))
@@ -80,12 +89,12 @@ def read_pause(words: str, now: datetime, zone: ZoneInfo) -> Pause:
     try:
         when = read_when("weekends" if is_weekend else words)
     except UnclearTime:
-        raise UnclearTime(f"I could not read that. {HOW}") from None
+        raise UnclearTime(N_("I could not read that. {fix}", fix=HOW)) from None
     if when.delay or when.keeps_time:
         return _checked(Stretch(now, _moment(when, now, zone)), now, zone)
     if when.recurring and when.weekdays and when == When(weekdays=when.weekdays, recurring=True):
         if len(when.weekdays) == len(WEEKDAYS):
-            raise UnclearTime("That leaves no day for alerts.")
+            raise UnclearTime(N_("That leaves no day for alerts."))
         return Days(when.weekdays)
     if when.recurring or when.names_time or when.weeks_ahead or not when.names_day:
         raise UnclearTime(HOW)
@@ -101,7 +110,7 @@ def _start(when: When, end: datetime, now: datetime, zone: ZoneInfo) -> datetime
     start = _moment(when, now, zone)
     if start >= end:
         if not (when.days or when.weekdays) or when.year:
-            raise UnclearTime("That ends before it begins.")
+            raise UnclearTime(N_("That ends before it begins."))
         start = _moment(replace(when, not_today=False), now - LONGEST, zone)
         return min(start, now) if when.days else now
     return start if when.names_time else _midnight(start, zone)
@@ -121,7 +130,13 @@ def _midnight(moment: datetime, zone: ZoneInfo) -> datetime:
 def _checked(stretch: Stretch, now: datetime, zone: ZoneInfo) -> Stretch:
     if stretch.end - max(stretch.start, now) > LONGEST:
         until = describe_moment(stretch.end, zone)
-        raise TooLong(f"That would be until {until}. A pause lasts {LONGEST.days} days at most.")
+        raise TooLong(
+            N_(
+                "That would be until {when}. A pause lasts {most} days at most.",
+                when=until,
+                most=LONGEST.days,
+            )
+        )
     return Stretch(stretch.start.astimezone(UTC), stretch.end.astimezone(UTC))
 
 

@@ -7,8 +7,9 @@ from bot.schedule import cjk, english
 from bot.schedule.vocabulary import WEEKDAY, Part, fold, pattern
 from bot.schedule.when import When
 from bot.schedule.zones import find_zone
+from bot.text.i18n import N_
 
-TOO_FAR = "That is too far away. Give a nearer time."
+TOO_FAR = N_("That is too far away. Give a nearer time.")
 
 PARTS = (*english.PARTS, *cjk.PARTS)
 WORD_START = pattern(r"(?<![\wÀ-ɏ/.@#$£€+])(?<!\w-)(?<!\d:)[\w*@`]|[一-鿿]")

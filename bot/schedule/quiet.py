@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.schedule.vocabulary import CLOCK_RANGE, clock, fold, is_possible, pattern
+from bot.text.i18n import N_
 
 RANGE = pattern(rf"(?:from |between )?{CLOCK_RANGE}")
 
@@ -20,16 +21,18 @@ class QuietHours:
     def parse(cls, text: str) -> "QuietHours":
         match = RANGE.fullmatch(fold(text).strip())
         if match is None:
-            raise ValueError("Write quiet hours like “22:00-08:00” or “10pm to 7am”.")
+            raise ValueError(N_("Write quiet hours like “22:00-08:00” or “10pm to 7am”."))
         start, end = clock(match["start"]), clock(match["end"])
         if not is_possible(start) or not is_possible(end):
-            raise ValueError("There is no such time of day. Write it like “22:00-08:00”.")
+            raise ValueError(N_("There is no such time of day. Write it like “22:00-08:00”."))
         # Read as written, "10 to 7" would silence nearly the whole day, and "1-3pm" the night.
         if not start.certain and (start.hour > end.hour or match["end"].endswith("pm")):
-            raise ValueError(f"Is {match['start']} am or pm? Write it like “10pm to 7am”.")
+            raise ValueError(
+                N_("Is {hour} am or pm? Write it like “10pm to 7am”.", hour=match["start"])
+            )
         hours = cls(time(start.hour % 24, start.minute), time(end.hour % 24, end.minute))
         if hours.start == hours.end:
-            raise ValueError("Quiet hours must start and end at different times.")
+            raise ValueError(N_("Quiet hours must start and end at different times."))
         return hours
 
     def __str__(self) -> str:

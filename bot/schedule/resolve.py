@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from bot.schedule.phrases import TOO_FAR
 from bot.schedule.schedule import (
-    WEEKDAYS,
     Cron,
     Cycle,
     Every,
@@ -20,6 +19,8 @@ from bot.schedule.schedule import (
 from bot.schedule.vocabulary import is_possible
 from bot.schedule.when import LAST, Clock, Span, UnclearTime, When
 from bot.schedule.zones import find_zone, utc_offset
+from bot.text.dates import weekday as weekday_name
+from bot.text.i18n import N_
 
 DEFAULT_HOUR = 9
 DAYPART_HOURS = {"morning": 8, "lunchtime": 12, "afternoon": 15, "evening": 18, "night": 20}
@@ -28,10 +29,10 @@ LONGEST = timedelta(days=100 * 366)
 DAILY, WEEKLY, MONTHLY, YEARLY = Span(1), Span(7), Span(months=1), Span(months=12)
 LEAP_YEAR = 2000
 
-NO_SUCH_DATE = "There is no such date. Write it like “1 April” or “2027-04-01”."
-CANNOT_REPEAT = (
-    "I cannot repeat on that pattern. Try “every 2 hours”, “every Mon and Thu at 18:30”, "
-    "“monthly on the 1st” or a cron line."
+NO_SUCH_DATE = N_("There is no such date. Write it like “1 April” or “2027-04-01”.")
+CANNOT_REPEAT = N_(
+    "I cannot repeat on that pattern. Try “every 2 hours”, “every Mon and Thu at 18:30”, “monthly "
+    "on the 1st” or a cron line."
 )
 
 
@@ -40,9 +41,9 @@ def resolve(when: When, now: datetime, zone: ZoneInfo) -> Schedule:
     if when.problem:
         raise UnclearTime(when.problem)
     if not all(map(is_possible, (*(when.clocks or ()), *(when.window or ())))):
-        raise UnclearTime("There is no such time of day. Write it like “9am” or “17:30”.")
+        raise UnclearTime(N_("There is no such time of day. Write it like “9am” or “17:30”."))
     if when.window and not when.interval:
-        raise UnclearTime("That is a stretch of time. Give one time, such as “at 9am”.")
+        raise UnclearTime(N_("That is a stretch of time. Give one time, such as “at 9am”."))
     _check_date(when)
     if when.skipped:
         when = _without_days(when, when.skipped)
@@ -53,7 +54,7 @@ def resolve(when: When, now: datetime, zone: ZoneInfo) -> Schedule:
     except OverflowError:
         raise UnclearTime(TOO_FAR) from None
     if coming is None and when.recurring:
-        raise UnclearTime("That schedule never comes round. Check its dates.")
+        raise UnclearTime(N_("That schedule never comes round. Check its dates."))
     if coming and coming - now > LONGEST:
         raise UnclearTime(TOO_FAR)
     return schedule
@@ -76,11 +77,15 @@ def _zone_meant(when: When, now: datetime, zone: ZoneInfo) -> tzinfo:
     if name == zone.key or when.zone.upper() in {season.tzname() for season in seasons}:
         return zone
     if when.recurring:
-        raise UnclearTime(f"Repeating times follow your own time zone, {zone.key}. Use that.")
+        raise UnclearTime(
+            N_("Repeating times follow your own time zone, {zone}. Use that.", zone=zone.key)
+        )
     if (offset := utc_offset(when.zone)) is not None:
         return timezone(offset)
     if name is None:
-        raise UnclearTime(f"I cannot tell which time zone “{when.zone.upper()}” is. Leave it out.")
+        raise UnclearTime(
+            N_("I cannot tell which time zone “{zone}” is. Leave it out.", zone=when.zone.upper())
+        )
     return ZoneInfo(name)
 
 
@@ -92,7 +97,7 @@ def _times(when: When) -> list[timedelta]:
         return [HOUR * DAYPART_HOURS.get(when.daypart or "", DEFAULT_HOUR)]
     times = [_time(clock, when.daypart) for clock in when.clocks]
     if len(set(times)) < len(times):
-        raise UnclearTime("That names the same time twice. Add am and pm.")
+        raise UnclearTime(N_("That names the same time twice. Add am and pm."))
     return sorted(times)
 
 
@@ -106,7 +111,7 @@ def _time(clock: Clock, daypart: str | None) -> timedelta:
         hour = hour % 12 + 12
     elif daypart is None and hour <= (5 if clock.minute else 6):
         said = f"{hour}:{clock.minute:02}" if clock.minute else hour
-        raise UnclearTime(f"Is that {said}am or {said}pm? Say which.")
+        raise UnclearTime(N_("Is that {hour}am or {hour}pm? Say which.", hour=said))
     return timedelta(hours=hour, minutes=clock.minute, seconds=clock.second)
 
 
@@ -116,14 +121,16 @@ def _one_off(when: When, now: datetime) -> Schedule:
     if when.keeps_time and when.offset and not when.names_time:
         return Once(_shifted(now, when.offset).astimezone(UTC))
     if any(len(values or ()) > 1 for values in (when.clocks, when.weekdays, when.days)):
-        raise UnclearTime("That is more than one time. Give one, or say “every” to repeat.")
+        raise UnclearTime(N_("That is more than one time. Give one, or say “every” to repeat."))
     times = _either_half_of_day(when) or _times(when)
     for wall in (_midnight(day) + since for day in _dates(when, now) for since in times):
         local = wall.replace(tzinfo=now.tzinfo)
         if local.astimezone(UTC) > now:
             break
     if local.astimezone(UTC).astimezone(now.tzinfo).replace(tzinfo=None) != wall:
-        raise UnclearTime(f"The clocks skip {wall:%H:%M} that night. Pick another time.")
+        raise UnclearTime(
+            N_("The clocks skip {time} that night. Pick another time.", time=f"{wall:%H:%M}")
+        )
     return Once(local.astimezone(UTC))
 
 
@@ -148,8 +155,15 @@ def _dates(when: When, now: datetime) -> list[date]:
     if when.days:
         dates = list(_dates_by_number(when, when.days[0], today))[:2]
         if when.weekdays and dates[0].weekday() not in when.weekdays:
-            actual, said = WEEKDAYS[dates[0].weekday()], WEEKDAYS[when.weekdays[0]]
-            raise UnclearTime(f"{dates[0]} is a {actual}, not a {said}. Which do you mean?")
+            actual, said = weekday_name(dates[0].weekday()), weekday_name(when.weekdays[0])
+            raise UnclearTime(
+                N_(
+                    "{date} is a {actual}, not a {said}. Which do you mean?",
+                    date=dates[0],
+                    actual=actual,
+                    said=said,
+                )
+            )
         # Today's date with a time that has gone is a slip, not a plan for next year.
         return dates[:1] if when.month else dates
     coming = [today + DAY * ahead for ahead in range(when.not_today, 8)]
@@ -185,16 +199,18 @@ def _recurring(when: When, now: datetime) -> Schedule:
 def _without_days(when: When, skipped: tuple[int, ...]) -> When:
     daily = when.period == DAILY or (when.period is None and (when.interval or when.names_time))
     if (when.names_day and not when.recurring) or when.nth or not (daily or when.weekdays):
-        raise UnclearTime("I can leave days out of a daily repeat: “every day except Sunday at 8”.")
+        raise UnclearTime(
+            N_("I can leave days out of a daily repeat: “every day except Sunday at 8”.")
+        )
     weekdays = tuple(day for day in when.weekdays or range(7) if day not in skipped)
     if not weekdays:
-        raise UnclearTime("That leaves no day.")
+        raise UnclearTime(N_("That leaves no day."))
     return replace(when, weekdays=weekdays, recurring=True)
 
 
 def _at_intervals(when: When, interval: timedelta) -> Schedule:
     if interval < MINUTE:
-        raise UnclearTime("That is too often. The shortest interval is one minute.")
+        raise UnclearTime(N_("That is too often. The shortest interval is one minute."))
     if when.clocks and len(when.clocks) * interval == DAY:  # twice a day at 8:00 and 20:00
         return _by_calendar(when)
     if when.names_time:
@@ -215,7 +231,7 @@ def _window_hours(window: tuple[Clock, Clock]) -> tuple[int, int]:
     start, end = window
     last = end.hour + 12 if end.hour <= start.hour and not end.certain else end.hour or 24
     if start.minute or end.minute or last <= start.hour:
-        raise UnclearTime("Give whole hours within one day, such as “from 9:00 to 17:00”.")
+        raise UnclearTime(N_("Give whole hours within one day, such as “from 9:00 to 17:00”."))
     return start.hour, last
 
 
@@ -238,7 +254,7 @@ def _day_fields(when: When, days_late: int) -> list[str]:
     if when.month and when.days and when.period in (None, YEARLY):
         return [f"{_field(when.days)} {when.month} *"]
     if when.period == YEARLY:
-        raise UnclearTime("Say which day of the year, such as “every year on 1 April”.")
+        raise UnclearTime(N_("Say which day of the year, such as “every year on 1 April”."))
     if when.days or when.period == MONTHLY:
         if when.month or when.weekdays or when.period not in (None, MONTHLY):
             raise UnclearTime(CANNOT_REPEAT)

@@ -3,7 +3,6 @@
 import calendar
 import itertools
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import MAXYEAR, UTC, datetime, timedelta
 from typing import ClassVar, Literal
@@ -11,16 +10,19 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from bot.text.markdown import plural
+from bot.text import dates
+from bot.text.dates import MONTHS as MONTHS
+from bot.text.dates import WEEKDAYS as WEEKDAYS
+from bot.text.i18n import ENGLISH, N_, _, listed, ngettext, spoken
 
-# Spelled out, because the standard library's names follow the host's locale.
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-WEEKDAY_SETS = {(0, 1, 2, 3, 4, 5, 6): "day", (0, 1, 2, 3, 4): "weekday"}
-NTH_NAMES = {"#1": "first", "#2": "second", "#3": "third", "#4": "fourth", "L": "last"}
+EVERY_ONE = {
+    "week": N_("every week"),
+    "day": N_("every day"),
+    "hour": N_("every hour"),
+    "minute": N_("every minute"),
+    "second": N_("every second"),
+}
+MOST_TIMES_LISTED = 13
 NTH_WEEKDAY = re.compile(r"([0-7])(#[1-4]|L)")
 UNIT_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
@@ -52,8 +54,10 @@ class Every:
             return None
 
     def describe(self, zone: ZoneInfo) -> str:
-        length = describe_length(self.interval)
-        return f"every {length.removeprefix('1 ') if length.count(' ') == 1 else length}"
+        match _amounts(self.interval):
+            case [(unit, 1)]:
+                return _(EVERY_ONE[unit])
+        return _("every {length}", length=describe_length(self.interval))
 
 
 @dataclass(frozen=True)
@@ -64,15 +68,17 @@ class Cron:
 
     def __post_init__(self) -> None:
         if len(self.expression.split()) != 5:
-            raise ValueError("A cron line has five fields.")
+            raise ValueError(N_("A cron line has five fields."))
         try:
             self._fields()
         except CronSimError as error:
-            raise ValueError(f"{error} in the cron line “{self.expression}”.") from None
+            raise ValueError(
+                N_("{error} in the cron line “{line}”.", error=error, line=self.expression)
+            ) from None
 
     @property
     def has_time_of_day(self) -> bool:
-        minute, hour, *_ = self.expression.split()
+        minute, hour = self.expression.split()[:2]
         return (minute + hour).replace(",", "").isdigit()
 
     def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime | None:
@@ -87,9 +93,14 @@ class Cron:
     def describe(self, zone: ZoneInfo) -> str:
         fields = self._fields()
         days = self._days_in_words(fields)
-        if days and self.has_time_of_day:
-            times = itertools.product(sorted(fields.hours), sorted(fields.minutes))
-            return f"{days} at {_listed(f'{hour:02}:{minute:02}' for hour, minute in times)}"
+        times = list(itertools.product(sorted(fields.hours), sorted(fields.minutes)))
+        # cronsim has only English, so in another language a list of times is the better choice.
+        is_listed = self.has_time_of_day or (
+            spoken() != ENGLISH and len(times) <= MOST_TIMES_LISTED
+        )
+        if days and is_listed:
+            clocks = listed(f"{hour:02}:{minute:02}" for hour, minute in times)
+            return _("{days} at {times}", days=days, times=clocks)
         words = fields.explain()
         return words[0].lower() + words[1:]
 
@@ -98,21 +109,26 @@ class Cron:
 
     def _days_in_words(self, fields: CronSim) -> str | None:
         """The common cases. cronsim words the others correctly, if stiffly."""
-        _, _, day, month, weekday = self.expression.split()
+        day, month, weekday = self.expression.split()[2:]
         numbers = [number for number in fields.weekdays if isinstance(number, int)]
         if day == month == "*" and len(numbers) == len(fields.weekdays):
-            days = tuple(sorted({(number - 1) % 7 for number in numbers}))
-            if len(days) == 6:
-                return f"every day except {next(WEEKDAYS[d] for d in range(7) if d not in days)}"
-            return f"every {WEEKDAY_SETS.get(days) or _listed(WEEKDAYS[each] for each in days)}"
+            return _weekly(sorted({(number - 1) % 7 for number in numbers}))
         if day == month == "*" and (nth := NTH_WEEKDAY.fullmatch(weekday)):
-            return f"every month on the {NTH_NAMES[nth[2]]} {WEEKDAYS[(int(nth[1]) - 1) % 7]}"
+            name = dates.weekday((int(nth[1]) - 1) % 7)
+            return {
+                "#1": _("every month on the first {weekday}", weekday=name),
+                "#2": _("every month on the second {weekday}", weekday=name),
+                "#3": _("every month on the third {weekday}", weekday=name),
+                "#4": _("every month on the fourth {weekday}", weekday=name),
+                "L": _("every month on the last {weekday}", weekday=name),
+            }[nth[2]]
         if weekday == month == "*" and day.replace(",", "").isdigit():
-            return f"every month on the {_listed(map(_ordinal, sorted(fields.days)))}"
+            days = listed(map(dates.day_of_month, sorted(fields.days)))
+            return _("every month on the {days}", days=days)
         if weekday == month == "*" and day == "L":
-            return "every month on the last day"
+            return _("every month on the last day")
         if weekday == "*" and day.isdigit() and month.isdigit():
-            return f"every year on {int(day)} {MONTHS[int(month) - 1]}"
+            return _("every year on {day}", day=dates.day_of_year(int(month), int(day)))
         return None
 
 
@@ -137,12 +153,23 @@ class Cycle:
 
     def describe(self, zone: ZoneInfo) -> str:
         if self.unit == "month":
-            days = f"{plural(self.count, 'month')} on the {_ordinal(self.first.day)}"
+            days = ngettext(
+                "every {count} month on the {day}",
+                "every {count} months on the {day}",
+                self.count,
+                day=dates.day_of_month(self.first.day),
+            )
         elif self.count % 7:
-            days = plural(self.count, "day")
+            days = ngettext("every {count} day", "every {count} days", self.count)
         else:
-            days = f"{plural(self.count // 7, 'week')} on {WEEKDAYS[self.first.weekday()]}"
-        return f"every {days} at {self.first:%H:%M}, from {_date_in_words(self.first)}"
+            days = ngettext(
+                "every {count} week on {weekday}",
+                "every {count} weeks on {weekday}",
+                self.count // 7,
+                weekday=dates.weekday(self.first.weekday()),
+            )
+        time, first = f"{self.first:%H:%M}", dates.in_words(self.first)
+        return _("{days} at {time}, from {first}", days=days, time=time, first=first)
 
     def _round(self, number: int) -> datetime:
         if self.unit == "month":
@@ -165,7 +192,7 @@ class Several:
         return min(filter(None, coming), default=None)
 
     def describe(self, zone: ZoneInfo) -> str:
-        return _listed(part.describe(zone) for part in self.parts)
+        return listed(part.describe(zone) for part in self.parts)
 
 
 Schedule = Once | Every | Cron | Cycle | Several
@@ -226,21 +253,24 @@ def describe_moment(moment: datetime, zone: ZoneInfo) -> str:
     local = moment.astimezone(zone)
     name = local.tzname() or ""
     # Many zones have no abbreviation, only an offset such as "+04".
-    return f"{_date_in_words(local)} {local:%H:%M} {name if name.isalpha() else 'UTC' + name}"
+    return f"{dates.in_words(local)} {local:%H:%M} {name if name.isalpha() else 'UTC' + name}"
 
 
 def describe_day(moment: datetime, zone: ZoneInfo) -> str:
-    return _date_in_words(moment.astimezone(zone))
+    return dates.in_words(moment.astimezone(zone))
 
 
 def describe_length(length: timedelta) -> str:
-    left = round(length.total_seconds())
-    amounts = []
-    for unit, seconds in UNIT_SECONDS.items():
-        count, left = divmod(left, seconds)
-        if count:
-            amounts.append(plural(count, unit))
-    return " ".join(amounts)
+    return " ".join(
+        {
+            "week": ngettext("{count} week", "{count} weeks", count),
+            "day": ngettext("{count} day", "{count} days", count),
+            "hour": ngettext("{count} hour", "{count} hours", count),
+            "minute": ngettext("{count} minute", "{count} minutes", count),
+            "second": ngettext("{count} second", "{count} seconds", count),
+        }[unit]
+        for unit, count in _amounts(length)
+    )
 
 
 def add_months(moment: datetime, months: int) -> datetime:
@@ -252,15 +282,21 @@ def add_months(moment: datetime, months: int) -> datetime:
     return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day))
 
 
-def _date_in_words(day: datetime) -> str:
-    return f"{WEEKDAYS[day.weekday()][:3]} {day.day} {MONTHS[day.month - 1][:3]} {day.year}"
+def _amounts(length: timedelta) -> list[tuple[str, int]]:
+    left, amounts = round(length.total_seconds()), []
+    for unit, seconds in UNIT_SECONDS.items():
+        count, left = divmod(left, seconds)
+        if count:
+            amounts.append((unit, count))
+    return amounts
 
 
-def _ordinal(day: int) -> str:
-    endings = {} if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{day}{endings.get(day % 10, 'th')}"
-
-
-def _listed(words: Iterable[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
+def _weekly(days: list[int]) -> str:
+    if len(days) == 7:
+        return _("every day")
+    if len(days) == 6:
+        [left_out] = set(range(7)) - set(days)
+        return _("every day except {weekday}", weekday=dates.weekday(left_out))
+    if days == [0, 1, 2, 3, 4]:
+        return _("every weekday")
+    return _("every {weekdays}", weekdays=listed(map(dates.weekday, days)))

@@ -11,12 +11,13 @@ from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Once, Schedule
 from bot.schedule.vocabulary import CLOCK, MONTH, NUMBER, WEEKDAY, fold, pattern
 from bot.schedule.when import Span, UnclearTime, When
+from bot.text.i18n import N_
 
 __all__ = ["UnclearTime", "parse_moment", "parse_when", "read_when", "split_when"]
 
-EXAMPLES = "“in 20 min”, “tomorrow 9am” or “every weekday at 8”"
-NO_TIME = f"I found no time at the start or the end. Try {EXAMPLES}."
-SCATTERED = "Part of the time is in the middle. Put all of it at the start or at the end."
+EXAMPLES = N_("Try “in 20 min”, “tomorrow 9am” or “every weekday at 8”.")
+NO_TIME = N_("I found no time at the start or the end. {fix}", fix=EXAMPLES)
+SCATTERED = N_("Part of the time is in the middle. Put all of it at the start or at the end.")
 
 ADDRESS = pattern(r" ?(?:me\b(?!['-])[,:]? ?)?")
 LEAD_IN = pattern(r" ?(?:[,:;.]|-(?=\s))? ?(?:me )?(?:to(?: |$))?")
@@ -60,7 +61,7 @@ def parse_moment(text: str, now: datetime, zone: ZoneInfo) -> datetime:
     """One coming time, also as "until Friday" or "for 2 hours"."""
     words = re.sub(r"(?i)^for\b", "in", re.sub(r"(?i)^(?:until|till) ", "", text.strip()))
     if not isinstance(schedule := parse_when(words, now, zone), Once):
-        raise UnclearTime("Give one time, such as “tomorrow 9am” or “in 2 hours”.")
+        raise UnclearTime(N_("Give one time, such as “tomorrow 9am” or “in 2 hours”."))
     return schedule.at
 
 
@@ -94,8 +95,11 @@ def split_when(text: str, now: datetime, zone: ZoneInfo) -> tuple[Schedule, str]
             when, rest = found.when, found.rest
         elif not has_day and (word := foreign.unread_day(rest)):
             raise UnclearTime(
-                f"Is “{word}” the day? I do not know it. Give a date, such as “5 January”, "
-                "or say “today”."
+                N_(
+                    "Is “{word}” the day? I do not know it. Give a date, such as “5 January”, or "
+                    "say “today”.",
+                    word=word,
+                )
             )
     return _coming(when, now, zone), rest
 
@@ -107,7 +111,7 @@ def _in_english(text: str) -> When:
         text = f"in {text}"  # A bare length, such as "20m".
         phrase = next(find_phrases(text), None)
     if phrase is None:
-        raise UnclearTime(f"I could not read that as a time. Try {EXAMPLES}.")
+        raise UnclearTime(N_("I could not read that as a time. {fix}", fix=EXAMPLES))
     if phrase.start or not CLOSING.fullmatch(text, phrase.end):
         raise _partly_read(text, phrase, text[: phrase.start] or text[phrase.end :])
     return phrase.when
@@ -135,7 +139,9 @@ def _split_english(text: str) -> tuple[When, str]:
         raise UnclearTime(SCATTERED)
     ending = folded[start:end].rstrip()[-LOOK_BACK:]
     if when.recurring and (limit := ENDS_WITH_LIMIT.search(ending)):
-        raise UnclearTime(f"I cannot limit a repeat with “{limit[0]}”. Leave that out.")
+        raise UnclearTime(
+            N_("I cannot limit a repeat with “{limit}”. Leave that out.", limit=limit[0])
+        )
     lead_in = LEAD_IN.match(folded, start, end)
     rest = text[lead_in.end() if lead_in else start : end].strip()
     return when, rest.rstrip(" ,(") if last else rest
@@ -196,7 +202,12 @@ def _partly_read(text: str, phrase: Phrase, unread: str) -> UnclearTime:
     understood, unread = text[phrase.start : phrase.end], unread.strip(" ,")
     return UnclearTime(
         phrase.when.problem
-        or f"I understood “{understood}”, but not “{unread}” next to it. Try {EXAMPLES}."
+        or N_(
+            "I understood “{understood}”, but not “{unread}” next to it. {fix}",
+            understood=understood,
+            unread=unread,
+            fix=EXAMPLES,
+        )
     )
 
 
@@ -204,6 +215,6 @@ def _coming(when: When, now: datetime, zone: ZoneInfo) -> Schedule:
     schedule = resolve(when, now, zone)
     if schedule.next_after(now, zone) is None:
         if when.offset == Span(0) and not when.names_time:
-            raise UnclearTime("Say what time today, such as “today at 5pm”.")
-        raise UnclearTime(f"{schedule.describe(zone)} has passed. Give a later time.")
+            raise UnclearTime(N_("Say what time today, such as “today at 5pm”."))
+        raise UnclearTime(N_("{when} has passed. Give a later time.", when=schedule.describe(zone)))
     return schedule

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.open_alerts import dealt_with
 from bot.delivery.post import post
 from bot.memory.indexing import as_item
@@ -16,6 +17,8 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.news import take_in
 from bot.sources.recurrence import AHEAD, BEHIND, WHERE, Expansion, Occurrence, expand
 from bot.sources.unreadable import TooHeavy, Unreadable
+from bot.text.deferred import translated
+from bot.text.i18n import _
 from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED
 from storage.database import Database
@@ -177,7 +180,13 @@ def _give_up(tx: Transaction, series: Series, cause: str) -> None:
     if item := _item_if_unchanged(tx, series.item_id, series.rules):
         events.end_series(tx, item.id)
         title = excerpt(item.title, 60)
-        post(tx, item.user_id, f"I cannot work out later dates for “{title}”: {cause}.")
+        with speaking_to(tx, item.user_id):
+            text = _(
+                "I cannot work out later dates for “{title}”: {cause}.",
+                title=title,
+                cause=translated(cause),
+            )
+        post(tx, item.user_id, text)
 
 
 def _item_if_unchanged(tx: Transaction, item_id: int, rules: str) -> StoredItem | None:

@@ -12,6 +12,7 @@ from bot.sources.digest import TWIN, digest
 from bot.sources.ingestion import GROUP_ITEMS, Ingestion, report_failures
 from bot.sources.mail import copies
 from bot.sources.readers.base import Failure
+from bot.text.i18n import N_
 from storage.database import Database
 from storage.stores import evidence, mails, sources, users
 from storage.stores.mails import EMAIL
@@ -56,11 +57,11 @@ async def batches_of(kind: SourceKind, poll: Poll) -> AsyncGenerator[Batch, None
     except SourceError:
         raise
     except TimeoutError:
-        raise SourceError("It took too long to answer: check that it is up.") from None
+        raise SourceError(N_("It took too long to answer: check that it is up.")) from None
     except Exception as error:
         # The message may hold an address or a password, so only the type is told.
         raise SourceError(
-            f"Reading it failed with {type(error).__name__}: check its settings."
+            N_("Reading it failed with {error}: check its settings.", error=type(error).__name__)
         ) from None
 
 
@@ -145,5 +146,5 @@ def _finish(tx: Transaction, source: Source, batch: Batch, failures: list[Failur
     marks = {REPORTED + digest(str(failure)): failure for failure in failures}
     known = sources.cursor(tx, source.id) if marks else {}
     untold = [failure for mark, failure in marks.items() if mark not in known]
-    report_failures(tx, source.user_id, f"the source “{source.name}”", untold)
+    report_failures(tx, source.user_id, N_("the source “{name}”", name=source.name), untold)
     sources.move_cursor(tx, source.id, {**batch.cursor, **dict.fromkeys(marks, "")})

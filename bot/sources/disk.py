@@ -10,6 +10,7 @@ from pathlib import Path
 from bot.sources import readers
 from bot.sources.readers.base import MAX_COLLECTION_BYTES, Failure, Origin, Reading, cleaned
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 HIDDEN = (".", "~$")
 UNFINISHED = (
@@ -49,7 +50,7 @@ class File:
 
     def _bytes(self) -> bytes:
         if not stat.S_ISREG(self.path.stat().st_mode):
-            raise Unreadable("it is not a regular file")
+            raise Unreadable(N_("it is not a regular file"))
         with self.path.open("rb") as file:
             return file.read(MAX_COLLECTION_BYTES + 1)
 
@@ -66,7 +67,7 @@ def walk(folder: Path) -> Iterator[File | Failure]:
 def cause_of_refusal(error: OSError | Unreadable) -> str:
     """Without the path that an OSError would add."""
     if isinstance(error, OSError):
-        return (error.strerror or "it cannot be opened").lower()
+        return (error.strerror or N_("it cannot be opened")).lower()
     return str(error)
 
 

@@ -15,6 +15,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import Failure
 from bot.sources.reading import read_file
 from bot.sources.threads import in_thread
+from bot.text.i18n import N_
 from storage.database import Database
 from storage.stores import sources, users
 from storage.transaction import Transaction
@@ -162,4 +163,4 @@ def _look(inbox: Inbox) -> list[File]:
 
 def _finish(tx: Transaction, user_id: int, file: File, failures: list[Failure]) -> None:
     if sources.note_drop(tx, user_id, file.name, file.stamp):
-        report_failures(tx, user_id, "your inbox folder", failures)
+        report_failures(tx, user_id, N_("your inbox folder"), failures)

@@ -10,10 +10,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.memory import indexing
 from bot.memory.ingest import lookup
 from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
+from bot.text.i18n import _
 from bot.text.markdown import escape, excerpt, shorten, unescape
 from bot.text.phrase import ERASED
 from storage.snapshot import all_of
@@ -43,7 +45,7 @@ def erase_copies(tx: Transaction, user_id: int, doomed: Sequence[tuple[StoredIte
     eraser.erase_ticks()
     eraser.erase_history()
     eraser.erase_outbox()
-    erased = {item.source_id for item, _ in doomed}
+    erased = {item.source_id for item, _name in doomed}
     if all(source.source_id in erased for source in sources.of_user(tx, user_id)):
         for source_id in erased:  # Otherwise another source may rely on the addresses.
             own_addresses.remove_of_source(tx, user_id, source_id)
@@ -56,18 +58,18 @@ class _Eraser:
         self, tx: Transaction, user_id: int, doomed: Sequence[tuple[StoredItem, str]]
     ) -> None:
         self._tx, self._user_id = tx, user_id
-        self._ids = {item.id for item, _ in doomed}
-        self._refs = {item.ref for item, _ in doomed}
+        self._ids = {item.id for item, _name in doomed}
+        self._refs = {item.ref for item, _name in doomed}
         self._names = {item.source_id: name for item, name in doomed}
         self._sources = {f"{item.source_kind} ({name})" for item, name in doomed}
         self._origins = {_origin(item, name) for item, name in doomed}
-        titles = [(item.id, item.title) for item, _ in doomed if item.source_kind == "calendar"]
+        titles = [(item.id, item.title) for item, _name in doomed if item.source_kind == "calendar"]
         titles += erasure.event_titles(tx, user_id)
         self._titles = {shorten(title, 200) for item_id, title in titles if item_id in self._ids}
         self._shown: list[str] = []
         self._spared: set[str] = set()
         self._marks = {
-            json.dumps({"source_id": i.source_id}, ensure_ascii=False)[1:-1] for i, _ in doomed
+            json.dumps({"source_id": i.source_id}, ensure_ascii=False)[1:-1] for i, _name in doomed
         }
         """Texts that only a copy would hold, such as a search result's source."""
 
@@ -90,11 +92,9 @@ class _Eraser:
                 self._marks |= {f"Preview {action.id} about ", f"Preview {action.id}:"}
                 outbox.withdraw(self._tx, self._user_id, action.command("approve"))
                 if erasure.withdraw_action(self._tx, action):
-                    post(
-                        self._tx,
-                        self._user_id,
-                        "I cancelled an action on a mail or event that was erased.",
-                    )
+                    with speaking_to(self._tx, self._user_id):
+                        text = _("I cancelled an action on a mail or event that was erased.")
+                    post(self._tx, self._user_id, text)
                 action.summary, action.outcome = ERASED, ERASED
 
     def _went_through_source(self, action: Action) -> bool:
@@ -123,7 +123,7 @@ class _Eraser:
             tick.actions = kept
             if tick.reason and (may_cite or may_have_read):
                 tick.reason = ERASED
-        for note, _ in items.of_source(self._tx, self._user_id, "notes") if notes else ():
+        for note, _name in items.of_source(self._tx, self._user_id, "notes") if notes else ():
             if note.source_kind == "heartbeat" and items.text_of(self._tx, note) in notes:
                 items.remove(self._tx, note)
 

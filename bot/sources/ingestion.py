@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.memory.ingest import Remembered
 from bot.memory.item import Item
@@ -15,6 +16,8 @@ from bot.sources.readers.base import Failure, one_line
 from bot.sources.readers.calendar import CalendarItem
 from bot.sources.recurrence import Expansion, expand
 from bot.sources.unreadable import Unreadable
+from bot.text.deferred import translated
+from bot.text.i18n import _, ngettext
 from storage.database import Database
 from storage.stores import own_addresses
 from storage.stores.mails import EMAIL
@@ -34,7 +37,7 @@ class Ingestion:
 
     db: Database
     user: User
-    check: Callable[[Transaction], object] = lambda _: None
+    check: Callable[[Transaction], object] = lambda _tx: None
     """Starts each write, and raises if the items are no longer wanted."""
 
     source_id: int | None = None
@@ -124,10 +127,15 @@ def report_failures(tx: Transaction, user_id: int, place: str, failures: Sequenc
     if not failures:
         return
     # Names and causes quote outside text, which must not turn into links or formatting.
-    lines = [f"- `{_inert(one.name)}`: `{_inert(one.cause)}`" for one in failures[:FAILURES_SHOWN]]
-    if len(failures) > FAILURES_SHOWN:
-        lines.append(f"- and {len(failures) - FAILURES_SHOWN:,} more")
-    post(tx, user_id, "\n".join([f"I could not read this in {place}:", "", *lines]))
+    with speaking_to(tx, user_id):
+        lines = [
+            f"- `{_inert(one.name)}`: `{_inert(translated(one.cause))}`"
+            for one in failures[:FAILURES_SHOWN]
+        ]
+        if (left := len(failures) - FAILURES_SHOWN) > 0:
+            lines.append("- " + ngettext("and {count:,} more", "and {count:,} more", left))
+        heading = _("I could not read this in {place}:", place=translated(place))
+    post(tx, user_id, "\n".join([heading, "", *lines]))
 
 
 def _inert(text: str) -> str:

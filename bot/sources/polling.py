@@ -29,6 +29,7 @@ from bot.sources.readers.base import one_line
 from bot.sources.sealed import StoredSettings
 from bot.sources.vault import Vault
 from bot.sources.writing.connection import Connection
+from bot.text.i18n import N_
 from channels.background import cancel
 from storage.database import Database
 from storage.locks import Locks
@@ -170,9 +171,12 @@ class Poller:
         except SourceRemoved:
             return
         except SourceError as error:
-            problem = one_line(error)[:300] or "It failed without saying why."
+            problem = one_line(error)[:300] or N_("It failed without saying why.")
         except Exception as error:
-            problem = f"Its items could not be stored ({type(error).__name__}): run tidings doctor."
+            problem = N_(
+                "Its items could not be stored ({error}): run tidings doctor.",
+                error=type(error).__name__,
+            )
         await self.db.write(source.user_id, _record, source.id, problem, trouble, every)
 
     async def connect(self, source: Source) -> Connection:

@@ -10,6 +10,7 @@ from bot.sources.disk import File
 from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import MAX_COLLECTION_BYTES, Failure, Origin, Reading, sorted_out
 from bot.sources.unreadable import TooHeavy, Unreadable
+from bot.text.i18n import N_
 
 MOST_FAILURES = 10_000
 MOST_COLLECTED = 100_000
@@ -36,7 +37,9 @@ async def collect(stream: Stream) -> tuple[list[Item], list[Failure]]:
             found.append(one)
             characters += sum(len(text) for text in vars(one).values() if isinstance(text, str))
             if len(found) > MOST_COLLECTED or characters > MAX_COLLECTION_BYTES:
-                raise TooHeavy(f"it has more than {MOST_COLLECTED:,} items, or 100 MB of text")
+                raise TooHeavy(
+                    N_("it has more than {most:,} items, or 100 MB of text", most=MOST_COLLECTED)
+                )
     return sorted_out(iter(found))
 
 
@@ -50,7 +53,9 @@ async def _read(
             async for found in stream:
                 failures += isinstance(found, Failure)
                 if failures > MOST_FAILURES:
-                    raise Unreadable(f"after {MOST_FAILURES:,} bad parts, the rest was not read")
+                    raise Unreadable(
+                        N_("after {most:,} bad parts, the rest was not read", most=MOST_FAILURES)
+                    )
                 yield found
     except Unreadable as error:
         yield Failure(name, str(error))

@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from bot.sources.digest import digest
 from bot.sources.isolation.parts import limited
 from bot.sources.unreadable import TooHeavy
+from bot.text.i18n import N_
 from storage.stores.events import DECLINED
 
 AHEAD = timedelta(days=60)
@@ -154,7 +155,9 @@ def occurrences_in(
     found = (_occurrence(event, zone, mine) for event in within if _is_on(event))
     occurrences = sorted({one.key: one for one in found}.values(), key=attrgetter("starts_at"))
     if len(occurrences) > MOST_OCCURRENCES:
-        raise TooHeavy(f"it occurs more than {MOST_OCCURRENCES:,} times in two months")
+        raise TooHeavy(
+            N_("it occurs more than {most:,} times in two months", most=MOST_OCCURRENCES)
+        )
     return occurrences
 
 

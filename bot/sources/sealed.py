@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.sources.contract import SourceError
 from bot.sources.vault import Vault
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape
 from storage.database import Database
 from storage.locks import Locks
@@ -38,14 +40,15 @@ class StoredSettings:
             source = self._current(tx)
             source.sealed_settings = sealed
             if ask_to_sign_in:
-                post(tx, source.user_id, _how_to_sign_in(tx, source))
+                with speaking_to(tx, source.user_id):
+                    post(tx, source.user_id, _how_to_sign_in(tx, source))
 
         await self.db.write(self.source.user_id, write)
 
     def _current(self, tx: Transaction) -> Source:
         if source := sources.get(tx, self.source.id):
             return source
-        raise SourceError("The source has been removed.")
+        raise SourceError(N_("The source has been removed."))
 
 
 @dataclass
@@ -66,8 +69,10 @@ def _how_to_sign_in(tx: Transaction, source: Source) -> str:
     user = users.get(tx, source.user_id)
     words = ["tidings", "sources", "add", source.kind, "--name", source.name]
     command = shlex.join(words if user.is_owner else [*words, "--user", user.name])
-    return (
-        f"I can no longer read “{escape(source.name)}”: its sign-in has expired or was revoked. "
-        f"To sign in again, run `{command}`, or open the dashboard and press “Sign in again” "
-        "under Sources. Nothing is lost: I will then catch up on what came meanwhile."
+    return _(
+        "I can no longer read “{name}”: its sign-in has expired or was revoked. To sign in again, "
+        "run `{command}`, or open the dashboard and press “Sign in again” under Sources. Nothing "
+        "is lost: I will then catch up on what came meanwhile.",
+        name=escape(source.name),
+        command=command,
     )

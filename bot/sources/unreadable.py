@@ -1,5 +1,7 @@
 """Why a file, or a part of one, was not read."""
 
+from bot.text.i18n import N_
+
 
 class Unreadable(ValueError):
     """The message names the cause, and reads well after a file's name."""
@@ -15,4 +17,4 @@ def cause_of(error: Exception) -> str:
         raise error  # No fault of this part: it ends the child process, whose parent explains.
     if isinstance(error, Unreadable):
         return str(error)
-    return f"it is damaged, or not what its name says ({type(error).__name__})"
+    return N_("it is damaged, or not what its name says ({error})", error=type(error).__name__)

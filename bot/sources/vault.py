@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.sources.contract import SourceError
+from bot.text.i18n import N_
 
 
 class Vault:
@@ -29,7 +30,10 @@ class Vault:
             return dict(json.loads(Fernet(self._key_file.read_bytes()).decrypt(sealed)))
         except (OSError, ValueError, InvalidToken):
             raise SourceError(
-                "Its settings cannot be decrypted: restore the key file, or add the source again."
+                N_(
+                    "Its settings cannot be decrypted: restore the key file, or add the source "
+                    "again."
+                )
             ) from None
 
     def _keep_key(self, key: bytes) -> None:

@@ -1,10 +1,12 @@
-"""Mail and events in words for a model, in the user's time zone."""
+"""Mail and events in words, for a model. Chat shares the times, so those are translated."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.sources.mail.threads import Message
+from bot.text import dates
+from bot.text.i18n import _
 from bot.text.markdown import shorten
 from storage.stores.events import Event
 from storage.stores.mails import GONE
@@ -24,17 +26,21 @@ ANSWERS = {
 
 
 def moment(at: datetime, zone: ZoneInfo) -> str:
-    return f"{at.astimezone(zone):%a %Y-%m-%d %H:%M}"
+    local = at.astimezone(zone)
+    return f"{dates.in_figures(local)} {local:%H:%M}"
 
 
 def span(start: datetime, end: datetime, zone: ZoneInfo, *, all_day: bool = False) -> str:
     start, end = start.astimezone(zone), end.astimezone(zone)
     if all_day:
         last = end - timedelta(days=1)
-        until = f" to {last:%a %Y-%m-%d}" if last.date() > start.date() else ""
-        return f"{start:%a %Y-%m-%d}{until}, all day"
+        days = dates.in_figures(start)
+        if last.date() > start.date():
+            days = _("{start} to {end}", start=days, end=dates.in_figures(last))
+        return _("{days}, all day", days=days)
     until = f"{end:%H:%M}" if end.date() == start.date() else moment(end, zone)
-    return moment(start, zone) + (f" to {until}" if end > start else "")
+    begins = moment(start, zone)
+    return _("{start} to {end}", start=begins, end=until) if end > start else begins
 
 
 def when(event: Event, zone: ZoneInfo) -> str:

@@ -3,6 +3,8 @@
 import json
 import re
 
+from bot.text.i18n import N_
+
 LEAST_CONFIDENCE = 0.04
 """Below this, chardet cannot tell the Latin code pages apart, and often reads a £ as an Ł."""
 
@@ -28,9 +30,11 @@ def decode(data: bytes, *, legacy: bool = False) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise NotText(f"it is not valid {error.encoding.upper()} text: save it as UTF-8") from None
+        raise NotText(
+            N_("it is not valid {encoding} text: save it as UTF-8", encoding=error.encoding.upper())
+        ) from None
     if "\0" in text:
-        raise NotText("it holds NUL bytes, so it is not text")
+        raise NotText(N_("it holds NUL bytes, so it is not text"))
     return re.sub(r"\r\n?", "\n", text)
 
 

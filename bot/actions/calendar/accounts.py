@@ -8,6 +8,7 @@ from bot.actions.context import ActionContext, writable_source_of
 from bot.sources.writing.calendars.account import writer_for
 from bot.sources.writing.calendars.protocol import CalendarWriter, Entry, certainly_not_done
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 from storage.stores import own_addresses
 from storage.stores.memory import items
 from storage.stores.sources import Source
@@ -40,7 +41,9 @@ async def event_of(context: ActionContext, item_id: int, scope: Scope) -> tuple[
     with certainly_not_done():
         entry = await (await writer(context, source.id)).find(item.ref, day)
     if entry is None:
-        raise NotDone(f"I cannot find that event in its calendar{f' on {day}' if day else ''}.")
+        if day:
+            raise NotDone(N_("I cannot find that event in its calendar on {day}.", day=day))
+        raise NotDone(N_("I cannot find that event in its calendar."))
     if entry.is_series and scope is None:
         raise NotDone(WHICH)
     return source, entry
@@ -53,4 +56,4 @@ async def place_for(context: ActionContext, new: Entry, name: str) -> tuple[Sour
     for source in named or sources:
         if placed := await (await writer(context, source.id)).place(new, "" if named else name):
             return source, placed
-    raise NotDone("There is no such calendar that I may write to.")
+    raise NotDone(N_("There is no such calendar that I may write to."))

@@ -20,26 +20,28 @@ from bot.sources.writing.calendars.protocol import (
     certainly_not_done,
 )
 from bot.sources.writing.connection import Attempt, NotDone, Outdated
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from storage.stores import mails
 from storage.stores.sources import Source
 from storage.stores.users import User
 
 ANSWERS: dict[str, Answer] = {"yes": "ACCEPTED", "no": "DECLINED", "maybe": "TENTATIVE"}
-WORDS = {"ACCEPTED": "Accepted", "DECLINED": "Declined", "TENTATIVE": "Tentative"}
+WORDS = {"ACCEPTED": N_("Accepted"), "DECLINED": N_("Declined"), "TENTATIVE": N_("Tentative")}
 
 Step = Literal["answer", "keep", "remove", "none"]
 """The calendar's copy gets the answer, is replaced by the mail's, goes, or stays as it is."""
 
-NO_WAY = (
+NO_WAY = N_(
     "I cannot tell the organiser: this calendar sends no replies, and no mail account may send. "
     "Allow one to write, with an SMTP server, or answer in your calendar app."
 )
 
 
 class AnswerEvent(EventPlan):
-    verb: ClassVar = "Send"
-    heading: ClassVar = "Answer an invitation"
-    done: ClassVar = "Your calendar has your answer to"
+    verb: ClassVar = N_("Send")
+    heading: ClassVar = N_("Answer an invitation, not yet done")
+    done: ClassVar = N_("Your calendar has your answer to {event}.")
 
     answer: Answer
     step: Step
@@ -49,7 +51,7 @@ class AnswerEvent(EventPlan):
     day: date | None = None
 
     def summary(self, user: User) -> str:
-        return f"Answer “{WORDS[self.answer]}” to {self.what}"
+        return _("Answer “{answer}” to {event}", answer=_(WORDS[self.answer]), event=self.what)
 
     def revises(self, earlier: Plan, is_sibling: bool) -> bool:
         """Also the mail of an earlier answer that failed, which would contradict this one."""
@@ -60,8 +62,15 @@ class AnswerEvent(EventPlan):
         return super().revises(earlier, is_sibling)
 
     def more_fields(self) -> dict[str, str]:
-        effects = {"keep": "gets this version", "remove": "loses it", "none": "stays as it is"}
-        return {"Your answer": WORDS[self.answer], "Your calendar": effects.get(self.step, "")}
+        effects = {
+            "keep": _("gets this version"),
+            "remove": _("loses it"),
+            "none": _("stays as it is"),
+        }
+        return {
+            _("Your answer"): _(WORDS[self.answer]),
+            _("Your calendar"): effects.get(self.step, ""),
+        }
 
     async def write(self, context: ActionContext, calendar: CalendarWriter, entry: Entry) -> None:
         if self.step == "answer":
@@ -103,7 +112,12 @@ class AnswerEvent(EventPlan):
             if self.step == "answer":
                 raise
             # The copy is only a courtesy, and the organiser still waits for the answer.
-            return Outcome(f"I could not change your calendar. {refusal} The mail comes next.")
+            return Outcome(
+                _(
+                    "I could not change your calendar. {cause} The mail comes next.",
+                    cause=translated(refusal),
+                )
+            )
 
     async def check(self, context: ActionContext) -> Outcome | None:
         if self.step == "none":
@@ -154,16 +168,16 @@ class AnswerInvitation(Request):
         rules = invitation.rules if invitation else await times.rules_of(context, item_id)
         spans = await times.coming(context, asked, rules)
         if not (spans or asked.is_series):
-            raise NotDone("That event is over.")
+            raise NotDone(N_("That event is over."))
         organizer = asked.details.organizer
-        when = times.in_words(spans[0] if spans else asked.details.times, context.user.zone)
+        span, zone = spans[0] if spans else asked.details.times, context.user.zone
         replies = []
         if not (step == "answer" and entry.server_tells):
             received_by = [invitation.mail.account.source] if invitation else []
             if not (sender := await notices.sender_for(context, asked.attendee, *received_by)):
                 raise NotDone(NO_WAY)
             own = asked.model_copy(update={"attendee": sender.address, "answer": self.answer})
-            reply = sender.notice("REPLY", own, [organizer], WORDS[self.answer], when, source)
+            reply = sender.notice("REPLY", own, [organizer], WORDS[self.answer], span, zone, source)
             replies = [reply.model_copy(update={"item_id": item_id})]
             source = source if step != "none" or entry.etag else sender.source
         return AnswerEvent(
@@ -172,7 +186,7 @@ class AnswerInvitation(Request):
             account=source.name,
             entry=entry,
             after=asked.details,
-            when=when,
+            when=times.in_words(span, zone),
             concerned=[organizer],
             notices=replies,
             clashes=[] if self.answer == "DECLINED" else await times.clashes(context, entry, spans),
@@ -208,23 +222,29 @@ class AnswerInvitation(Request):
 
     def _check(self, asked: Entry, *, is_in_calendar: bool) -> None:
         if asked.is_own:
-            raise NotDone("It names no organiser but you, so there is nobody to answer.")
+            raise NotDone(N_("It names no organiser but you, so there is nobody to answer."))
         if is_in_calendar and not asked.attendee:
-            raise NotDone("None of your addresses is invited to it: /addresses can add one.")
+            raise NotDone(N_("None of your addresses is invited to it: /addresses can add one."))
         if is_in_calendar and asked.server_tells and asked.answer == self.answer:
-            raise NotDone("Your calendar has that answer already, so I sent nothing.")
+            raise NotDone(N_("Your calendar has that answer already, so I sent nothing."))
 
     def _warnings(self, invitation: Invitation | None, asked: Entry, step: Step) -> list[str]:
         found, organizer = [], asked.details.organizer
         if invitation and invitation.sender != organizer:
             found.append(
-                f"The organiser differs from the sender: the mail is from {invitation.sender}, "
-                f"and your answer goes to {organizer}."
+                _(
+                    "The organiser differs from the sender: the mail is from {sender}, and your "
+                    "answer goes to {organiser}.",
+                    sender=invitation.sender,
+                    organiser=organizer,
+                )
             )
         if asked.is_series and asked.answer not in ("", "NEEDS-ACTION"):
-            found.append("It may replace the answers that you gave to single occurrences.")
+            found.append(_("It may replace the answers that you gave to single occurrences."))
         if step == "answer" and asked.answer == self.answer:
-            found.append("Your calendar has this answer already, so it may have been sent before.")
+            found.append(
+                _("Your calendar has this answer already, so it may have been sent before.")
+            )
         return found
 
 
@@ -236,14 +256,16 @@ async def _copy_of(context: ActionContext, calendar: CalendarWriter, asked: Entr
         if copy and copy.recurrence_id == asked.recurrence_id:
             return copy
     if await calendar.find(asked.uid, None):
-        raise NotDone("Your calendar has that occurrence on another day, or not at all.")
+        raise NotDone(N_("Your calendar has that occurrence on another day, or not at all."))
     return None
 
 
 def _is_current(copy: Entry, asked: Entry) -> bool:
     """False if the mail has a later version. Raises if it has an earlier one, or a forged one."""
     if copy.details.organizer != asked.details.organizer:
-        raise NotDone("Your calendar has that event with another organiser, so it may be forged.")
+        raise NotDone(
+            N_("Your calendar has that event with another organiser, so it may be forged.")
+        )
     if copy.sequence is None:  # Microsoft keeps its copy up to date, but shows no version.
         is_outdated = copy.details.times != asked.details.times
     else:

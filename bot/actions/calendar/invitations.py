@@ -20,12 +20,13 @@ from bot.sources.writing.calendars import ical_reading
 from bot.sources.writing.calendars.protocol import Entry, WasCancelled, certainly_not_done
 from bot.sources.writing.connection import NotDone, Outdated
 from bot.text.addresses import address_of
+from bot.text.i18n import N_
 from storage.stores import events, mails, own_addresses, sources
 from storage.stores.mails import GONE
 from storage.stores.memory import items
 from storage.transaction import Transaction
 
-OUTDATED = "That invitation is out of date: its organiser has changed the meeting since."
+OUTDATED = N_("That invitation is out of date: its organiser has changed the meeting since.")
 MOST_REVISIONS = 10
 HEADING = re.compile(r"^(Invitation|Cancellation)$", re.MULTILINE)
 """How the text of a mail introduces its calendar part."""
@@ -46,12 +47,12 @@ async def fetch(context: ActionContext, item_id: int, day: date | None) -> Invit
     """With a day, the invitation to that occurrence of a series."""
     db, user, mail = context.db, context.user, await original.fetch(context, item_id)
     if not (data := mail.headers.invitation):
-        raise NotDone("That mail holds no invitation, or only the cancellation of one.")
+        raise NotDone(N_("That mail holds no invitation, or only the cancellation of one."))
     own, parser = await db.read(own_addresses.of_user, user.id), mail.account.poll.parser
     with certainly_not_done():
         entry, rules = await parser.run(_read, data, user.zone, own, day, size=len(data))
     if entry is None:
-        raise NotDone(f"It has no occurrence on {day}.") if day else WasCancelled
+        raise NotDone(N_("It has no occurrence on {day}.", day=day)) if day else WasCancelled
     if not entry.recurrence_id and await db.read(_known_sequence, user.id, entry.uid) > (
         entry.sequence or 0
     ):

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from bot.actions import abilities
-from bot.actions.calendar import accounts
+from bot.actions.calendar import accounts, times
 from bot.actions.context import ActionContext
 from bot.actions.mail.message import Letter, Person, new_message_id, people, text_part
 from bot.actions.mail.replying import MOST_RECIPIENTS, signed_as
@@ -17,6 +18,7 @@ from bot.sources.writing.calendars.protocol import Entry
 from bot.sources.writing.connection import NotDone, Outdated
 from bot.sources.writing.mail_account import MailAccount
 from bot.text.addresses import address_of
+from bot.text.i18n import ENGLISH, N_, speaking
 from storage.stores import own_addresses
 from storage.stores.mails import EMAIL
 from storage.stores.sources import Source
@@ -56,7 +58,7 @@ class SendNotice(SendMail):
             return await parser.run(ical.notice, entry, now, "CANCEL", self.letter.recipients, "")
         current = await (await accounts.writer(context, self.calendar_id)).read(entry)
         if current is None or not current.details.is_like(entry.details):
-            raise Outdated("The event has changed again, so this mail is out of date.")
+            raise Outdated(N_("The event has changed again, so this mail is out of date."))
         return await parser.run(ical.request, current, context.user.zone, now)
 
 
@@ -69,13 +71,26 @@ class Sender:
     def address(self) -> str:
         return self.person.address
 
+    @speaking(ENGLISH)
     def notice(
-        self, method: Method, entry: Entry, to: list[str], heading: str, when: str, source: Source
+        self,
+        method: Method,
+        entry: Entry,
+        to: list[str],
+        heading: str,
+        span: times.Span,
+        zone: ZoneInfo,
+        source: Source,
     ) -> SendNotice:
-        """Its words are those of the preview."""
+        """It is in English, since nobody knows what language its recipients read."""
         if len(to) > MOST_RECIPIENTS:
-            raise NotDone(f"I mail at most {MOST_RECIPIENTS} people: please use your calendar app.")
-        details, sender = entry.details, self.person
+            raise NotDone(
+                N_(
+                    "I mail at most {most} people: please use your calendar app.",
+                    most=MOST_RECIPIENTS,
+                )
+            )
+        details, sender, when = entry.details, self.person, times.in_words(span, zone)
         subject = f"{heading}: {details.title[:200] or '(no title)'}"
         lines = [subject, when + (", and the rest of the series" if entry.is_series else "")]
         lines += [details.location, details.description] if method == "REQUEST" else []

@@ -15,18 +15,21 @@ from bot.actions.plan import NeverHappened, Outcome, Plan
 from bot.sources.contract import SourceError
 from bot.sources.writing.calendars.protocol import CalendarWriter, Changed, Details, Entry, Refused
 from bot.sources.writing.connection import Attempt
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores import actions
 from storage.stores.actions import State
 from storage.stores.users import User
 from storage.transaction import Transaction
 
-NO_WAY = "Nobody will be told: this calendar sends no mail, and no mail account may send."
+NO_WAY = N_("Nobody will be told: this calendar sends no mail, and no mail account may send.")
 
 
 class EventPlan(Plan):
     heading: ClassVar[str]
+    to_do: ClassVar[str]
     done: ClassVar[str]
+    """These three are marked with `N_`, and the last two have the placeholder `event`."""
 
     account: str
     entry: Entry
@@ -53,8 +56,10 @@ class EventPlan(Plan):
 
     @property
     def what(self) -> str:
-        series = "the series " if self.entry.is_series else ""
-        return f"{series}“{shorten(self.after.title, 80) or '(no title)'}”, {self.when}"
+        title = shorten(self.after.title, 80) or _("(no title)")
+        if self.entry.is_series:
+            return _("the series “{title}”, {when}", title=title, when=self.when)
+        return _("“{title}”, {when}", title=title, when=self.when)
 
     @property
     def told_by_server(self) -> list[str]:
@@ -71,31 +76,33 @@ class EventPlan(Plan):
         return frozenset({f"{self.entry.uid} {self.entry.recurrence_id}"})
 
     def summary(self, user: User) -> str:
-        return f"{self.verb} {self.what}"
+        return _(self.to_do, event=self.what)
 
     def preview(self, tx: Transaction, user: User) -> str:
         entry, old, new = self.entry, self.entry.details, self.after
-        scope = "this occurrence only" if entry.recurrence_id else ""
+        scope = _("this occurrence only") if entry.recurrence_id else ""
         head = {
-            "Account": self.account,
-            "Calendar": entry.calendar,
-            "Title": _with_old(new.title or "(no title)", old.title or "(no title)"),
-            "Was": self.was,
-            "When": self.when,
-            "Applies to": "the whole series" if entry.is_series else scope,
-            "Where": _with_old(new.location, old.location),
-            "Organiser": new.organizer if new.attendees or not entry.is_own else "",
-            "Attendees": ", ".join(new.attendees),
-            "No longer invited": ", ".join(a for a in old.attendees if a not in new.attendees),
+            _("Account"): self.account,
+            _("Calendar"): entry.calendar,
+            _("Title"): _with_old(new.title or _("(no title)"), old.title or _("(no title)")),
+            _("Was"): self.was,
+            _("When"): self.when,
+            _("Applies to"): _("the whole series") if entry.is_series else scope,
+            _("Where"): _with_old(new.location, old.location),
+            _("Organiser"): new.organizer if new.attendees or not entry.is_own else "",
+            _("Attendees"): ", ".join(new.attendees),
+            _("No longer invited"): ", ".join(a for a in old.attendees if a not in new.attendees),
             **self.more_fields(),
-            "Will be told": self._who_is_told(),
+            _("Will be told"): self._who_is_told(),
         }
-        warnings = [f"Clashes with {clash}." for clash in self.clashes] + self.warnings
-        warnings += [NO_WAY] if self.concerned and not self.reaches_others else []
+        warnings = [
+            _("Clashes with {event}.", event=clash) for clash in self.clashes
+        ] + self.warnings
+        warnings += [_(NO_WAY)] if self.concerned and not self.reaches_others else []
         has_text = new.description.strip() or old.description.strip()
         return "\n\n".join(
             [
-                previews.fields(f"{self.heading}, not yet done", head),
+                previews.fields(_(self.heading), head),
                 *([previews.body(new.description)] if has_text else []),
                 *previews.new_recipients(tx, user.id, self.concerned * self.reaches_others),
                 *map(previews.warning, warnings),
@@ -120,7 +127,7 @@ class EventPlan(Plan):
         except Changed:
             # A request that was delivered twice is refused the second time.
             if self._is_as_previewed(current := await calendar.read(self.entry)):
-                raise Refused("The calendar's server does not allow this change.") from None
+                raise Refused(N_("The calendar's server does not allow this change.")) from None
             if not self.shows_in(current):
                 raise
         with suppress(SourceError):
@@ -134,8 +141,8 @@ class EventPlan(Plan):
         return self.outcome(current) if self.shows_in(current) else None
 
     def doubt(self) -> str:
-        unsent = " I have sent no mail about it." if self.notices else ""
-        return f"The calendar's server did not confirm it: please look in your calendar.{unsent}"
+        words = _("The calendar's server did not confirm it: please look in your calendar.")
+        return f"{words} {_('I have sent no mail about it.')}" if self.notices else words
 
     async def tidy_up(self, context: ActionContext) -> None:
         try:
@@ -144,28 +151,41 @@ class EventPlan(Plan):
             if current is None or current.details.reads_like(self.after):
                 await remembering.take_in_quietly(context, self.source_id, self.entry, current)
         except SourceError as error:
-            raise SourceError(f"My agenda may show it only later. {error}") from None
+            raise SourceError(
+                N_("My agenda may show it only later. {cause}", cause=error)
+            ) from None
 
     def outcome(self, current: Entry | None) -> Outcome:
         failed = [one for one in self.told_by_server if current and one in current.unreached]
         remarks = {
-            "The calendar's server tells": [a for a in self.told_by_server if a not in failed],
-            "The calendar's server may not have reached": failed,
-            "Next I send the mail to": [a for one in self.notices for a in one.letter.recipients],
-            "Nobody has told": [] if self.reaches_others else self.concerned,
+            N_("The calendar's server tells {people}."): [
+                a for a in self.told_by_server if a not in failed
+            ],
+            N_("The calendar's server may not have reached {people}."): failed,
+            N_("Next I send the mail to {people}."): [
+                a for one in self.notices for a in one.letter.recipients
+            ],
+            N_("Nobody has told {people}."): [] if self.reaches_others else self.concerned,
         }
-        told = (f"{words} {', '.join(people)}." for words, people in remarks.items() if people)
-        return Outcome(" ".join([f"{self.done} {self.what}.", *told]))
+        told = (_(words, people=", ".join(people)) for words, people in remarks.items() if people)
+        return Outcome(" ".join([_(self.done, event=self.what), *told]))
 
     def _who_is_told(self) -> str:
         ways = [
-            f"{', '.join(one.letter.recipients)}, by the mail “{one.letter.subject}” from "
-            f"{one.letter.sender.address} ({one.account})"
+            _(
+                "{people}, by the mail “{subject}” from {sender} ({account})",
+                people=", ".join(one.letter.recipients),
+                subject=one.letter.subject,
+                sender=one.letter.sender.address,
+                account=one.account,
+            )
             for one in self.notices
         ]
         if self.told_by_server:
-            ways.append(f"{', '.join(self.told_by_server)}, by the calendar's server")
-        return "; ".join(ways) or "nobody"
+            ways.append(
+                _("{people}, by the calendar's server", people=", ".join(self.told_by_server))
+            )
+        return "; ".join(ways) or _("nobody")
 
     def _is_as_previewed(self, current: Entry | None) -> bool:
         if current is None:
@@ -179,9 +199,10 @@ class EventPlan(Plan):
 
 
 class CreateEvent(EventPlan):
-    verb: ClassVar = "Create"
-    heading: ClassVar = "New event"
-    done: ClassVar = "Created"
+    verb: ClassVar = N_("Create")
+    heading: ClassVar = N_("New event, not yet done")
+    to_do: ClassVar = N_("Create {event}")
+    done: ClassVar = N_("Created {event}.")
 
     def topics(self) -> frozenset[str]:
         return frozenset({f"title:{self.after.title.casefold()}", f"when:{self.when}"})
@@ -194,9 +215,10 @@ class CreateEvent(EventPlan):
 
 
 class UpdateEvent(EventPlan):
-    verb: ClassVar = "Change"
-    heading: ClassVar = "Change an event"
-    done: ClassVar = "Changed"
+    verb: ClassVar = N_("Change")
+    heading: ClassVar = N_("Change an event, not yet done")
+    to_do: ClassVar = N_("Change {event}")
+    done: ClassVar = N_("Changed {event}.")
 
     async def write(self, context: ActionContext, calendar: CalendarWriter, entry: Entry) -> None:
         await calendar.update(entry, self.after)
@@ -206,10 +228,11 @@ class UpdateEvent(EventPlan):
 
 
 class CancelEvent(EventPlan):
-    verb: ClassVar = "Call off"
-    heading: ClassVar = "Call off an event"
-    done: ClassVar = "Called off"
-    refusal: ClassVar = "Keep it"
+    verb: ClassVar = N_("Call off")
+    heading: ClassVar = N_("Call off an event, not yet done")
+    to_do: ClassVar = N_("Call off {event}")
+    done: ClassVar = N_("Called off {event}.")
+    refusal: ClassVar = N_("Keep it")
 
     async def write(self, context: ActionContext, calendar: CalendarWriter, entry: Entry) -> None:
         await calendar.cancel(entry)
@@ -222,4 +245,6 @@ class CancelEvent(EventPlan):
 
 
 def _with_old(new: str, old: str) -> str:
-    return new if new == old else f"{new or '(none)'} (was: {old or 'none'})"
+    if new == old:
+        return new
+    return _("{new} (was: {old})", new=new or _("(none)"), old=old or _("none"))

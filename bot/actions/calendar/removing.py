@@ -11,13 +11,15 @@ from bot.sources.writing.calendars import ical_reading
 from bot.sources.writing.calendars.protocol import Entry, certainly_not_done
 from bot.sources.writing.connection import NotDone
 from bot.text.addresses import address_of
+from bot.text.i18n import N_, _
 from storage.stores.sources import Source
 
 
 class RemoveEvent(CancelEvent):
-    verb: ClassVar = "Remove"
-    heading: ClassVar = "Remove a cancelled event"
-    done: ClassVar = "Removed"
+    verb: ClassVar = N_("Remove")
+    heading: ClassVar = N_("Remove a cancelled event, not yet done")
+    to_do: ClassVar = N_("Remove {event}")
+    done: ClassVar = N_("Removed {event}.")
 
 
 class FollowCancellation(Request):
@@ -26,7 +28,7 @@ class FollowCancellation(Request):
     async def prepare(self, context: ActionContext) -> RemoveEvent:
         mail, zone = await original.fetch(context, self.item_id or 0), context.user.zone
         if not (data := mail.headers.cancellation):
-            raise NotDone("That mail cancels no event.")
+            raise NotDone(N_("That mail cancels no event."))
         with certainly_not_done():
             off = await mail.account.poll.parser.run(
                 ical_reading.cancellation, data, zone, size=len(data)
@@ -34,12 +36,16 @@ class FollowCancellation(Request):
         source, copy = await _copy_of(context, off)
         organizer, sender = copy.details.organizer, address_of(mail.headers.author)
         if copy.is_own or organizer != off.organizer:
-            raise NotDone("Your calendar has it with another organiser, so the mail may be forged.")
+            raise NotDone(
+                N_("Your calendar has it with another organiser, so the mail may be forged.")
+            )
         if (copy.sequence or 0) > off.sequence:
-            raise NotDone("Your calendar has a later version than the one that was cancelled.")
+            raise NotDone(N_("Your calendar has a later version than the one that was cancelled."))
         if copy.server_tells and organizer not in copy.unreached:
-            raise NotDone("Its server would take that for a reply: please use your calendar app.")
-        warning = f"The mail is from {sender}, and not from the organiser."
+            raise NotDone(
+                N_("Its server would take that for a reply: please use your calendar app.")
+            )
+        warning = _("The mail is from {sender}, and not from the organiser.", sender=sender)
         return RemoveEvent(
             source_id=source.id,
             item_id=self.item_id,
@@ -62,4 +68,4 @@ async def _copy_of(context: ActionContext, off: ical_reading.Cancellation) -> tu
                 )
         if copy:
             return source, copy
-    raise NotDone("It is not in a calendar that I may change.")
+    raise NotDone(N_("It is not in a calendar that I may change."))

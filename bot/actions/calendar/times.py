@@ -12,6 +12,7 @@ from bot.sources.recurrence import expand, in_utc
 from bot.sources.writing.calendars.account import item_ids
 from bot.sources.writing.calendars.protocol import Details, Entry
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import ENGLISH, _, speaking
 from storage.stores import events
 
 Span = tuple[date, date]
@@ -39,7 +40,8 @@ def wanted_span(
         length = old.end - old.start if old and was_timed else USUAL_LENGTH
         last, is_past = last or in_utc(first) + length, in_utc(first) < now
     if is_past and not (old and old.start == first):
-        raise NotDone(f"That start is in the past: it is now {wording.moment(now, zone)}.")
+        with speaking(ENGLISH):  # Only a model asks for a new time.
+            raise NotDone(f"That start is in the past: it is now {wording.moment(now, zone)}.")
     if end and in_utc(last, zone) <= in_utc(first, zone):
         raise NotDone("The end must be after the start.")
     return first, last
@@ -83,7 +85,7 @@ async def clashes(context: ActionContext, entry: Entry, spans: Sequence[Span]) -
     times = [(in_utc(start, zone), in_utc(end, zone)) for start, end in spans]
     if not times:
         return []
-    whole = min(start for start, _ in times), max(end for _, end in times)
+    whole = min(start for start, _end in times), max(end for _start, end in times)
     agenda = await availability.agenda(context.db, context.user, *whole)
     found = [
         wording.named(event, zone)
@@ -92,7 +94,7 @@ async def clashes(context: ActionContext, entry: Entry, spans: Sequence[Span]) -
         and not event.key.startswith(itself)
         and any(event.starts_at < end and start < event.ends_at for start, end in times)
     ]
-    return found + ["perhaps a series whose dates I could not work out"] * bool(agenda.missing)
+    return found + [_("perhaps a series whose dates I could not work out")] * bool(agenda.missing)
 
 
 def _parsed(written: str, zone: ZoneInfo) -> date | None:

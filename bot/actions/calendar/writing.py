@@ -16,6 +16,7 @@ from bot.sources.readers.base import one_line, tidy
 from bot.sources.writing.calendars.protocol import Details, Entry
 from bot.sources.writing.connection import NotDone
 from bot.text.addresses import address_of
+from bot.text.i18n import N_, _
 from storage.stores import own_addresses
 from storage.stores.sources import Source
 
@@ -32,13 +33,15 @@ ONLY_THE_HOUR = (
     "Of a whole series I can change only the time of day: give the new start on a day on which it "
     "occurs. For other days, the user needs their calendar app."
 )
-EXCEPTIONS = "Occurrences that were moved or cancelled singly may be reset by the server."
+EXCEPTIONS = N_("Occurrences that were moved or cancelled singly may be reset by the server.")
 NOT_UNIFORM = (
     "Single occurrences of this series have their own guests or text, so one preview cannot show "
     "who would be told what. Take one occurrence at a time, or use the calendar app."
 )
-SINGLE_GUESTS = "Guests of single occurrences may be told too, and new guests may see their text."
-OTHERS = "The server may also send the new list of attendees to the others."
+SINGLE_GUESTS = N_(
+    "Guests of single occurrences may be told too, and new guests may see their text."
+)
+OTHERS = N_("The server may also send the new list of attendees to the others.")
 
 
 class WriteEvent(Request):
@@ -87,15 +90,18 @@ class WriteEvent(Request):
             ]
             known = entry.model_copy(update={"details": after})
             mails = [
-                sender.notice(m, known, to, head, words, source) for m, head, to in groups if to
+                sender.notice(m, known, to, head, when, zone, source)
+                for m, head, to in groups
+                if to
             ]
         is_moved = after.times != before.times
         unreached = ", ".join(one for one in dropped if one in entry.unreached)
         warnings = {
-            f"The server may not reach {unreached}.": entry.server_tells and bool(unreached),
-            EXCEPTIONS: entry.is_series and is_moved and source.kind != "caldav",
-            SINGLE_GUESTS: entry.is_series and source.kind != "caldav",
-            OTHERS: entry.server_tells and bool({*after.attendees} - {*invited, *dropped, *own}),
+            _("The server may not reach {people}.", people=unreached): entry.server_tells
+            and bool(unreached),
+            _(EXCEPTIONS): entry.is_series and is_moved and source.kind != "caldav",
+            _(SINGLE_GUESTS): entry.is_series and source.kind != "caldav",
+            _(OTHERS): entry.server_tells and bool({*after.attendees} - {*invited, *dropped, *own}),
         }
         takes_time = is_moved or self.action == "create"
         return PLANS[self.action](

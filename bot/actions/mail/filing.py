@@ -12,7 +12,9 @@ from bot.sources.threads import in_thread
 from bot.sources.writing.connection import Attempt, NotDone
 from bot.sources.writing.mail_account import MailAccount
 from bot.sources.writing.mailbox import ARCHIVE, Found, WritableMailbox
-from bot.text.markdown import plural, shorten
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _, ngettext
+from bot.text.markdown import shorten
 from storage.stores.memory.items import StoredItem
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -30,7 +32,7 @@ class Filing(BaseModel, frozen=True):
 
 
 class FileMail(Plan):
-    verb: ClassVar = "Do it"
+    verb: ClassVar = N_("Do it")
 
     filings: list[Filing]
     undoes: bool = False
@@ -46,7 +48,7 @@ class FileMail(Plan):
     ) -> "FileMail":
         source_id, *others = {writable_source_of(tx, user, mail.id).id for mail in mails}
         if others:
-            raise NotDone("Those mails are in several accounts: take one account at a time.")
+            raise NotDone(N_("Those mails are in several accounts: take one account at a time."))
         filings = [
             Filing(item_id=mail.id, about=_about(mail), folder=folder, seen=seen) for mail in mails
         ]
@@ -68,13 +70,14 @@ class FileMail(Plan):
 
     def preview(self, tx: Transaction, user: User) -> str:
         listing = (f"- {previews.text(one.about)}" for one in self.filings if len(self.filings) > 1)
-        return "\n".join([f"{previews.text(self.summary(user))}?", *listing])
+        question = _("{action}?", action=previews.text(self.summary(user)))
+        return "\n".join([question, *listing])
 
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         async with MailAccount(await context.connect(self.source_id)).mailbox() as mailbox:
             pending = await self._pending(context, mailbox)
             if not pending:
-                return Outcome("There was nothing to change.")
+                return Outcome(_("There was nothing to change."))
             await attempt()
             undoing = []
             for filing, found, target in pending:
@@ -83,19 +86,24 @@ class FileMail(Plan):
                 except NotDone as error:
                     if not undoing:
                         raise
-                    text = f"I got through {len(undoing)} of {len(pending)}. {error}"
+                    text = _(
+                        "I got through {done} of {total}. {cause}",
+                        done=len(undoing),
+                        total=len(pending),
+                        cause=translated(error),
+                    )
                     return Outcome(text, self._undo(undoing))
-        return Outcome(f"{self._words(done=True)}.", self._undo(undoing))
+        return Outcome(_("{outcome}.", outcome=self._words(done=True)), self._undo(undoing))
 
     async def check(self, context: ActionContext) -> Outcome | None:
         async with MailAccount(await context.connect(self.source_id)).mailbox() as mailbox:
             pending = await self._pending(context, mailbox)
         if len(pending) == len(self.filings):
             raise NeverHappened
-        return None if pending else Outcome(f"{self._words(done=True)}.")
+        return None if pending else Outcome(_("{outcome}.", outcome=self._words(done=True)))
 
     def doubt(self) -> str:
-        return "It was interrupted, perhaps halfway."
+        return _("It was interrupted, perhaps halfway.")
 
     async def _pending(
         self, context: ActionContext, mailbox: WritableMailbox
@@ -117,13 +125,32 @@ class FileMail(Plan):
 
     def _words(self, *, done: bool) -> str:
         first = self.filings[0]
-        what = plural(len(self.filings), "mail") if len(self.filings) > 1 else first.about
+        mails, folder = first.about, shorten(first.folder, 80)
+        if len(self.filings) > 1:
+            mails = ngettext("{count} mail", "{count} mails", len(self.filings))
+        if not first.folder and first.seen:
+            return (
+                _("Marked {mails} as read", mails=mails)
+                if done
+                else _("Mark {mails} as read", mails=mails)
+            )
         if not first.folder:
-            return f"{'Marked' if done else 'Mark'} {what} as {'read' if first.seen else 'unread'}"
-        if first.folder == ARCHIVE and not self.undoes:
-            return f"{'Archived' if done else 'Archive'} {what}"
-        where = "back" if self.undoes else f"to “{shorten(first.folder, 80)}”"
-        return f"{'Moved' if done else 'Move'} {what} {where}"
+            return (
+                _("Marked {mails} as unread", mails=mails)
+                if done
+                else _("Mark {mails} as unread", mails=mails)
+            )
+        if self.undoes:
+            return (
+                _("Moved {mails} back", mails=mails)
+                if done
+                else _("Move {mails} back", mails=mails)
+            )
+        if first.folder == ARCHIVE:
+            return _("Archived {mails}", mails=mails) if done else _("Archive {mails}", mails=mails)
+        if done:
+            return _("Moved {mails} to “{folder}”", mails=mails, folder=folder)
+        return _("Move {mails} to “{folder}”", mails=mails, folder=folder)
 
 
 def _apply(mailbox: WritableMailbox, filing: Filing, found: Found, target: str) -> Filing:
@@ -137,4 +164,8 @@ def _apply(mailbox: WritableMailbox, filing: Filing, found: Found, target: str) 
 
 
 def _about(mail: StoredItem) -> str:
-    return f"“{shorten(mail.title, 80)}” from {shorten(mail.author, 80)}"
+    return _(
+        "“{subject}” from {sender}",
+        subject=shorten(mail.title, 80),
+        sender=shorten(mail.author, 80),
+    )

@@ -20,6 +20,7 @@ from pydantic import BaseModel
 
 from bot.sources.readers.base import one_line
 from bot.sources.writing.connection import NotDone, Outdated
+from bot.text.i18n import N_, _
 
 ADDRESS = re.compile(
     r"[\w!#$&'*+/=?^`{|}~-]+(\.[\w!#$&'*+/=?^`{|}~-]+)*@[\w-]+(\.[\w-]+)+", re.ASCII
@@ -38,13 +39,13 @@ class Person(BaseModel, frozen=True):
         """A domain in other letters becomes its `xn--` form, in which no look-alike can hide."""
         named = NAMED.fullmatch(written.strip())
         name, address = named.groups() if named else ("", written)
-        local, _, domain = address.strip().removeprefix("mailto:").rpartition("@")
+        local, _at, domain = address.strip().removeprefix("mailto:").rpartition("@")
         try:
             address = f"{local}@{domain.lower() if domain.isascii() else _in_ascii(domain)}"
         except UnicodeError:
             address = ""
         if not ADDRESS.fullmatch(address) or len(address) > 254 or "=?" in address:
-            raise NotDone("A recipient is not one whole mail address, such as ada@example.org.")
+            raise NotDone(N_("A recipient is not one whole mail address, such as ada@example.org."))
         name = one_line(name).strip("\"' ")[:80]
         # A name that looks like an address, or that a mail app would decode, could mislead.
         is_plain = name.isprintable() and not re.search(r"[@<>]|=\?", name)
@@ -73,8 +74,15 @@ class Attachment(BaseModel, frozen=True):
         return cls(name=one_line(name), size=len(data), sha256=sha256, path=path, holds=[*holds])
 
     def __str__(self) -> str:
-        inside = f", with {', '.join(self.holds)}" if self.holds else ""
-        return f"{self.path or self.name} ({max(1, round(self.size / 1024)):,} KB{inside})"
+        name, size = self.path or self.name, max(1, round(self.size / 1024))
+        if self.holds:
+            return _(
+                "{name} ({size:,} KB, with {files})",
+                name=name,
+                size=size,
+                files=", ".join(self.holds),
+            )
+        return _("{name} ({size:,} KB)", name=name, size=size)
 
 
 class Letter(BaseModel, frozen=True):
@@ -162,7 +170,9 @@ def attached_part(attachment: Attachment, data: bytes) -> Message:
     from email import encoders, message_from_bytes
 
     if hashlib.sha256(data).hexdigest() != attachment.sha256:
-        raise Outdated(f"{attachment.name} has changed since the preview, so please ask again.")
+        raise Outdated(
+            N_("{name} has changed since the preview, so please ask again.", name=attachment.name)
+        )
     kind = mimetypes.guess_type(attachment.name)[0] or "application/octet-stream"
     if kind == "message/rfc822" and data.isascii() and not attachment.path:
         part = MIMENonMultipart("message", "rfc822")

@@ -11,11 +11,12 @@ from bot.sources.unreadable import Unreadable
 from bot.sources.writing.connection import NotDone
 from bot.sources.writing.mail_account import MailAccount
 from bot.sources.writing.mailbox import Found, Sought, WritableMailbox
+from bot.text.i18n import N_
 from storage.stores import mails
 from storage.stores.memory import items
 from storage.transaction import Transaction
 
-GONE = "I cannot find that mail on its server any more."
+GONE = N_("I cannot find that mail on its server any more.")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ async def fetch(context: ActionContext, item_id: int) -> Original:
     try:
         headers = await account.poll.parser.run(read_headers, data, size=len(data))
     except Unreadable as error:
-        raise NotDone(f"That mail cannot be read, as {error}.") from None
+        raise NotDone(N_("That mail cannot be read, as {cause}.", cause=error)) from None
     return Original(account, headers, data, is_whole=2 * len(data) > envelope.size)
 
 

@@ -20,6 +20,7 @@ from bot.actions.mail.message import (
 from bot.actions.mail.original import Original
 from bot.actions.mail.sending import SendMail, read_file
 from bot.actions.plan import Request
+from bot.delivery.audience import speaking_to
 from bot.sources import wording
 from bot.sources.mail.threads import sent_to
 from bot.sources.readers.base import MB, cleaned, one_line
@@ -28,6 +29,7 @@ from bot.sources.readers.mail_headers import Headers
 from bot.sources.writing.connection import NotDone
 from bot.sources.writing.mail_account import MailAccount
 from bot.text.addresses import address_of
+from bot.text.i18n import N_, _, ngettext
 from bot.text.markdown import shorten
 from storage.stores import mails, own_addresses
 from storage.stores.mails import EMAIL
@@ -104,7 +106,7 @@ class WriteMail(Request):
         copied = [*self.cc, *(one for one in others if address_of(one) not in {*own, ""})]
         cc = people(copied, leaving_out=[person.address for person in direct])
         if not direct or len(direct) + len(cc) > MOST_RECIPIENTS:
-            raise NotDone(f"A mail needs from 1 to {MOST_RECIPIENTS} recipients.")
+            raise NotDone(N_("A mail needs from 1 to {most} recipients.", most=MOST_RECIPIENTS))
         return direct, cc
 
     def _subject(self, earlier: Original | None) -> str:
@@ -141,7 +143,10 @@ class WriteMail(Request):
         is_cut = earlier and self.forwards and not earlier.is_whole
         if is_cut or sum(one.size for one in found) > LARGEST_ATTACHED:
             raise NotDone(
-                f"The attachments are too large: they may have {LARGEST_ATTACHED // MB} MB."
+                N_(
+                    "The attachments are too large: they may have {most} MB.",
+                    most=LARGEST_ATTACHED // MB,
+                )
             )
         return found
 
@@ -158,7 +163,8 @@ def _written_to(earlier: Original, own: frozenset[str]) -> str:
 def _described(tx: Transaction, user: User, item_id: int) -> str:
     if (item := items.get(tx, user.id, item_id)) is None:
         raise NotDone(original.GONE)
-    head = f"{item.author}, {wording.moment(item.timestamp, user.zone)}, “{item.title}”"
+    with speaking_to(tx, user.id):
+        head = f"{item.author}, {wording.moment(item.timestamp, user.zone)}, “{item.title}”"
     return f"{shorten(head, 400)}: {shorten(items.text_of(tx, item), 300)}"
 
 
@@ -166,7 +172,7 @@ def _account_for(tx: Transaction, user: User, name: str, first: Person) -> tuple
     """The account and address from which the user last wrote to this person, or else the first."""
     found = [one for one in abilities.accounts(tx, user.id, EMAIL) if name in ("", one.name)]
     if not found:
-        raise NotDone("There is no such mail account.")
+        raise NotDone(N_("There is no such mail account."))
     usable = [one for one in found if one.may_write] or [writable(tx, user, found[0].id)]
     for message in sent_to(tx, user.id, first.address, own_addresses.of_user(tx, user.id)):
         for source in usable:
@@ -181,7 +187,7 @@ def _sender(tx: Transaction, user_id: int, account: MailAccount, address: str) -
     used = (one for one in map(address_of, authors) if one in own)
     address = address or address_of(account.login) or next(used, "")
     if not address:
-        raise NotDone("I do not know this account's address: send one mail from it first.")
+        raise NotDone(N_("I do not know this account's address: send one mail from it first."))
     return signed_as(tx, user_id, account.source, address)
 
 
@@ -197,14 +203,25 @@ def _warnings(answered: Headers, letter: Letter, own: frozenset[str]) -> list[st
     found = []
     used = [one for one in answered.reply_to if address_of(one) in recipients]
     if elsewhere := _others(used, {author}):
-        found.append(f"Reply-To differs from the sender: {author} asks for replies to {elsewhere}.")
+        found.append(
+            _(
+                "Reply-To differs from the sender: {sender} asks for replies to {people}.",
+                sender=author,
+                people=elsewhere,
+            )
+        )
     elif author not in {*own, *recipients}:
-        found.append(f"It does not go to {author}, who wrote the mail.")
+        found.append(_("It does not go to {sender}, who wrote the mail.", sender=author))
     if left_out := _others([*answered.to, *answered.cc], {*own, *recipients}):
-        found.append(f"This is not a reply to all, so it leaves out {left_out}.")
+        found.append(_("This is not a reply to all, so it leaves out {people}.", people=left_out))
     return found
 
 
 def _others(named: Sequence[str], known: set[str]) -> str:
     others = [address for address in map(address_of, named) if address not in {*known, ""}]
-    return ", ".join(others[:5]) + (f" and {len(others) - 5} more" if len(others) > 5 else "")
+    shown = ", ".join(others[:5])
+    if (left := len(others) - 5) > 0:
+        return ngettext(
+            "{people} and {count} more", "{people} and {count} more", left, people=shown
+        )
+    return shown

@@ -17,6 +17,7 @@ from bot.sources.writing.connection import Attempt, NotDone, allow_command
 from bot.sources.writing.mail_account import MailAccount
 from bot.sources.writing.mailbox import Sought, WritableMailbox
 from bot.text.folder import FolderError, confine
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -36,8 +37,12 @@ class LetterPlan(Plan):
 
     @property
     def what(self) -> str:
-        subject = shorten(self.letter.subject, 80) or "(no subject)"
-        return f"“{subject}” to {shorten(', '.join(self.letter.recipients), 200)}"
+        subject = shorten(self.letter.subject, 80) or _("(no subject)")
+        return _(
+            "“{subject}” to {people}",
+            subject=subject,
+            people=shorten(", ".join(self.letter.recipients), 200),
+        )
 
     async def _account(self, context: ActionContext) -> MailAccount:
         return MailAccount(await context.connect(self.source_id))
@@ -55,7 +60,7 @@ class LetterPlan(Plan):
 
 
 class SendMail(LetterPlan):
-    verb: ClassVar = "Send"
+    verb: ClassVar = N_("Send")
 
     @property
     def reaches_others(self) -> bool:
@@ -80,26 +85,28 @@ class SendMail(LetterPlan):
         return bool(self.item_id) or shares_people or (shares_subject and bool(new.subject))
 
     def summary(self, user: User) -> str:
-        return f"Send {self.what}"
+        return _("Send {mail}", mail=self.what)
 
     def preview(self, tx: Transaction, user: User) -> str:
         letter = self.letter
         head = {
-            "Account": self.account,
-            "From": str(letter.sender),
-            "To": ", ".join(map(str, letter.to)),
-            "Cc": ", ".join(map(str, letter.cc)),
-            "Subject": letter.subject or "(no subject)",
-            "Attached": "; ".join(map(str, letter.attachments)),
-            "Forwarded whole": self.forwarded,
+            _("Account"): self.account,
+            _("From"): str(letter.sender),
+            _("To"): ", ".join(map(str, letter.to)),
+            _("Cc"): ", ".join(map(str, letter.cc)),
+            _("Subject"): letter.subject or _("(no subject)"),
+            _("Attached"): "; ".join(map(str, letter.attachments)),
+            _("Forwarded whole"): self.forwarded,
         }
-        title = "Reply" if self.is_reply else "Forward" if self.item_id else "New mail"
+        title = _("Forward, not yet sent") if self.item_id else _("New mail, not yet sent")
+        if self.is_reply:
+            title = _("Reply, not yet sent")
         addresses = (address.lower() for address in letter.recipients)
         warnings = [
             *previews.new_recipients(tx, user.id, addresses),
             *map(previews.warning, self.warnings),
         ]
-        parts = previews.fields(f"{title}, not yet sent", head), previews.body(letter.body)
+        parts = previews.fields(title, head), previews.body(letter.body)
         return "\n\n".join([*parts, *warnings])
 
     def alternative(self) -> Plan | None:
@@ -112,7 +119,7 @@ class SendMail(LetterPlan):
         async with account.submission(letter.sender.address, letter.recipients, data) as submit:
             await attempt()
             await submit()
-        return Outcome(f"Sent {self.what}.")
+        return Outcome(_("Sent {mail}.", mail=self.what))
 
     async def check(self, context: ActionContext) -> Outcome | None:
         account = await self._account(context)
@@ -121,11 +128,13 @@ class SendMail(LetterPlan):
             for seconds in LOOKS_IN_SENT if is_filed else LOOKS_IN_SENT[:1]:
                 await asyncio.sleep(seconds)
                 if await in_thread(_is_in, mailbox, "Sent", self.letter):
-                    return Outcome(f"Sent {self.what}. The connection broke, but it is in Sent.")
+                    return Outcome(
+                        _("Sent {mail}. The connection broke, but it is in Sent.", mail=self.what)
+                    )
         return None
 
     def doubt(self) -> str:
-        return (
+        return _(
             "The connection ended before the mail server had confirmed it. I cannot find it in "
             "Sent, but that does not prove that it did not go."
         )
@@ -141,11 +150,13 @@ class SendMail(LetterPlan):
                         answered = await original.locate(context, mailbox, self.item_id)
                         await in_thread(mailbox.set_flag, answered, "Answered")
         except SourceError as error:
-            raise SourceError(f"Its copy may be missing from Sent. {error}") from None
+            raise SourceError(
+                N_("Its copy may be missing from Sent. {cause}", cause=error)
+            ) from None
 
 
 class SaveDraft(LetterPlan):
-    verb: ClassVar = "Save draft"
+    verb: ClassVar = N_("Save draft")
 
     @property
     def reaches_others(self) -> bool:
@@ -156,7 +167,7 @@ class SaveDraft(LetterPlan):
         return []
 
     def summary(self, user: User) -> str:
-        return f"Save {self.what} as a draft"
+        return _("Save {mail} as a draft", mail=self.what)
 
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         data = await self._bytes(context)
@@ -173,14 +184,17 @@ class SaveDraft(LetterPlan):
         raise NeverHappened
 
     def _saved(self) -> Outcome:
-        return Outcome(f"Saved {self.what} in Drafts. It was not sent.", DiscardDraft(**dict(self)))
+        return Outcome(
+            _("Saved {mail} in Drafts. It was not sent.", mail=self.what),
+            DiscardDraft(**dict(self)),
+        )
 
 
 class DiscardDraft(SaveDraft):
     """The undoing of `SaveDraft`. Even our own draft is only moved to Trash."""
 
     def summary(self, user: User) -> str:
-        return f"Move the draft {self.what} to Trash"
+        return _("Move the draft {mail} to Trash", mail=self.what)
 
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         async with (await self._account(context)).mailbox() as mailbox:
@@ -188,23 +202,25 @@ class DiscardDraft(SaveDraft):
             sought = Sought(self.letter.message_id, None)
             found = await in_thread(mailbox.find, sought, drafts) if drafts else None
             if found is None:
-                raise NotDone("That draft is no longer in Drafts as I saved it.")
+                raise NotDone(N_("That draft is no longer in Drafts as I saved it."))
             trash = await in_thread(mailbox.special, "Trash", create=True)
             await attempt()
             await in_thread(mailbox.move, found, str(trash))
-        return Outcome("Moved the draft to Trash.")
+        return Outcome(_("Moved the draft to Trash."))
 
     async def check(self, context: ActionContext) -> Outcome:
         async with (await self._account(context)).mailbox() as mailbox:
             if await in_thread(_is_in, mailbox, "Drafts", self.letter):
                 raise NeverHappened
-        return Outcome("Moved the draft to Trash.")
+        return Outcome(_("Moved the draft to Trash."))
 
 
 def check_can_send(user: User, account: MailAccount) -> None:
     if not account.can_send:
         command = allow_command(user, account.source, "--smtp", "HOST:PORT")
-        raise NotDone(f"I know no SMTP server for this account. Name one with: {command}")
+        raise NotDone(
+            N_("I know no SMTP server for this account. Name one with: {command}", command=command)
+        )
 
 
 def read_file(folder: Path, path: str, most_bytes: int) -> bytes:
@@ -217,8 +233,10 @@ def read_file(folder: Path, path: str, most_bytes: int) -> bytes:
     except (FolderError, OSError):
         pass
     raise NotDone(
-        "A file to attach is not in your folder. One that was sent in the chat is kept only as "
-        "text, and cannot be attached."
+        N_(
+            "A file to attach is not in your folder. One that was sent in the chat is kept only "
+            "as text, and cannot be attached."
+        )
     )
 
 

@@ -21,6 +21,8 @@ from bot.schedule.schedule import describe_moment
 from bot.sources.readers.mail_facts import bare_subject
 from bot.sources.writing.connection import NotDone
 from bot.sources.writing.mailbox import ARCHIVE
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _, spelt
 from bot.text.markdown import escape
 from storage.stores import actions, inbox, mails
 from storage.stores.actions import Action, State
@@ -30,6 +32,16 @@ from storage.stores.memory.items import StoredItem
 RECORDS_SHOWN = 15
 WORKING_DAYS_TO_ANSWER = 3
 PLAIN_NUDGE = "Hello,\n\nI am following up on my last mail. Could you let me know?\n\nThank you."
+STATES: dict[str, str] = {
+    State.APPROVED: N_("approved"),
+    State.ATTEMPTED: N_("attempted"),
+    State.PERFORMED: N_("performed"),
+    State.DONE: N_("done"),
+    State.FAILED: N_("failed"),
+    State.UNKNOWN: N_("unknown"),
+    State.CANCELLED: N_("cancelled"),
+}
+
 Handler = Callable[[Invocation], str | None]
 
 
@@ -39,7 +51,7 @@ def explaining(handler: Handler) -> Handler:
         try:
             return handler(call)
         except NotDone as error:
-            return escape(str(error))
+            return escape(translated(error))
 
     return run
 
@@ -67,7 +79,7 @@ def archive(call: Invocation) -> None:
 def unsubscribe(call: Invocation) -> None:
     mail, rest = _mail(call, "/unsubscribe 7", call.argument)
     if rest:
-        raise NotDone("Give one number at a time, as in: /unsubscribe 7")
+        raise NotDone(N_("Give one number at a time, as in: /unsubscribe 7"))
     lifecycle.request(call.tx, call.user, AskToUnsubscribe(item_id=mail.id), call.chat)
 
 
@@ -77,7 +89,7 @@ def button(call: Invocation) -> str | None:
     verb, which, seal = [*call.argument.lower().split(), "", "", ""][:3]
     action = actions.get(tx, user.id, number(which) or 0)
     if action is None or (action.content and seal not in ("", action.seal)):
-        return "There is no such action."
+        return _("There is no such action.")
     # A preview that the cap or a read-only source holds back keeps its buttons.
     call.settled = action.state != State.PROPOSED
     match verb:
@@ -89,33 +101,44 @@ def button(call: Invocation) -> str | None:
             lifecycle.undo(tx, user, action, call.chat)
         case lifecycle.CANCEL:
             lifecycle.cancel(tx, action)
-            call.say("Cancelled. Nothing was sent or changed.")
+            call.say(_("Cancelled. Nothing was sent or changed."))
         case kinds.SCHEDULE if action.item_id:
             wish = f"Put what I agreed in my reply to mail {action.item_id} in my calendar."
             call.enqueue(inbox.Kind.TEXT, wish)
         case kinds.EXPECT if action.state == State.DONE and action.content:
             return _expect_reply(call, action)
         case _:
-            return "There is no such action."
+            return _("There is no such action.")
     call.settled = True
     return None
 
 
 def record(call: Invocation) -> str:
     lines = [
-        f"- {escape(one.summary)}: **{one.state}**. Approved by {escape(one.approved_by or '')}, "
-        + escape(describe_moment(one.approved_at, call.user.zone))
+        "- "
+        + _(
+            "{action}: **{state}**. Approved by {who}, {when}",
+            action=escape(one.summary),
+            state=_(STATES.get(one.state, one.state)),
+            who=escape(one.approved_by or ""),
+            when=escape(describe_moment(one.approved_at, call.user.zone)),
+        )
         for one in actions.latest_approved(call.tx, call.user.id, RECORDS_SHOWN)
         if one.approved_at
     ]
-    return "\n".join(lines) or "I have done nothing in your name yet."
+    return "\n".join(lines) or _("I have done nothing in your name yet.")
 
 
 def alert_item(call: Invocation, example: str, argument: str) -> tuple[StoredItem, str]:
     """The mail or event of the alert that the command names, and the rest of the argument."""
     which, rest = [*argument.split(maxsplit=1), "", ""][:2]
     if (alert := number(which)) is None:
-        raise NotDone(f"Give the number that stands under the alert, as in: {example}")
+        raise NotDone(
+            N_(
+                "Give the number that stands under the alert, as in: {example}",
+                example=spelt(example),
+            )
+        )
     item = item_of_alert(call.tx, call.user.id, alert)
     writable_source_of(call.tx, call.user, item.id)
     return item, rest
@@ -123,7 +146,7 @@ def alert_item(call: Invocation, example: str, argument: str) -> tuple[StoredIte
 
 def _expect_reply(call: Invocation, action: Action) -> str:
     if not isinstance(sent := plan.load(action.content), SendMail):
-        return "There is no such action."
+        return _("There is no such action.")
     tx, user = call.tx, call.user
     day = tx.now.astimezone(user.zone).date()
     working_days = (one for one in (day + timedelta(n) for n in count(1)) if one.weekday() < 5)
@@ -137,7 +160,7 @@ def _expect_reply(call: Invocation, action: Action) -> str:
         editor = TaskEditor(tx, call.services.documents, user)
         answer = add_expectation(call, editor, " ".join(terms), f"by {deadline}")
     except NotChanged as error:
-        return escape(str(error))
+        return escape(translated(error))
     marks.mark(tx, user.id, editor.change.added)  # The subject may be someone else's words.
     for state in editor.tasks.states.values():
         if state.since == tx.now and action.approved_at and state.kind == "expectation":
@@ -148,7 +171,7 @@ def _expect_reply(call: Invocation, action: Action) -> str:
 def _mail(call: Invocation, example: str, argument: str) -> tuple[StoredItem, str]:
     item, rest = alert_item(call, example, argument)
     if item.source_kind != EMAIL:
-        raise NotDone("That alert is not about a mail.")
+        raise NotDone(N_("That alert is not about a mail."))
     return item, rest
 
 
@@ -160,10 +183,12 @@ def _reply(call: Invocation, *, to_all: bool) -> str | None:
     if not text and call.services.settings.models.main is None and _is_own(call, mail):
         text = PLAIN_NUDGE
     if not text and call.services.settings.models.main is None:
-        return f"Add your text, as in `/reply {number(call.argument)} Tuesday works.`"
+        return _(
+            "Add your text, as in `/reply {number} Tuesday works.`", number=number(call.argument)
+        )
     wanted = WriteMail(item_id=mail.id, body=text or None, to_all=to_all)
     lifecycle.request(tx, user, wanted, call.chat)
-    return None if text else "Writing a draft…"
+    return None if text else _("Writing a draft…")
 
 
 def _is_own(call: Invocation, item: StoredItem) -> bool:

@@ -5,13 +5,16 @@ from bot.heartbeat import alerting, news_items, task_list
 from bot.heartbeat.checks import brief
 from bot.heartbeat.finding import Finding
 from bot.schedule.schedule import describe_moment
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores import events, mails, own_addresses
 from storage.stores.memory import items
 
 SHOWN_CHARACTERS = 900
-NO_MAIL = "I have no mail of yours. Connect an account with `tidings sources add`."
-NO_ADDRESS = "I do not know which mail is yours. Tell me with `/addresses add` and your address."
+NO_MAIL = N_("I have no mail of yours. Connect an account with `tidings sources add`.")
+NO_ADDRESS = N_(
+    "I do not know which mail is yours. Tell me with `/addresses add` and your address."
+)
 
 
 def today(call: Invocation) -> None:
@@ -24,21 +27,21 @@ def waiting(call: Invocation) -> None:
     tasks = task_list.current(tx, call.services.documents, user)
     page = brief.waiting(tx, user, tasks, number(call.argument) or 0)
     if not mails.has_any(tx, user.id):
-        page.parts.append(NO_MAIL)
+        page.parts.append(_(NO_MAIL))
     elif not own_addresses.of_user(tx, user.id):
-        page.parts.append(NO_ADDRESS)
+        page.parts.append(_(NO_ADDRESS))
     call.say(page.text, page.buttons)
 
 
 def show(call: Invocation) -> str | None:
     tx, user = call.tx, call.user
     if (item := items.get(tx, user.id, number(call.argument) or 0)) is None:
-        return "I no longer have that."
+        return _("I no longer have that.")
     [shown] = news_items.of_items(tx, [item.id])
     coming = (one.starts_at for one in events.of_item(tx, item.id) if one.ends_at > tx.now)
     when = describe_moment(next(coming, item.timestamp), user.zone)
     text = f"{when}\n{shorten(shown.text, SHOWN_CHARACTERS)}"
     alerting.show(
-        tx, user, Finding("notify", text, "medium", "You asked to see it", [shown], timely=True)
+        tx, user, Finding("notify", text, "medium", _("You asked to see it"), [shown], timely=True)
     )
     return None

@@ -7,6 +7,7 @@ from bot.memory import keywords
 from bot.memory.documents.receipts import describe
 from bot.memory.documents.store import MEMORY
 from bot.memory.item import CONVERSATION
+from bot.text.i18n import _
 from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase
 from bot.text.snippet import snippet
@@ -18,7 +19,9 @@ SHORTEST_PHRASE_BYTES = 3
 
 def show(call: Invocation) -> str:
     text = call.services.documents.read(call.tx, call.user, MEMORY)
-    return code_block(text) if text.strip() else "`MEMORY.md` is empty. Tell me what to remember."
+    return (
+        code_block(text) if text.strip() else _("`MEMORY.md` is empty. Tell me what to remember.")
+    )
 
 
 def undo(call: Invocation) -> str:
@@ -26,13 +29,13 @@ def undo(call: Invocation) -> str:
         return answers.undo_receipt(call)
     change = call.services.documents.undo(call.tx, call.user, MEMORY)
     if change is None:
-        return "`MEMORY.md` has no change to undo."
-    return f"Undid the last change to `MEMORY.md`.\n{describe(change)}"
+        return _("`MEMORY.md` has no change to undo.")
+    return _("Undid the last change to `MEMORY.md`.") + f"\n{describe(change)}"
 
 
 def search(call: Invocation) -> str:
     if not call.argument:
-        return "What shall I look for? For instance: `/search door code`"
+        return _("What shall I look for? For instance: `/search door code`")
     index_some(call.tx, call.user.id)
     entries = []
     for chunk in keywords.search(call.tx, call.user.id, call.argument, RESULTS_SHOWN):
@@ -41,7 +44,7 @@ def search(call: Invocation) -> str:
         is_ours = (chunk.source_kind, chunk.author) == (CONVERSATION, "assistant")
         text = _as_shown(chunk.content) if is_ours else chunk.content
         entries.append(f"**{excerpt(heading)}**\n{escape(snippet(text, call.argument))}")
-    return "\n\n".join(entries) or "I found nothing."
+    return "\n\n".join(entries) or _("I found nothing.")
 
 
 def _as_shown(markdown: str) -> str:
@@ -56,6 +59,6 @@ def _as_shown(markdown: str) -> str:
 def forget(call: Invocation) -> str | None:
     phrase = Phrase(call.argument.strip('"“”'))
     if len(phrase.text.encode()) < SHORTEST_PHRASE_BYTES:
-        return "Which words shall I erase? For instance: `/forget door code`"
+        return _("Which words shall I erase? For instance: `/forget door code`")
     call.enqueue(inbox.Kind.FORGET_PREVIEW, phrase.text)
     return None

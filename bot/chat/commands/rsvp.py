@@ -7,8 +7,9 @@ from bot.actions.calendar.answering import ANSWERS, AnswerInvitation
 from bot.actions.calendar.removing import FollowCancellation
 from bot.chat.commands.actions import alert_item, explaining
 from bot.chat.commands.invocation import Invocation
+from bot.text.i18n import N_, _
 
-USAGE = (
+USAGE = N_(
     "Say yes, no or maybe, as in `/rsvp 7 yes`. For one occurrence of a series, add its date: "
     "`/rsvp 7 no 2030-01-31`."
 )
@@ -17,7 +18,7 @@ USAGE = (
 @explaining
 def rsvp(call: Invocation) -> str | None:
     item, rest = alert_item(call, "/rsvp 7 yes", call.argument)
-    word, _, day = rest.lower().partition(" ")
+    word, _space, day = rest.lower().partition(" ")
     if word == "remove":
         lifecycle.request(call.tx, call.user, FollowCancellation(item_id=item.id), call.chat)
         return None
@@ -25,7 +26,7 @@ def rsvp(call: Invocation) -> str | None:
     try:
         answer, occurrence = ANSWERS[word], date.fromisoformat(day.strip()) if day else None
     except (KeyError, ValueError):
-        return USAGE
+        return _(USAGE)
     wanted = AnswerInvitation(item_id=item.id, answer=answer, occurrence=occurrence or "all")
     lifecycle.request(call.tx, call.user, wanted, call.chat)
     return None

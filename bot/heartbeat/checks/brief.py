@@ -11,8 +11,10 @@ from bot.heartbeat.checks.result import Check, Result
 from bot.heartbeat.holds import Holds
 from bot.heartbeat.task_list import Tasks
 from bot.schedule.schedule import Once, describe_day, describe_moment, load
+from bot.text import dates
 from bot.text.addresses import name_of
-from bot.text.markdown import escape, excerpt, plural, shorten, unescape
+from bot.text.i18n import _, all_of, ngettext, spelt
+from bot.text.markdown import escape, excerpt, shorten, unescape
 from channels.messages import Button
 from storage.stores import alerts, events, reminders, sources, task_states
 from storage.stores import deadlines as stored_deadlines
@@ -45,10 +47,14 @@ class Page:
     buttons: list[Button] = field(default_factory=list)
     item_ids: list[int] = field(default_factory=list)
 
-    def add(self, title: str, lines: Sequence[Line], most: int, rest: str = "") -> None:
+    def add(self, title: str, lines: Sequence[Line], most: int, command: str = "") -> None:
+        """`command` shows those that are left out."""
         if not lines:
             return
-        more = f" ({len(lines) - most} more{rest})" if len(lines) > most else ""
+        more = ""
+        if (left := len(lines) - most) > 0:
+            count = ngettext("{count} more", "{count} more", left)
+            more = f" ({count}: {spelt(command)})" if command else f" ({count})"
         self.parts.append(f"**{title}**{more}")
         for line in lines[:most]:
             number = str(len(self.buttons) + 1)
@@ -66,21 +72,23 @@ def today(tx: Transaction, user: User) -> Page:
     midnight = datetime.combine(tx.now.astimezone(zone).date() + DAY, time(), zone)
     on = [one for one in events.between(tx, user.id, tx.now, midnight) if one.answer != DECLINED]
     loops, page = open_loops.find(tx, user.id), Page([f"**{describe_day(tx.now, zone)}**"])
-    page.add("Events", [_event(event, tx.now, zone) for event in on], 6)
-    page.add("Clashes", [_clash(*pair, zone) for pair in clashes.among(on)], 2)
-    page.add("Due", list(_due(tx, user, midnight)), 4)
-    page.add("You owe a reply", _loops(loops.owed, tx.now), 2, ": /waiting")
-    page.add("Waiting for a reply", _loops(loops.awaited, tx.now), 2, ": /waiting")
+    page.add(_("Events"), [_event(event, tx.now, zone) for event in on], 6)
+    page.add(_("Clashes"), [_clash(*pair, zone) for pair in clashes.among(on)], 2)
+    page.add(_("Due"), list(_due(tx, user, midnight)), 4)
+    page.add(_("You owe a reply"), _loops(loops.owed, tx.now), 2, "/waiting")
+    page.add(_("Waiting for a reply"), _loops(loops.awaited, tx.now), 2, "/waiting")
     held = sorted(alerts.held(tx, user.id), key=lambda alert: alert.priority != "high")
     lines = [
         Line(shorten(unescape(one.text), LINE_CHARACTERS), f"/alert more {one.id}") for one in held
     ]
-    page.add("Held alerts", lines, 2)
+    page.add(_("Held alerts"), lines, 2)
     page.item_ids += [item.id for one in held[:2] for item in alerts.items_of(tx, user.id, one.id)]
     if not page.buttons:
-        page.parts.append("Nothing is on, due or waiting.")
+        page.parts.append(_("Nothing is on, due or waiting."))
     if until := Holds(tx, user).paused_until(tx.now):
-        page.parts.append(escape(f"Alerts are paused until {describe_moment(until, zone)}."))
+        page.parts.append(
+            escape(_("Alerts are paused until {when}.", when=describe_moment(until, zone)))
+        )
     page.parts += _doubts(tx, user)
     return page
 
@@ -89,17 +97,22 @@ def waiting(tx: Transaction, user: User, tasks: Tasks, start: int = 0) -> Page:
     loops, page, expected = open_loops.find(tx, user.id), Page(), list(_expected(tx, user, tasks))
     listed = {line.item_id for line in expected}
     awaited = [one for one in loops.awaited if one.message.id not in listed]
-    page.add("You owe a reply", _loops(loops.owed, tx.now)[start:], LOOPS_LISTED)
-    page.add("They owe you a reply", _loops(awaited, tx.now)[start:], LOOPS_LISTED)
-    page.add("You expect", expected[start:], LOOPS_LISTED, ": /tasks")
+    page.add(_("You owe a reply"), _loops(loops.owed, tx.now)[start:], LOOPS_LISTED)
+    page.add(_("They owe you a reply"), _loops(awaited, tx.now)[start:], LOOPS_LISTED)
+    page.add(_("You expect"), expected[start:], LOOPS_LISTED, "/tasks")
     if not page.buttons:
         page.parts.append(
-            f"No reply is owed either way, in mail of the last {open_loops.OPEN_FOR.days} days."
+            _(
+                "No reply is owed either way, in mail of the last {days} days.",
+                days=open_loops.OPEN_FOR.days,
+            )
         )
     if max(len(loops.owed), len(loops.awaited)) > start + LOOPS_LISTED:
-        page.buttons.append(Button("More", f"/waiting {start + LOOPS_LISTED}"))
+        page.buttons.append(Button(_("More"), f"/waiting {start + LOOPS_LISTED}"))
     if not loops.is_whole:
-        page.parts.append(f"I looked only at the latest {open_loops.MOST_THREADS:,} threads.")
+        page.parts.append(
+            _("I looked only at the latest {most:,} threads.", most=open_loops.MOST_THREADS)
+        )
     page.parts += _doubts(tx, user)
     return page
 
@@ -110,9 +123,9 @@ def check(tx: Transaction, check: Check) -> Result:
     matter = check.matter(
         tx,
         check.state.due_at.isoformat(),
-        "Your day's brief.",
+        _("Your day's brief."),
         worked_out=page.text,
-        origin="your day",
+        origin=_("your day"),
         quoted=page.item_ids,
         buttons=page.buttons,
         timely=True,
@@ -124,15 +137,17 @@ def check(tx: Transaction, check: Check) -> Result:
 
 def _event(event: Event, now: datetime, zone: ZoneInfo) -> Line:
     start, end = event.starts_at.astimezone(zone), event.ends_at.astimezone(zone)
-    when = "All day" if event.all_day else f"{start:%H:%M}–{end:%H:%M}"
+    when = _("All day") if event.all_day else f"{start:%H:%M}–{end:%H:%M}"
     if not event.all_day and start.date() < now.astimezone(zone).date():
-        when = f"Until {end:%a %H:%M}"
-    unanswered = " (not answered)" if event.answer == "needs-action" else ""
-    return Line.to_item(f"{when} {shorten(event.title, 45)}{unanswered}", event.item_id)
+        when = _("Until {weekday} {time}", weekday=dates.short_weekday(end), time=f"{end:%H:%M}")
+    text = f"{when} {shorten(event.title, 45)}"
+    if event.answer == "needs-action":
+        text = _("{event} (not answered)", event=text)
+    return Line.to_item(text, event.item_id)
 
 
 def _clash(first: Event, second: Event, zone: ZoneInfo) -> Line:
-    titles = f"{shorten(first.title, 25)} and {shorten(second.title, 25)}"
+    titles = all_of([shorten(first.title, 25), shorten(second.title, 25)])
     return Line.to_item(f"{second.starts_at.astimezone(zone):%H:%M} {titles}", second.item_id)
 
 
@@ -140,9 +155,9 @@ def _due(tx: Transaction, user: User, midnight: datetime) -> Iterator[Line]:
     for deadline in stored_deadlines.of_user(tx, user.id):
         if deadline.ends_at < midnight + DUE_WITHIN:
             when = (
-                "Overdue"
+                _("Overdue")
                 if deadline.ends_at <= tx.now
-                else f"{deadline.ends_at.astimezone(user.zone):%a}"
+                else dates.short_weekday(deadline.ends_at.astimezone(user.zone))
             )
             yield Line.to_item(
                 f"{when}: {shorten(deadline.text, LINE_CHARACTERS)}", deadline.item_id
@@ -167,23 +182,23 @@ def _expected(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Line]:
         state = tasks.states[task.key]
         if task.rule and state.due_at and not state.outcome:
             deadline = describe_moment(state.due_at, user.zone)
-            text = f"{shorten(task.rule.describe(), 80)}, by {deadline}"
+
             asked = expectations.asked_mail(tx, user.id, task.rule)
             sent = asked.last_sent if asked and asked.awaited else None
             if asked and sent:
                 names = shorten(", ".join(map(name_of, asked.awaited)), 30)
-                yield Line.to_item(
-                    f"{names}: {shorten(sent.item.title, 40)}, by {deadline}", sent.id
-                )
+                mail = f"{names}: {shorten(sent.item.title, 40)}"
+                yield Line.to_item(_("{item}, by {when}", item=mail, when=deadline), sent.id)
             else:
-                yield Line(text, "/tasks")
+                wanted = shorten(task.rule.describe(), 80)
+                yield Line(_("{item}, by {when}", item=wanted, when=deadline), "/tasks")
 
 
 def _loops(loops: Sequence[Loop], now: datetime) -> list[Line]:
     def line(loop: Loop) -> Line:
         days = (now - loop.message.mail.dated).days
-        age = plural(days, "day") if days else "new"
-        subject = shorten(loop.message.item.title, 40) or "(no subject)"
+        age = ngettext("{count} day", "{count} days", days) if days else _("new")
+        subject = shorten(loop.message.item.title, 40) or _("(no subject)")
         return Line.to_item(f"{shorten(loop.names, 30)}: {subject} ({age})", loop.message.id)
 
     return [line(loop) for loop in loops]
@@ -192,5 +207,6 @@ def _loops(loops: Sequence[Loop], now: datetime) -> list[Line]:
 def _doubts(tx: Transaction, user: User) -> list[str]:
     failing = [source.name for source in sources.of_user(tx, user.id) if source.problem]
     return [
-        f"I cannot read “{excerpt(name, 40)}”, so this may be out of date." for name in failing[:3]
+        _("I cannot read “{name}”, so this may be out of date.", name=excerpt(name, 40))
+        for name in failing[:3]
     ]

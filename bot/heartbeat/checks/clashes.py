@@ -6,9 +6,10 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 
+from bot.delivery.audience import speaking_to
 from bot.heartbeat.checks.result import Check, Matter, Result
 from bot.sources import availability, wording
-from bot.text.markdown import plural
+from bot.text.i18n import _, ngettext
 from storage.database import Database
 from storage.stores import events
 from storage.stores.events import Event
@@ -55,16 +56,23 @@ def _matters(tx: Transaction, check: Check, found: Sequence[Event]) -> list[Matt
             for one in pair
         )
         by_name["\n".join(sorted(names))].append(pair)
-    return [_matter(tx, check, name, pairs) for name, pairs in by_name.items()]
+    with speaking_to(tx, check.user.id):
+        return [_matter(tx, check, name, pairs) for name, pairs in by_name.items()]
 
 
 def _matter(tx: Transaction, check: Check, name: str, pairs: Sequence[Pair]) -> Matter:
     # The newer is the likelier to be answered or moved, so the alert's buttons are for it.
     older, newer = sorted(pairs[0], key=lambda event: event.item_id)
     zone = check.user.zone
-    text = f"{wording.named(newer, zone)} clashes with {wording.named(older, zone)}."
+    text = _(
+        "{event} clashes with {other}.",
+        event=wording.named(newer, zone),
+        other=wording.named(older, zone),
+    )
     if len(pairs) > 1:
-        text += f" They clash {plural(len(pairs) - 1, 'more time')}."
+        text += " " + ngettext(
+            "They clash {count} more time.", "They clash {count} more times.", len(pairs) - 1
+        )
     ends_at = min(event.ends_at for event in pairs[-1])
     matter = check.matter(tx, name, text, [newer.item_id], quoted=[older.item_id], stale_at=ends_at)
     return replace(matter, explains=[newer.item_id, older.item_id])

@@ -9,6 +9,7 @@ from bot.heartbeat.finding import DueDate, Finding
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.schedule.schedule import describe_day, describe_moment
+from bot.text.i18n import _
 from bot.text.markdown import escape
 from storage.stores import alerts, deadlines
 from storage.stores.deadlines import Deadline
@@ -76,8 +77,9 @@ def keep(
 def with_promise(finding: Finding, again_at: datetime | None, zone: ZoneInfo) -> Finding:
     if again_at is None or finding.type == "store_memory":
         return finding
-    promise = (
-        f"I will remind you {describe_moment(again_at, zone)}, unless you answer or press Done."
+    promise = _(
+        "I will remind you {when}, unless you answer or press Done.",
+        when=describe_moment(again_at, zone),
     )
     return replace(
         finding, worked_out=f"{finding.worked_out or escape(finding.description)}\n{promise}"
@@ -96,11 +98,12 @@ def take_due(tx: Transaction, user: User, tasks: Tasks) -> list[Finding]:
             is_worth_keeping = task and tx.now < deadline.ends_at + OVERDUE_FOR
             deadline.due_at = tx.now + WHILE_PAUSED if is_worth_keeping else None
             continue
-        lead = f"Due {in_words(deadline, user.zone)}"
+        when, about = in_words(deadline, user.zone), deadline.text
+        text = _("Due {when}: {text}", when=when, text=about)
         if deadline.ends_at <= tx.now:
-            lead = f"Overdue since {in_words(deadline, user.zone)}, as far as I have seen"
+            text = _("Overdue since {when}, as far as I have seen: {text}", when=when, text=about)
         cited = news_items.of_items(tx, [deadline.item_id])
-        text, priority = f"{lead}: {deadline.text}", task.priority or "medium"
+        priority = task.priority or "medium"
         findings.append(
             Finding(
                 "notify", text, priority, task.text, cited, by_rule=True, task_id=deadline.task_id

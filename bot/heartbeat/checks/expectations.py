@@ -13,6 +13,7 @@ from bot.schedule.schedule import Every, Once, Schedule, describe_moment, load
 from bot.sources.mail.threads import Message, Thread
 from bot.sources.readers.mail_facts import Bulk
 from bot.text.addresses import address_of
+from bot.text.i18n import ENGLISH, N_, _, all_of, speaking
 from bot.text.markdown import shorten
 from storage.stores import alerts, evidence, mails, own_addresses
 from storage.stores.memory import items
@@ -44,15 +45,19 @@ def check(tx: Transaction, check: Check) -> Result:
     if not outcome and (
         came := next(_arrivals(tx, check, check.task.rule, asked, state.since), None)
     ):
-        outcome = f"it came {describe_moment(min(came.timestamp, came.stored_at), zone)}"
+        with speaking(ENGLISH):  # It is stored.
+            came_at = describe_moment(min(came.timestamp, came.stored_at), zone)
+        outcome = N_("it came {when}", when=came_at)
     if is_once and outcome:
         return Result(None, outcome=outcome, finished=True)
     if asked and (bounce := _bounce(tx, check, asked)):
-        return Result(None, _bounced(tx, check, asked, bounce), "the mail bounced", finished=True)
+        return Result(
+            None, _bounced(tx, check, asked, bounce), N_("the mail bounced"), finished=True
+        )
     if not is_due:
         return Result(state.due_at, outcome=outcome)
     if is_once:
-        outcome = "I could not tell" if check.unchecked() else "it did not come in time"
+        outcome = N_("I could not tell") if check.unchecked() else N_("it did not come in time")
         return Result(None, [_missed(tx, check, asked)], outcome, finished=True)
     return _end_round(tx, check, schedule, came=bool(outcome))
 
@@ -72,7 +77,7 @@ def _latest_round(
 ) -> tuple[datetime, datetime] | None:
     """Its start and its deadline, if more than one deadline has passed."""
     latest = None
-    for _ in range(MOST_ROUNDS):
+    for _round in range(MOST_ROUNDS):
         if (following := schedule.next_after(due_at, zone)) is None or following > now:
             break
         latest, due_at = (due_at, following), following
@@ -106,7 +111,7 @@ def asked_mail(tx: Transaction, user_id: int, rule: Rule) -> Thread | None:
     senders = rule.only("from")
     if not senders.groups:
         return None
-    for _, item in mails.sent_since(tx, user_id, tx.now - ASKED_WITHIN, MOST_SENT):
+    for _mail, item in mails.sent_since(tx, user_id, tx.now - ASKED_WITHIN, MOST_SENT):
         people = " ".join(item.recipients)
         if senders.matches(searchable(author=people)):
             text = items.text_of(tx, item)
@@ -160,7 +165,11 @@ def _bounced(tx: Transaction, check: Check, asked: Thread, bounce: StoredItem) -
         return []  # A filter or triage has told them.
     assert asked.last_sent
     sent = asked.last_sent
-    text = f"Your mail {_subject(sent)} to {_people(asked)} bounced, so no answer will come."
+    text = _(
+        "Your mail {subject} to {people} bounced, so no answer will come.",
+        subject=_subject(sent),
+        people=_people(asked),
+    )
     matter = check.matter(tx, f"bounce {bounce.id}", text, [bounce.id], quoted=[sent.id])
     return [replace(matter, explains=[bounce.id])]
 
@@ -173,19 +182,29 @@ def _missed(tx: Transaction, check: Check, asked: Thread | None) -> Matter:
     )
     sent = asked.last_sent if asked and asked.awaited else None
     if unchecked := check.unchecked():
-        names = " and ".join(f"“{source.name}”" for source in unchecked)
-        text = (
-            f"I could not tell whether what you expected ({wanted}) came by {deadline}, "
-            f"as I could not read {names}. Please look yourself."
+        names = all_of(f"“{source.name}”" for source in unchecked)
+        text = _(
+            "I could not tell whether what you expected ({filter}) came by {when}, as I could not "
+            "read {sources}. Please look yourself.",
+            filter=wanted,
+            when=deadline,
+            sources=names,
         )
         sent = None
     elif asked and sent:
-        text = f"No reply from {_people(asked)} by {deadline} to {_subject(sent)}."
+        text = _(
+            "No reply from {people} by {when} to {subject}.",
+            people=_people(asked),
+            when=deadline,
+            subject=_subject(sent),
+        )
         later = asked.messages[asked.messages.index(sent) + 1 :]
         if any(one.mail.bulk == Bulk.AUTO_REPLY for one in later):
-            text += " Only an automatic reply came."
+            text += " " + _("Only an automatic reply came.")
     else:
-        text = f"What you expected ({wanted}) has not come by {deadline}."
+        text = _(
+            "What you expected ({filter}) has not come by {when}.", filter=wanted, when=deadline
+        )
     return check.matter(
         tx, check.state.due_at.isoformat(), text, [sent.id] if sent else [], timely=True
     )

@@ -10,7 +10,9 @@ from bot.heartbeat.tasks.sentences import form_of
 from bot.heartbeat.tasks.task import Task
 from bot.sources import wording
 from bot.sources.mail.threads import Thread, has_written_to
+from bot.text import dates
 from bot.text.addresses import address_of, name_of
+from bot.text.i18n import _
 from bot.text.markdown import escape, excerpt, shorten
 from storage.stores import events, mails, own_addresses
 from storage.stores.events import DECLINED, Event
@@ -61,10 +63,10 @@ def _start(event: Event) -> datetime:
 
 def _matter(tx: Transaction, check: Check, event: Event) -> Matter:
     place = f", {shorten(event.location, 120)}" if event.location else ""
-    text = f"Coming up: {wording.named(event, check.user.zone)}{place}"
+    text = _("Coming up: {event}", event=f"{wording.named(event, check.user.zone)}{place}")
     note, quoted = _prep_note(tx, check.user, event) if check.task.with_prep else ([], [])
     if not (check.task.with_prep or form_of(check.task.text)):  # It may say what to bring or do.
-        note = [f"You wrote: {excerpt(check.task.text)}"]
+        note = [_("You wrote: {text}", text=excerpt(check.task.text))]
     return check.matter(
         tx,
         f"{event.item_id} {event.starts_at.isoformat()}",
@@ -82,21 +84,24 @@ def _prep_note(tx: Transaction, user: User, event: Event) -> tuple[list[str], li
     item, own = items.get(tx, user.id, event.item_id), own_addresses.of_user(tx, user.id)
     guests = _guests(item, own) if item else {}
     if not guests:
-        return ["It names no guests, so I have no mail to go by."], []
-    lines, quoted = [f"With {excerpt(', '.join(guests.values()), 200)}."], []
+        return [_("It names no guests, so I have no mail to go by.")], []
+    lines, quoted = [_("With {guests}.", guests=excerpt(", ".join(guests.values()), 200))], []
     is_known = has_written_to(tx, user.id, own)
     for thread in islice(_threads_with(tx, user.id, set(guests), own), THREADS_SHOWN):
         last = next(one for one in reversed(thread.messages) if not one.is_by_machine)
-        who = "you" if last.is_sent else name_of(last.item.author)
+        who = _("you") if last.is_sent else name_of(last.item.author)
         owed = thread.unanswered(is_known)
-        standing = " **You have not answered.**" if owed else ""
+        standing = " " + _("**You have not answered.**") if owed else ""
         said = excerpt(items.text_of(tx, last.item), 220)
-        head = f"{last.mail.dated.astimezone(user.zone):%-d %b}, {who}"
+        head = f"{dates.short_day(last.mail.dated.astimezone(user.zone))}, {who}"
         lines.append(
             f"- **{excerpt(last.item.title, 80)}** ({excerpt(head, 60)}): {said}{standing}"
         )
         quoted.append(last.id)
-    return lines if quoted else [*lines, f"No mail with them in {RECENT.days} days."], quoted
+    return lines if quoted else [
+        *lines,
+        _("No mail with them in {days} days.", days=RECENT.days),
+    ], quoted
 
 
 def _threads_with(

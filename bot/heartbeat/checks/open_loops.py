@@ -12,6 +12,7 @@ from bot.sources.mail.threads import Message, Thread, has_written_to
 from bot.sources.readers.mail_facts import FORWARD, Bulk
 from bot.sources.writing.mailbox import ARCHIVE
 from bot.text.addresses import name_of
+from bot.text.i18n import _
 from bot.text.markdown import shorten
 from storage.stores import alerts, mails, own_addresses
 from storage.stores.memory import items
@@ -130,11 +131,23 @@ def _matter(tx: Transaction, check: Check, loop: Loop) -> Matter:
         describe_moment(message.mail.dated, check.user.zone),
     )
     if message.is_sent:
-        text = f"{loop.names} has not answered your mail “{subject}” of {when}."
+        text = _(
+            "{names} has not answered your mail “{subject}” of {when}.",
+            names=loop.names,
+            subject=subject,
+            when=when,
+        )
     else:
-        text = f"You have not answered {loop.names}'s mail “{subject}” of {when}."
+        text = _(
+            "You have not answered {names}'s mail “{subject}” of {when}.",
+            names=loop.names,
+            subject=subject,
+            when=when,
+        )
     if failing := [source.name for source in check.sources if source.problem]:
-        text += f" I cannot be sure, as I cannot read “{failing[0]}” at the moment."
+        text += " " + _(
+            "I cannot be sure, as I cannot read “{name}” at the moment.", name=failing[0]
+        )
     return check.matter(tx, message.mail.message, text, [message.id])
 
 

@@ -10,6 +10,7 @@ from bot.heartbeat.finding import Finding
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.sources.digest import digest
+from bot.text.i18n import _
 from storage.stores.sources import Source
 from storage.stores.task_states import TaskState
 from storage.stores.users import User
@@ -72,7 +73,7 @@ class Check:
             task.priority or "medium",
             task.text,
             news_items.of_items(tx, about),
-            origin="your task",
+            origin=_("your task"),
             by_rule=True,
             task_id=self.state.id,
             condition=key,

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from bot.heartbeat.tasks.lines import BOM, LITERAL, front_matter_length, split_lines, within_limit
 from bot.heartbeat.tasks.parser import read
 from bot.heartbeat.tasks.task import Task, TaskList
+from bot.text.i18n import N_
 
 # Which lines are tasks, and their keys, do not depend on the moment.
 ANY_MOMENT = datetime(2001, 1, 1, tzinfo=UTC)
@@ -21,7 +22,7 @@ def line_for(words: str) -> tuple[str, Task]:
     Raises ValueError if they are blank.
     """
     if not (words := " ".join(words.split())):
-        raise ValueError("Say what to watch for.")
+        raise ValueError(N_("Say what to watch for."))
     found = () if MARKUP_THAT_HIDES.search(words) else _read(f"- {words}").lines
     if len(found) == 1:
         return f"- {words}", found[0]

@@ -16,6 +16,7 @@ from bot.schedule.schedule import Schedule
 from bot.schedule.vocabulary import fold
 from bot.schedule.when import Clock, UnclearTime, When
 from bot.schedule.words import read_when
+from bot.text.i18n import N_
 
 FormKind = Literal[
     "watch",
@@ -103,7 +104,7 @@ class Form:
     def _required_rule(self) -> Rule:
         if rule := self.rule():
             return rule
-        raise UnclearTime("Say from whom or about what, as in from:dana or subject:backup.")
+        raise UnclearTime(N_("Say from whom or about what, as in from:dana or subject:backup."))
 
     def _expected(self) -> Rule:
         """A mail that only mentions the topic in passing must not close the expectation."""
@@ -118,7 +119,10 @@ class Form:
         english = fold(self.english)
         if vague := NOT_IN_A_TITLE.search(english):
             raise UnclearTime(
-                f"I cannot tell which events are “{vague[1]}”. Name a word of their title."
+                N_(
+                    "I cannot tell which events are “{words}”. Name a word of their title.",
+                    words=vague[1],
+                )
             )
         # A guest's name is looked for in the whole event.
         rule = _mentioning(f"{self.topic} {self.sender}")
@@ -168,7 +172,9 @@ def read_length(words: str) -> timedelta:
     when = read_when(f"in {LENGTH_FRAME.sub('', fold(words).strip())}")
     length = when.delay or timedelta(days=when.offset.days if when.offset else 0)
     if when.problem or when.names_time or not timedelta() < length <= LONGEST_LENGTH:
-        raise UnclearTime(f"Give a length of up to {LONGEST_LENGTH.days} days, such as “2 hours”.")
+        raise UnclearTime(
+            N_("Give a length of up to {most} days, such as “2 hours”.", most=LONGEST_LENGTH.days)
+        )
     return length
 
 

@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from bot.text.i18n import N_
+
 BOM = "\ufeff"
 LITERAL = "- [task] "  # The rest of such a line is a task as it stands, with no markup.
 
 MOST_LINES = 2000
 MOST_CHARACTERS = 100_000
-LIMIT = f"HEARTBEAT.md can have {MOST_LINES:,} lines and {MOST_CHARACTERS:,} characters at most."
+LIMIT = N_(
+    "HEARTBEAT.md can have {most_lines:,} lines and {most_characters:,} characters at most.",
+    most_lines=MOST_LINES,
+    most_characters=MOST_CHARACTERS,
+)
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FENCE = re.compile(r"\s*+(?:[-*+] )?(`{3,}+(?!.*`)|~{3,}+)")
@@ -26,6 +32,10 @@ class Line:
     first: int
     last: int
     kind: Literal["text", "code", "front matter"] = "text"
+
+
+def on_line(number: int, warning: str) -> str:
+    return N_("Line {count}: {cause}", count=number, cause=warning)
 
 
 def split_lines(text: str) -> list[str]:
@@ -61,7 +71,9 @@ def read_lines(text: str, warnings: list[str]) -> list[Line]:
         elif raw[index].startswith(LITERAL):
             line = Line(raw[index], index + 1, index + 1)
         elif raw[index].lstrip().startswith("<!--") and index > last_closer:
-            warnings.append(f"Line {index + 1}: this comment never closes, so it hides the rest.")
+            warnings.append(
+                on_line(index + 1, N_("this comment never closes, so it hides the rest."))
+            )
             break
         else:
             line = _without_comments(raw, index, last_closer)
@@ -76,10 +88,12 @@ def _code(raw: list[str], start: int, fence: str, warnings: list[str]) -> Line:
         if line.startswith(fence) and not line.strip(fence[0]):
             break
         if line == "tasks:":
-            warnings.append(f"Line {end + 1}: tasks inside a code block are not read.")
+            warnings.append(on_line(end + 1, N_("tasks inside a code block are not read.")))
     else:
         end = len(raw) - 1
-        warnings.append(f"Line {start + 1}: this code block never closes, so it hides the rest.")
+        warnings.append(
+            on_line(start + 1, N_("this code block never closes, so it hides the rest."))
+        )
     return Line(raw[start], start + 1, end + 1, "code")
 
 

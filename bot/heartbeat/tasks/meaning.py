@@ -22,6 +22,7 @@ from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Schedule
 from bot.schedule.vocabulary import fold, pattern
 from bot.schedule.when import UnclearTime
+from bot.text.i18n import ENGLISH, N_, speaking
 from bot.text.words import word_set
 
 SOURCE_WORDS = {
@@ -64,7 +65,7 @@ NAMES_NEWS = re.compile(
     r"\b(?:new|unread|urgent|any|anything|(?:e-?)?mails?|inbox|messages|replies|alerts|alarms"
     r"|errors|failures|outages|changes|mentions|notifications|requests|warnings)\b|邮件|メール"
 )
-ONLY_TERMS = 'A free rule has terms alone, such as from:bank subject:"payment failed".'
+ONLY_TERMS = N_('A free rule has terms alone, such as from:bank subject:"payment failed".')
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ def as_guidance(text: str, said: str, is_under_rules: bool, has_quiet_hours: boo
         hint = doubts.time_hint(said)
     if STOPS.match(fold(said)) and not (form or hint):
         unmuted = (
-            "this guides the models, but silences no filter. Name only a sender or a subject.",
+            N_("this guides the models, but silences no filter. Name only a sender or a subject."),
         )
     return Meaning(
         Task(key_of(text), text, "guidance"),
@@ -189,26 +190,33 @@ def _waits(timing: Timing, kind: Kind, request: str) -> bool:
 
 def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
     if kind == "watch" and TYPED_FIELD.search(request):
-        problem = "this mixes a filter with other words, so a model has to judge it."
+        problem = N_("this mixes a filter with other words, so a model has to judge it.")
         quoted = with_phrase_quoted(request)
-        fix = f"For a free rule, put the phrase in quotes: {quoted}" if quoted else ONLY_TERMS
+        fix = (
+            N_("For a free rule, put the phrase in quotes: {filter}", filter=quoted)
+            if quoted
+            else ONLY_TERMS
+        )
         return (f"{problem} {fix}",)
     return ()
 
 
 def _watch_on_schedule(text: str) -> tuple[str, ...]:
     if any(wording.WATCHES.match(fold(later)) for later in wording.sentences(text)[1:2]):
-        return ("all of this runs on its schedule. Give a watch a line of its own.",)
+        return (N_("all of this runs on its schedule. Give a watch a line of its own."),)
     return ()
 
 
 def _time_in_watch(text: str, kind: Kind, timing: Timing | None) -> tuple[str, ...]:
     if any(map(_has_own_time, wording.sentences(text)[1:])):
-        return ("all of this is a watch. Give a scheduled task a line of its own.",)
+        return (N_("all of this is a watch. Give a scheduled task a line of its own."),)
     if kind == "watch" and timing is None and (time := time_of_errand(text)):
         return (
-            f"this is a watch, so nothing is scheduled for “{time}”. "
-            "Use /remind, or put the time first and a comma after it.",
+            N_(
+                "this is a watch, so nothing is scheduled for “{time}”. Use /remind, or put the "
+                "time first and a comma after it.",
+                time=time,
+            ),
         )
     return ()
 
@@ -234,20 +242,28 @@ def _timing(inherited: Timing | None, own: Timing | None, text: str) -> Timing |
 
 
 @lru_cache  # The lines under a heading all have its time.
+@speaking(ENGLISH)  # What is cached is shared by everyone.
 def _schedule(
     timing: Timing | None, now: datetime, zone: ZoneInfo
 ) -> tuple[Schedule | None, tuple[str, ...]]:
     if timing is None:
         return None, ()
     if timing.unread:
-        problem = f"“{timing.unread}” was not understood as part of the time"
-        return None, (f"{problem}, so this is not scheduled. Try “every weekday at 8, …”.",)
+        return None, (
+            N_(
+                "“{words}” was not understood as part of the time, so this is not scheduled. Try "
+                "“every weekday at 8, …”.",
+                words=timing.unread,
+            ),
+        )
     try:
         schedule = resolve(timing.when, now, zone)
     except UnclearTime as error:
-        return None, (f"“{timing.words}” is not used as a schedule. {error}",)
+        return None, (
+            N_("“{words}” is not used as a schedule. {cause}", words=timing.words, cause=error),
+        )
     if schedule.next_after(now, zone) is None:
-        return schedule, (f"{schedule.describe(zone)} has passed.",)
+        return schedule, (N_("{when} has passed.", when=schedule.describe(zone)),)
     return schedule, ()
 
 

@@ -7,20 +7,21 @@ from zoneinfo import ZoneInfo
 
 from bot.heartbeat.tasks.doubts import is_familiar, time_hint
 from bot.heartbeat.tasks.forms import Form
-from bot.heartbeat.tasks.lines import LIMIT, split_lines, within_limit
+from bot.heartbeat.tasks.lines import LIMIT, on_line, split_lines, within_limit
 from bot.heartbeat.tasks.meaning import Meaning, key_of
 from bot.heartbeat.tasks.sections import read_file
 from bot.heartbeat.tasks.task import Question, Task, TaskList
 from bot.schedule.pause import Stretch, TooLong
 from bot.schedule.vocabulary import fold
 from bot.schedule.when import UnclearTime
+from bot.text.i18n import N_
 
 Forms = Mapping[str, Form | None]
 """The model's answers, by their questions' keys. None stands for one that was not valid."""
 
 LONGEST_QUESTION = 1000
-UNREAD = "No model has read it"
-HOW_TO_SAY = "Say it as in “every Friday at 16:00, …”, or use /remind, /expect or /pause."
+UNREAD = N_("No model has read it.")
+HOW_TO_SAY = N_("Say it as in “every Friday at 16:00, …”, or use /remind, /expect or /pause.")
 
 
 def parse(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) -> TaskList:
@@ -32,7 +33,9 @@ def parse(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) 
         if earlier is None or (task.active and not earlier.active):
             kept[task.key] = task
         elif task.active:
-            warnings.append(f"Line {task.first_line}: this repeats line {earlier.first_line}.")
+            warnings.append(
+                on_line(task.first_line, N_("this repeats line {count}.", count=earlier.first_line))
+            )
     tasks = sorted(kept.values(), key=lambda task: task.first_line)
     return replace(found, tasks=tuple(tasks), warnings=tuple(warnings))
 
@@ -46,11 +49,13 @@ def read(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) -
         task, its_warnings, question = _read_line(meaning, heading, now, zone, forms or {})
         lines.append(task)
         if task.active:
-            warnings += [f"Line {task.first_line}: {warning}" for warning in its_warnings]
+            warnings += [on_line(task.first_line, warning) for warning in its_warnings]
             questions |= {question.key: question} if question else {}
     unread_from = len(split_lines(start)) + 1 if text[len(start) :].strip() else None
     if unread_from:
-        warnings.insert(0, f"Line {unread_from}: nothing is read from here on. {LIMIT}")
+        warnings.insert(
+            0, on_line(unread_from, N_("nothing is read from here on. {cause}", cause=LIMIT))
+        )
     notes = [line for line in lines if line.kind == "guidance" and line.active]
     return TaskList(
         tuple(line for line in lines if line.kind != "guidance"),
@@ -73,24 +78,45 @@ def _read_line(
             return *_by_form(meaning.form, meaning.task, now, zone), None
         except UnclearTime as error:
             task = replace(meaning.task, kind="guidance") if meaning.form.kind == "pause" else task
-            hint, warnings = meaning.form.when, (f"this is only {_name(task)}. {error}",)
+            hint, warnings = (
+                meaning.form.when,
+                (N_("this is only {what}. {cause}", what=_name(task), cause=error),),
+            )
     if not (hint or meaning.is_foreign):
         return task, warnings, None
 
     question = Question(key_of(task.text, heading), task.key, task.text, heading)
-    why = "The model could not make it out" if question.key in forms else UNREAD
+    why = N_("The model could not make it out.") if question.key in forms else UNREAD
     if form := forms.get(question.key):
         try:
             found, remarks = _by_form(form, meaning.task, now, zone)
         except UnclearTime as error:
-            why = f"The model took the time as “{form.when}”. {str(error).rstrip('.')}"
+            why = N_(
+                "The model took the time as “{words}”. {cause}",
+                words=form.when,
+                cause=f"{str(error).rstrip('.')}.",
+            )
         else:
             hint = hint or time_hint(form.english)
             if hint and found.kind in ("watch", "guidance") and not found.quiet_hours:
-                remarks = (f"this is {_name(found)}, so nothing is timed by “{hint}”.",)
+                remarks = (
+                    N_(
+                        "this is {what}, so nothing is timed by “{words}”.",
+                        what=_name(found),
+                        words=hint,
+                    ),
+                )
             return found, remarks, question
-    problem = f"“{hint}” seems to need a clock" if hint else "this may not be English"
-    doubt = f"{problem}, and the line is only {_name(task)}. {why}."
+    doubt = N_(
+        "this may not be English, and the line is only {what}. {cause}", what=_name(task), cause=why
+    )
+    if hint:
+        doubt = N_(
+            "“{words}” seems to need a clock, and the line is only {what}. {cause}",
+            words=hint,
+            what=_name(task),
+            cause=why,
+        )
     if hint or question.key in forms or not is_familiar(task.text):
         warnings = warnings or (f"{doubt} {HOW_TO_SAY}" if hint else doubt,)
     return task, warnings, question if len(task.text) <= LONGEST_QUESTION else None
@@ -102,15 +128,19 @@ def _by_form(form: Form, line: Task, now: datetime, zone: ZoneInfo) -> tuple[Tas
     except TooLong as error:
         # It stays a pause, so that one whose date has gone keeps its state, and is not begun again.
         return replace(line, kind="pause", time_words=fold(form.when)), (
-            f"nothing is paused. {error}",
+            N_("nothing is paused. {cause}", cause=error),
         )
     if task.schedule and task.schedule.next_after(now, zone) is None:
-        return task, (f"{task.schedule.describe(zone)} has passed.",)
+        return task, (N_("{when} has passed.", when=task.schedule.describe(zone)),)
     if isinstance(task.pause, Stretch) and task.pause.end <= now:
-        return task, ("this pause has passed.",)
+        return task, (N_("this pause has passed."),)
     return task, ()
 
 
 def _name(task: Task) -> str:
-    names = {"guidance": "guidance", "scheduled": "a scheduled task", "events": "the usual notice"}
-    return names.get(task.kind, "a watch on new items")
+    names = {
+        "guidance": N_("guidance"),
+        "scheduled": N_("a scheduled task"),
+        "events": N_("the usual notice"),
+    }
+    return names.get(task.kind, N_("a watch on new items"))

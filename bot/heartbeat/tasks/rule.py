@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from bot.heartbeat.tasks.caching import cached_by_line
+from bot.text.i18n import _, all_of, one_of
 from bot.text.words import word_set
 
 FIELDS = {"from": "from", "subject": "subject", "title": "subject", "source": "source"}
@@ -53,8 +54,12 @@ class Term:
         return first_word in fields[self.field] and bool(re.search(pattern, fields[self.field]))
 
     def describe(self) -> str:
-        lead = {"from": "from", "subject": "subject has", "source": "source has", None: "mentions"}
-        return f"{lead[self.field]} “{self.value}”"
+        return {
+            "from": _("from “{words}”", words=self.value),
+            "subject": _("subject has “{words}”", words=self.value),
+            "source": _("source has “{words}”", words=self.value),
+            None: _("mentions “{words}”", words=self.value),
+        }[self.field]
 
 
 @dataclass(frozen=True)
@@ -80,10 +85,11 @@ class Rule:
         return [term for group in self.groups for term in group]
 
     def describe(self) -> str:
-        groups = [" or ".join(term.describe() for term in group) for group in self.groups]
-        words = (", and " if any(len(group) > 1 for group in self.groups) else " and ").join(groups)
-        unless = " or ".join(term.describe() for term in self.excluded)
-        return f"{words}, unless {unless}" if unless else words
+        groups = [one_of(term.describe() for term in group) for group in self.groups]
+        has_choice = any(len(group) > 1 for group in self.groups)
+        words = _(", and ").join(groups) if has_choice else all_of(groups)
+        unless = one_of(term.describe() for term in self.excluded)
+        return _("{terms}, unless {excluded}", terms=words, excluded=unless) if unless else words
 
 
 def searchable(

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from bot.heartbeat.tasks import wording
 from bot.heartbeat.tasks.caching import cached_by_line
-from bot.heartbeat.tasks.lines import read_lines
+from bot.heartbeat.tasks.lines import on_line, read_lines
 from bot.heartbeat.tasks.marks import TIME_FIELDS, Marks, take_tags, with_setting, with_title
 from bot.heartbeat.tasks.meaning import Meaning, as_guidance, understand
 from bot.heartbeat.tasks.outline import Node, outline
@@ -15,6 +15,7 @@ from bot.heartbeat.tasks.sentences import STOPS, form_of
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_in_title
 from bot.schedule.quiet import QuietHours
 from bot.schedule.vocabulary import fold
+from bot.text.i18n import N_
 from bot.text.words import word_set
 
 FILES_CACHED = 16
@@ -74,7 +75,13 @@ class Reader:
             self._add_guidance(text, section, node)
             timing, request = time_in_task(text)
             if section.role == "guidance" and timing and wording.asks(request):
-                self._warn(node, f"this is guidance, not a task, as it is under “{section.title}”.")
+                self._warn(
+                    node,
+                    N_(
+                        "this is guidance, not a task, as it is under “{title}”.",
+                        title=section.title,
+                    ),
+                )
 
     def _parent(self, node: Node, outer: _Section) -> None:
         title, marks = take_tags(node.text, outer.marks)
@@ -124,7 +131,7 @@ class Reader:
             elif any(map(str.isalpha, value)) or (name.lower() in TIME_FIELDS and value.strip("-")):
                 cells.append(value)
                 if name.lower() in TIME_FIELDS - {"when"} and marks.active:
-                    self._warn(node, f"“{value}” could not be read as a schedule.")
+                    self._warn(node, N_("“{words}” could not be read as a schedule.", words=value))
         text, tagged = take_tags(": ".join(cells), marks)
         names = {word for name, _ in node.fields for word in wording.words_of(name)}
         meant = names & TASK_COLUMNS or marks != section.marks or wording.asks_anywhere(text)
@@ -157,13 +164,13 @@ class Reader:
         try:
             hours = quiet_hours_in(text, title)
         except ValueError as error:
-            self._warn(node, f"these quiet hours are not used. {error}")
+            self._warn(node, N_("these quiet hours are not used. {cause}", cause=error))
             return None
         self.quiet_hours = self.quiet_hours or hours
         return hours
 
     def _warn(self, node: Node, warning: str) -> None:
-        self.warnings.append(f"Line {node.first}: {warning}")
+        self.warnings.append(on_line(node.first, warning))
 
 
 def _time_and_subject(node: Node, title: str) -> tuple[Timing | None, str]:

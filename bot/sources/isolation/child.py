@@ -21,7 +21,7 @@ from bot.sources.isolation.protocol import (
     Result,
 )
 from bot.sources.unreadable import TooHeavy
-from bot.text.markdown import plural
+from bot.text.i18n import N_, N_ngettext
 
 HARMLESS = re.compile(r"LANG|LC_\w+|TZ|PYTHON(HOME|TZPATH|UTF8)|LD_LIBRARY_PATH")
 FOR_THE_NETWORK = re.compile(
@@ -99,12 +99,23 @@ class Child:
     def cause_of_death(self) -> TooHeavy | Lost:
         status = self._process.returncode
         if status == OUT_OF_MEMORY:
-            return TooHeavy(f"reading it needs more than {self._limits.megabytes} MB of memory")
+            return TooHeavy(
+                N_(
+                    "reading it needs more than {megabytes} MB of memory",
+                    megabytes=self._limits.megabytes,
+                )
+            )
         if self.position is None or status == -signal.SIGKILL:
             return Lost(f"status {status}")
         if status == -signal.SIGPROF:
-            return TooHeavy(f"reading it takes more than {plural(self.position.seconds, 'second')}")
-        return TooHeavy("it is damaged, or too heavy: its reader crashed")
+            return TooHeavy(
+                N_ngettext(
+                    "reading it takes more than {count} second",
+                    "reading it takes more than {count} seconds",
+                    self.position.seconds,
+                )
+            )
+        return TooHeavy(N_("it is damaged, or too heavy: its reader crashed"))
 
     def _close(self) -> None:
         with suppress(OSError), self._process:

@@ -16,6 +16,7 @@ from bot.sources.isolation.child import Child, Lost
 from bot.sources.isolation.protocol import Job, Limits, Progress, once
 from bot.sources.threads import in_thread
 from bot.sources.unreadable import TooHeavy
+from bot.text.i18n import N_
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +112,7 @@ def _after_death(job: Job, child: Child, was_lost: bool) -> Exception | None:
             return cause
         if position is None:
             return OSError(f"The parser does not start ({cause})")
-        cause = TooHeavy("the system ended its reader, perhaps for lack of memory")
+        cause = TooHeavy(N_("the system ended its reader, perhaps for lack of memory"))
     if position is None or position.part is None or position.part in job.refused:
         return cause
     job.refused[position.part] = str(cause)

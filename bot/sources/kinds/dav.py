@@ -10,6 +10,7 @@ from bot.net.guard import Guard
 from bot.sources.contract import SourceError
 from bot.sources.kinds.download import SECONDS, web_address
 from bot.sources.kinds.trouble import connection_trouble, fetch_trouble, status_trouble
+from bot.text.i18n import N_
 
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ def connected(
     except NotFoundError:
         raise status_trouble(404) from None
     except (DAVError, SyntaxError, AttributeError, LookupError):
-        raise SourceError("The server did not answer as CalDAV: check the address.") from None
+        raise SourceError(N_("The server did not answer as CalDAV: check the address.")) from None
     except FetchError as error:
         raise fetch_trouble(error) from None
     except OSError as error:
@@ -89,7 +90,9 @@ def _discover(url: str, settings: Mapping[str, str], guard: Guard | None) -> str
             place = urljoin(place, answer.headers["location"])
             is_same_host = urlsplit(place).hostname == urlsplit(url).hostname
             if not place.startswith("https:") and not (url.startswith("http:") and is_same_host):
-                raise SourceError("It sends us on to an unencrypted address: give the full one.")
+                raise SourceError(
+                    N_("It sends us on to an unencrypted address: give the full one.")
+                )
     return None
 
 
@@ -107,7 +110,7 @@ def calendars_of(client: Any, url: str) -> list[Any]:
         return [here]
     if calendars := client.principal().get_calendars():
         return list(calendars)
-    raise SourceError("The account has no calendar: check the address and the user name.")
+    raise SourceError(N_("The account has no calendar: check the address and the user name."))
 
 
 def addresses_of(client: Any) -> list[str]:

@@ -19,6 +19,7 @@ from bot.sources.readers.mail_facts import MailItem
 from bot.sources.reading import collect, read_file
 from bot.sources.threads import in_thread
 from bot.sources.unreadable import TooHeavy
+from bot.text.i18n import N_
 from storage.stores.mails import EMAIL
 
 BEGUN = "/"
@@ -100,9 +101,13 @@ def _list(folder: Path, *, expect_files: bool) -> tuple[list[File], list[Failure
         is_bare = not found and not any(folder.iterdir())
     except OSError as error:
         cause = cause_of_refusal(error)
-        raise SourceError(f"The folder cannot be read ({cause}): check its path.") from None
+        raise SourceError(
+            N_("The folder cannot be read ({cause}): check its path.", cause=cause)
+        ) from None
     if is_bare and expect_files:
-        raise SourceError("The folder is suddenly empty: mount its drive, or remove the source.")
+        raise SourceError(
+            N_("The folder is suddenly empty: mount its drive, or remove the source.")
+        )
     files = [one for one in found if isinstance(one, File) and readers.is_supported(one.name)]
     return files, [one for one in found if isinstance(one, Failure)]
 

@@ -19,6 +19,7 @@ from bot.sources.kinds.trouble import connection_trouble
 from bot.sources.readers.base import Failure
 from bot.sources.readers.mail import read_delivered
 from bot.sources.threads import in_thread
+from bot.text.i18n import N_
 
 M = TypeVar("M", bound=Mailbox)
 SECONDS_AT_ONCE = 5
@@ -71,8 +72,10 @@ async def logged_in(poll: Poll, kind: type[M]) -> AsyncIterator[M]:
         raise connection_trouble(error) from None
     except IMAP4.error:
         raise SourceError(
-            "The mail server hung up or refused a request: "
-            "if this lasts, check the port and the security setting."
+            N_(
+                "The mail server hung up or refused a request: if this lasts, check the port and "
+                "the security setting."
+            )
         ) from None
     finally:
         mailbox.hang_up()

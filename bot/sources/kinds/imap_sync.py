@@ -10,6 +10,7 @@ from datetime import timedelta
 from bot.sources.contract import Batch, Listing, Poll, SourceError
 from bot.sources.kinds.mailbox import Envelope, FolderRefused, FolderStatus, Mailbox
 from bot.sources.readers.base import MB, Failure
+from bot.text.i18n import N_
 
 BACKLOG = timedelta(days=90)
 LATE_DELIVERY = timedelta(hours=48)
@@ -77,7 +78,7 @@ class Sync:
             yield from self._leave(name)
         yield from self._round()
         closed = [name for name in self._mailbox.folders if name not in self._folders]
-        yield Batch(failures=[Failure(name, "the server does not open it") for name in closed])
+        yield Batch(failures=[Failure(name, N_("the server does not open it")) for name in closed])
         next_round = time.monotonic() + ROUND_SECONDS
         for name in self._folders:
             for download in self._backlog(name):
@@ -165,7 +166,7 @@ class Sync:
         position, uids = self._positions[name], None
         while position.backlog:
             if self._mailbox.examine(name).validity != position.validity:
-                raise SourceError("The mailbox was rebuilt while being read: it is read again.")
+                raise SourceError(N_("The mailbox was rebuilt while being read: it is read again."))
             if uids is None:
                 recent = self._mailbox.uids_since((self._now - BACKLOG).date())
                 uids = array("L", (uid for uid in recent if uid <= position.backlog))

@@ -15,6 +15,7 @@ from bot.sources.contract import CopyState, SourceError
 from bot.sources.kinds.imap_folders import Listed, folders_to_read, gmail_folder
 from bot.sources.kinds.imap_responses import Fetched, fetched
 from bot.sources.readers.base import MAX_FILE_BYTES, MB
+from bot.text.i18n import N_
 from storage.stores.mails import INBOX
 
 ANSWER_SECONDS = 30
@@ -104,8 +105,10 @@ class Mailbox:
             raise
         except (MailboxLoginError, imaplib.IMAP4.error):
             raise LoginRefused(
-                "The mail server refused the login: add the source again with the right user "
-                "name and an app password. For Gmail or Outlook, add `google` or `microsoft`."
+                N_(
+                    "The mail server refused the login: add the source again with the right user "
+                    "name and an app password. For Gmail or Outlook, add `google` or `microsoft`."
+                )
             ) from None
         self._start_session()
 

@@ -6,13 +6,14 @@ import ssl
 from bot.net.fetch import FetchError, explanation
 from bot.sources.contract import SourceError
 from bot.sources.unreadable import cause_of
+from bot.text.i18n import N_
 
 CAUSES = (
-    (ssl.SSLCertVerificationError, "Its certificate is not trusted: check the address."),
-    (ssl.SSLError, "It does not speak TLS on that port: check the port and the security."),
-    (socket.gaierror, "Its address was not found: check the spelling and the network."),
-    (TimeoutError, "It did not answer in time: check that the server is up."),
-    (OSError, "The server cannot be reached: check that it is up, and the address and port."),
+    (ssl.SSLCertVerificationError, N_("Its certificate is not trusted: check the address.")),
+    (ssl.SSLError, N_("It does not speak TLS on that port: check the port and the security.")),
+    (socket.gaierror, N_("Its address was not found: check the spelling and the network.")),
+    (TimeoutError, N_("It did not answer in time: check that the server is up.")),
+    (OSError, N_("The server cannot be reached: check that it is up, and the address and port.")),
 )
 
 
@@ -21,18 +22,24 @@ def connection_trouble(error: OSError) -> SourceError:
 
 
 def fetch_trouble(error: FetchError) -> SourceError:
-    return SourceError(f"{str(error).rstrip('.')}: check the address and the server.")
+    return SourceError(
+        N_("{cause}: check the address and the server.", cause=str(error).rstrip("."))
+    )
 
 
 def status_trouble(status: int) -> SourceError:
     if status in (401, 403):
-        fix = "add the source again with a valid password or link"
+        fix = N_("add the source again with a valid password or link")
     elif status in (404, 410):
-        fix = "add the source again with its new address"
+        fix = N_("add the source again with its new address")
     else:
-        fix = "it will be tried again"
-    return SourceError(f"The server answered with status {status}: {fix}.")
+        fix = N_("it will be tried again")
+    return SourceError(
+        N_("The server answered with status {status}: {fix}.", status=status, fix=fix)
+    )
 
 
 def unreadable(error: Exception) -> SourceError:
-    return SourceError(f"The answer cannot be read, as {cause_of(error)}: check the address.")
+    return SourceError(
+        N_("The answer cannot be read, as {cause}: check the address.", cause=cause_of(error))
+    )

@@ -19,6 +19,7 @@ from bot.sources.readers.mail import read_eml, read_mbox
 from bot.sources.readers.office import OLD_SUFFIXES, old_format
 from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.decode import NotText
+from bot.text.i18n import N_
 
 READERS: dict[str, Callable[[bytes, Origin], Reading]] = {
     **{suffix: read_document for suffix in EXTRACTORS if suffix not in OLD_SUFFIXES},
@@ -43,12 +44,14 @@ def check_file(name: str, size: int) -> None:
     reader = READERS.get(_suffix(name))
     if reader is None:
         raise Unreadable(
-            "this type of file is not supported: "
-            "use .md, .txt, .csv, .html, .pdf, .docx, .xlsx, .pptx, .eml, .mbox, .ics or .jsonl"
+            N_(
+                "this type of file is not supported: use .md, .txt, .csv, .html, .pdf, .docx, "
+                ".xlsx, .pptx, .eml, .mbox, .ics or .jsonl"
+            )
         )
     limit = MAX_COLLECTION_BYTES if reader in (read_mbox, read_json_lines) else MAX_FILE_BYTES
     if size > limit:
-        raise Unreadable(f"it is larger than {limit // MB} MB: split it")
+        raise Unreadable(N_("it is larger than {most} MB: split it", most=limit // MB))
 
 
 def read(data: bytes, origin: Origin) -> Reading:

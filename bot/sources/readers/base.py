@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from bot.memory.item import Item
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 MB = 2**20
 MAX_FILE_BYTES = 25 * MB
@@ -17,9 +18,9 @@ MAX_PDF_PAGES = 2_000
 MAX_SHEET_CELLS = 5_000_000
 MAX_ITEM_CHARACTERS = 1_000_000
 
-NO_TEXT = "it holds no text"
-PASSWORD = "it is protected by a password: save a copy without one"
-TOO_LONG = f"it has more than {MAX_ITEM_CHARACTERS:,} characters of text: split it"
+NO_TEXT = N_("it holds no text")
+PASSWORD = N_("it is protected by a password: save a copy without one")
+TOO_LONG = N_("it has more than {most:,} characters of text: split it", most=MAX_ITEM_CHARACTERS)
 
 UNWANTED = re.compile(r"[\0\ud800-\udfff\ufeff]|\x1b\[[\d;]{0,20}m")
 

@@ -15,6 +15,7 @@ from bot.sources.readers.spreadsheets import xlsx_text
 from bot.sources.unreadable import Unreadable
 from bot.text.decode import decode, decode_content
 from bot.text.html import plain_text
+from bot.text.i18n import N_
 
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 WORD_MARKS = {f"{WORD}tab": "\t", f"{WORD}br": "\n", f"{WORD}noBreakHyphen": "-"}
@@ -31,7 +32,7 @@ def read_pdf_document(data: bytes, origin: Origin) -> Reading:
     pdf = read_pdf(data)
     yield _item(str(pdf), origin)
     if pdf.scans:
-        yield origin.failure(pdf.scanned_pages, f"{SCAN}: run OCR on the file")
+        yield origin.failure(pdf.scanned_pages, N_("{cause}: run OCR on the file", cause=SCAN))
 
 
 def _item(text: str, origin: Origin) -> Item:
@@ -61,7 +62,7 @@ def _html_text(data: bytes) -> str:
 def _docx_text(data: bytes) -> str:
     import docx
 
-    document = docx.Document(office_archive(data, "a Word document", ".doc"))
+    document = docx.Document(office_archive(data, N_("a Word document"), ".doc"))
     return "".join(_word_pieces(document.element.body))
 
 

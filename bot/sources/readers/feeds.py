@@ -16,6 +16,7 @@ from bot.sources.readers.feed_dates import read_date
 from bot.sources.unreadable import Unreadable, cause_of
 from bot.text.decode import decode
 from bot.text.html import plain_text
+from bot.text.i18n import N_
 from bot.text.noise import without_tracking
 
 LONGEST_ID = 500
@@ -100,7 +101,7 @@ def _entry(written: Written, hints: Hints, uses: Counter[str], origin: Origin) -
     body = without_tracking(tidy(written.body))
     text = check_length(tidy("\n\n".join([written.title, body, link])))
     if not text:
-        raise Unreadable("it has no title, text or link")
+        raise Unreadable(N_("it has no title, text or link"))
     dates = [one_line(date) for date in written.dates if date]
     timestamp = next(filter(None, map(read_date, dates)), None)
     given = [name for name in (guid, link) if 0 < len(name) <= LONGEST_ID]
@@ -134,9 +135,9 @@ def _parse_xml(data: bytes, content_type: str) -> Any:
     headers = {"content-type": content_type} if content_type else None
     feed = feedparser.parse(io.BytesIO(data.lstrip()), response_headers=headers)
     if not feed.entries and not feed.get("version"):
-        raise Unreadable("it is not an RSS, Atom or JSON feed")
+        raise Unreadable(N_("it is not an RSS, Atom or JSON feed"))
     if not feed.entries and "SAX" in type(feed.get("bozo_exception")).__name__:
-        raise Unreadable("its XML is cut short or damaged")
+        raise Unreadable(N_("its XML is cut short or damaged"))
     return feed
 
 

@@ -28,6 +28,7 @@ from bot.sources.readers.quotes import html_without_quotes, without_quotes
 from bot.sources.unreadable import TooHeavy, Unreadable, cause_of
 from bot.text.decode import decode
 from bot.text.html import plain_text
+from bot.text.i18n import N_
 
 MAX_ATTACHMENT_CHARACTERS = 50_000
 MAX_ATTACHMENTS_READ = 20
@@ -86,10 +87,10 @@ def mail_item(
 ) -> MailItem:
     """`recoded` says that the bytes are UTF-8, whatever charset their labels name."""
     if len(data) > MAX_FILE_BYTES:
-        raise Unreadable(f"it is larger than {MAX_FILE_BYTES // MB} MB")
+        raise Unreadable(N_("it is larger than {most} MB", most=MAX_FILE_BYTES // MB))
     message = parse_message(data)
     if not any(name in message for name in ("from", "to", "subject", "date", "content-type")):
-        raise Unreadable("it has no mail headers")
+        raise Unreadable(N_("it has no mail headers"))
     if recoded:
         _relabel(message)
     subject, author = header(message, "subject"), ", ".join(addresses(message, "from")[:1])

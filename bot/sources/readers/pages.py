@@ -10,6 +10,7 @@ from bot.sources.readers.pdf import read_pdf
 from bot.sources.unreadable import Unreadable
 from bot.text.decode import decode_content
 from bot.text.html import outline_text, plain_text
+from bot.text.i18n import N_
 
 AROUND_THE_CONTENT = "//nav | //aside | //body/footer | //*[@role='navigation']"
 FIRST_TAG = re.compile(r"<([^\W\d][\w:.-]*)")
@@ -23,7 +24,7 @@ def page_item(data: bytes, content_type: str, source_id: str, outlined: bool = T
     else:
         text = _text_of(data, content_type.lower(), outlined)
     if not (text := check_length(tidy(text))) and outlined:
-        raise Unreadable("it holds no text, perhaps because a script draws it")
+        raise Unreadable(N_("it holds no text, perhaps because a script draws it"))
     name = source_id.partition(":")[2].partition("#")[0]
     return Item(id=name, source_kind="page", source_id=source_id, text=text, title=name)
 
@@ -37,7 +38,7 @@ def _text_of(data: bytes, content_type: str, outlined: bool) -> str:
     if "html" in content_type or data.lstrip().startswith(b"<"):
         return _content_of(page, outlined)
     if "\0" in page:
-        raise Unreadable("it is not a page, a PDF or text")
+        raise Unreadable(N_("it is not a page, a PDF or text"))
     return page
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from bot.sources.readers.base import MAX_PDF_PAGES, PASSWORD, check_length
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 LONGEST_STAMP = 60
 """Characters. A scanner may add its name or a page number as text."""
 
 MOST_PAGES_NAMED = 20
-SCAN = "a scan or a picture, which was not read"
+SCAN = N_("a scan or a picture, which was not read")
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ def read_pdf(data: bytes) -> Pdf:
     from pypdf import PdfReader
 
     if b"%PDF" not in data[:1024]:
-        raise Unreadable("it is not a PDF")
+        raise Unreadable(N_("it is not a PDF"))
     pdf = PdfReader(io.BytesIO(data))
     if pdf.is_encrypted and not pdf.decrypt(""):
         raise Unreadable(PASSWORD)
     if len(pdf.pages) > MAX_PDF_PAGES:
-        raise Unreadable(f"it has more than {MAX_PDF_PAGES:,} pages: split it")
+        raise Unreadable(N_("it has more than {most:,} pages: split it", most=MAX_PDF_PAGES))
     text, scans = "", []
     for number, page in enumerate(pdf.pages, 1):
         words, is_scan = _read_page(page)
@@ -49,7 +50,7 @@ def read_pdf(data: bytes) -> Pdf:
         if is_scan:
             scans.append(number)
     if not text.strip():
-        raise Unreadable("it holds no text: if it is a scan, run OCR on it first")
+        raise Unreadable(N_("it holds no text: if it is a scan, run OCR on it first"))
     return Pdf(text, scans)
 
 

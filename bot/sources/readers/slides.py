@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.sources.readers.base import joined, one_line
 from bot.sources.readers.office import office_archive
+from bot.text.i18n import N_
 
 DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 
@@ -12,7 +13,7 @@ DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 def pptx_text(data: bytes) -> str:
     import pptx
 
-    slides = pptx.Presentation(office_archive(data, "a PowerPoint presentation", ".ppt")).slides
+    slides = pptx.Presentation(office_archive(data, N_("a PowerPoint presentation"), ".ppt")).slides
     return joined(line for n, slide in enumerate(slides, 1) for line in _slide_lines(slide, n))
 
 

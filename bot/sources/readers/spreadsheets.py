@@ -13,6 +13,7 @@ from typing import IO, Any
 from bot.sources.readers.base import MAX_SHEET_CELLS, joined, one_line
 from bot.sources.readers.office import office_archive
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 WIDEST_GAP = 20
 """Empty cells in a row. They are kept up to here, so that a value stays under its header."""
@@ -27,7 +28,7 @@ ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 def xlsx_text(data: bytes) -> str:
     import openpyxl
 
-    archive = office_archive(data, "an Excel workbook", ".xls")
+    archive = office_archive(data, N_("an Excel workbook"), ".xls")
     # It warns of each feature that it would lose if it saved the file.
     warnings.filterwarnings("ignore", module="openpyxl")
     # It gives a cell's saved result or its formula, but never both.
@@ -53,7 +54,9 @@ def _lines(results: Any, formulas: Any, is_uncalculated: bool) -> Iterator[str]:
         written.reset_dimensions()
         for row, formula_row in zip(sheet.rows, written.rows, strict=True):
             if (cells := cells + max(len(row), 1)) > MAX_SHEET_CELLS:
-                raise Unreadable(f"it spans more than {MAX_SHEET_CELLS:,} cells: split it")
+                raise Unreadable(
+                    N_("it spans more than {most:,} cells: split it", most=MAX_SHEET_CELLS)
+                )
             line = " | ".join(map(shown, row, formula_row))
             if line := re.sub(rf"( \| ){{{WIDEST_GAP},}}", " | … | ", line.rstrip(" |")).strip():
                 yield f"{heading}\n{line}" if heading else line

@@ -8,6 +8,7 @@ from datetime import datetime
 from bot.sources.kinds.imap_folders import Listed, is_rubbish, special_folder
 from bot.sources.kinds.mailbox import Envelope, FolderRefused, Mailbox
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 from storage.stores.mails import INBOX
 
 ARCHIVE = "Archive"
@@ -79,9 +80,11 @@ class WritableMailbox(Mailbox):
         named = [one for one in usable if wanted in (one.name, "/".join(one.path))]
         named = named or [one for one in usable if one.path[-1].casefold() == wanted.casefold()]
         if len(named) != 1:
-            raise NotDone("There is no folder of that name, or there are several: give its path.")
+            raise NotDone(
+                N_("There is no folder of that name, or there are several: give its path.")
+            )
         if is_rubbish(named[0], self.listed):
-            raise NotDone("I delete no mail, so I move none to Trash or Junk.")
+            raise NotDone(N_("I delete no mail, so I move none to Trash or Junk."))
         return named[0].name
 
     def is_in(self, found: Found, mailbox: str) -> bool:
@@ -144,8 +147,8 @@ def _check(status: str, lines: list[bytes | None]) -> None:
     if status == "OK":
         return
     if re.search(rb"(?i)quota|full", b" ".join(filter(None, lines))):
-        raise NotDone("Your mailbox is full: make room in it.")
-    raise NotDone("The mail server refused the change.")
+        raise NotDone(N_("Your mailbox is full: make room in it."))
+    raise NotDone(N_("The mail server refused the change."))
 
 
 def _encoded(mailbox: str) -> bytes:

@@ -15,6 +15,7 @@ from bot.sources.contract import SourceError
 from bot.sources.kinds.mailbox import LoginRefused
 from bot.sources.kinds.trouble import connection_trouble
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 from bot.text.markdown import shorten
 
 if TYPE_CHECKING:
@@ -22,13 +23,13 @@ if TYPE_CHECKING:
 
 ANSWER_SECONDS, DATA_SECONDS = 30, 180
 PORTS = {"tls": 465, "starttls": 587, "plain": 587}
-TOO_LARGE = "The message is too large for the mail server: leave out an attachment."
+TOO_LARGE = N_("The message is too large for the mail server: leave out an attachment.")
 CAUSES = {
-    "5.7.139": "Your organisation has switched off SMTP: ask its administrator to allow it.",
+    "5.7.139": N_("Your organisation has switched off SMTP: ask its administrator to allow it."),
     "5.3.4": TOO_LARGE,
     "5.2.3": TOO_LARGE,
-    "5.2.2": "A mailbox is full.",
-    "4.2.2": "A mailbox is full.",
+    "5.2.2": N_("A mailbox is full."),
+    "4.2.2": N_("A mailbox is full."),
 }
 
 SERVER = re.compile(r"(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[([^\]]+)\]):(\d{1,5})", re.ASCII)
@@ -48,7 +49,7 @@ def check_server(written: str) -> None:
 async def session(settings: Mapping[str, str], guard: Guard | None) -> AsyncIterator["SMTP"]:
     """Once the server has taken the login."""
     with closing(await _connect(settings, guard)) as smtp:
-        with _asking_about("the connection"):
+        with _asking_about(N_("the connection")):
             await smtp.ehlo()
             if token := settings.get("access_token"):
                 await smtp.auth_xoauth2(settings["username"], token)
@@ -73,7 +74,7 @@ async def submission(
             await smtp.data(data, timeout=DATA_SECONDS)
         except SMTPDataError as refusal:
             if 400 <= refusal.code < 600:
-                raise _refused("the message", refusal) from None
+                raise _refused(N_("the message"), refusal) from None
             raise
 
     async with session(settings, guard) as smtp:
@@ -106,9 +107,11 @@ async def _connect(settings: Mapping[str, str], guard: Guard | None) -> "SMTP":
     except Refused:
         raise NotDone(NOT_PUBLIC) from None
     except OSError as error:
-        raise NotDone(f"The SMTP server failed. {connection_trouble(error)}") from None
+        raise NotDone(
+            N_("The SMTP server failed. {cause}", cause=connection_trouble(error))
+        ) from None
     except SMTPException:
-        raise NotDone("The SMTP server does not offer encryption: check its port.") from None
+        raise NotDone(N_("The SMTP server does not offer encryption: check its port.")) from None
     return smtp
 
 
@@ -126,10 +129,10 @@ async def _announce(smtp: "SMTP", sender: str, recipients: Sequence[str], size: 
     limit = smtp.esmtp_extensions.get("size")
     if limit and limit.isdecimal() and 0 < int(limit) < size:
         raise NotDone(TOO_LARGE)
-    with _asking_about(f"the sender {sender}"):
+    with _asking_about(N_("the sender {address}", address=sender)):
         await smtp.mail(sender, options=[] if limit is None else [f"SIZE={size}"])
     for recipient in recipients:
-        with _asking_about(f"the recipient {recipient}"):
+        with _asking_about(N_("the recipient {address}", address=recipient)):
             await smtp.rcpt(recipient)
 
 
@@ -141,15 +144,19 @@ def _asking_about(what: str) -> Iterator[None]:
         yield
     except aiosmtplib.SMTPAuthenticationError as refusal:
         if "5.7.139" in refusal.message:
-            raise _refused("the login", refusal) from None
-        raise LoginRefused("The SMTP server refused the login.") from None
+            raise _refused(N_("the login"), refusal) from None
+        raise LoginRefused(N_("The SMTP server refused the login.")) from None
     except aiosmtplib.SMTPResponseException as refusal:
         raise _refused(what, refusal) from None
     except (aiosmtplib.SMTPException, OSError):
-        raise NotDone("The SMTP server hung up, or takes no login that I know.") from None
+        raise NotDone(N_("The SMTP server hung up, or takes no login that I know.")) from None
 
 
 def _refused(what: str, refusal: "SMTPResponseException") -> NotDone:
     cause = next((cause for code, cause in CAUSES.items() if code in refusal.message), "")
-    answer = f"It said: “{refusal.code} {shorten(refusal.message, 200)}”"
-    return NotDone(" ".join(filter(None, [f"The mail server refused {what}.", cause, answer])))
+    answer = N_(
+        "It said: “{code} {answer}”", code=refusal.code, answer=shorten(refusal.message, 200)
+    )
+    return NotDone(
+        " ".join(filter(None, [N_("The mail server refused {what}.", what=what), cause, answer]))
+    )

@@ -15,6 +15,7 @@ from bot.sources.kinds.accounts.tokens import SignedOut, Tokens, without_tokens
 from bot.sources.kinds.form import Form
 from bot.sources.kinds.imap import Imap
 from bot.sources.kinds.mailbox import LoginRefused
+from bot.text.i18n import N_
 
 MAIL_HEAD_START = timedelta(seconds=15)
 """New mail is what usually starts a poll, so it does not wait for the calendars."""
@@ -89,7 +90,9 @@ class _Reading:
                     return
                 except LoginRefused:
                     continue
-            raise SourceError(f"The server refused the login: {self._provider.imap_advice}.")
+            raise SourceError(
+                N_("The server refused the login: {fix}.", fix=self._provider.imap_advice)
+            )
         except Exception as error:
             self._errors["mail"] = _explained(error)
 
@@ -143,7 +146,12 @@ class _Reading:
         errors = self._errors.items()
         if signed_out := [service for service, error in errors if isinstance(error, SignedOut)]:
             return str(SignedOut(*sorted(signed_out, reverse=True)))
-        causes = {str(error): f"{service.title()}: {error}" for service, error in errors}
+        causes = {
+            str(error): N_("Mail: {cause}", cause=error)
+            if service == "mail"
+            else N_("Calendar: {cause}", cause=error)
+            for service, error in errors
+        }
         is_shared = len(causes) < len(errors)
         return " ".join(causes if is_shared else causes.values())
 
@@ -179,4 +187,6 @@ def _explained(error: Exception) -> SourceError:
     if isinstance(error, SourceError):
         return error
     # The message may hold an address or a token, so only the type is told.
-    return SourceError(f"Reading it failed with {type(error).__name__}: it will be tried again.")
+    return SourceError(
+        N_("Reading it failed with {error}: it will be tried again.", error=type(error).__name__)
+    )

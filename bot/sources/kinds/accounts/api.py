@@ -13,6 +13,7 @@ from typing import Any
 from bot.net.fetch import Fetched, FetchError, exchange, fetch
 from bot.sources.contract import SourceError
 from bot.sources.readers.base import MAX_COLLECTION_BYTES, MAX_FILE_BYTES
+from bot.text.i18n import N_
 from storage.transaction import Clock
 
 Json = dict[str, Any]
@@ -31,19 +32,21 @@ USUAL_WAIT, LONGEST_WAIT = timedelta(minutes=1), timedelta(days=1)
 
 class ApiError(SourceError):
     def __init__(self, status: int, fix: str) -> None:
-        super().__init__(f"The server answered with status {status}: {fix}.")
+        super().__init__(
+            N_("The server answered with status {status}: {fix}.", status=status, fix=fix)
+        )
         self.status = status
 
 
 class Throttled(SourceError):
     def __init__(self, until: datetime) -> None:
-        super().__init__("The server asks for fewer requests: it will be tried again.")
+        super().__init__(N_("The server asks for fewer requests: it will be tried again."))
         self.until = until
 
 
 class EndlessPages(SourceError):
     def __init__(self) -> None:
-        super().__init__("The server's pages do not come to an end: it will be tried again.")
+        super().__init__(N_("The server's pages do not come to an end: it will be tried again."))
 
 
 @dataclass
@@ -109,7 +112,7 @@ class Api:
 
     async def _fetch(self, path: str, token: str) -> Fetched:
         if self._seconds_used > SECONDS_IN_ALL or self._bytes_used > MAX_COLLECTION_BYTES:
-            raise SourceError("It is too large or too slow to read: it will be tried again.")
+            raise SourceError(N_("It is too large or too slow to read: it will be tried again."))
         began = time.monotonic()
         try:
             answer = await fetch(
@@ -120,7 +123,9 @@ class Api:
                 headers={**self.headers, "authorization": f"Bearer {token}"},
             )
         except FetchError as error:
-            raise SourceError(f"{str(error).rstrip('.')}: check the network.") from None
+            raise SourceError(
+                N_("{cause}: check the network.", cause=str(error).rstrip("."))
+            ) from None
         finally:
             self._seconds_used += time.monotonic() - began
         self._bytes_used += len(answer.body)
@@ -140,7 +145,7 @@ class Api:
         return USUAL_WAIT
 
     def _fix(self, answer: Fetched) -> str:
-        usual = "it will be tried again"
+        usual = N_("it will be tried again")
         if answer.status in (401, 403):
-            usual = "sign in again and allow the calendars, or ask the account's administrator"
+            usual = N_("sign in again and allow the calendars, or ask the account's administrator")
         return next((fix for word, fix in self.advice.items() if word in answer.body), usual)

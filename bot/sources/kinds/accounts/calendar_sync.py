@@ -23,6 +23,7 @@ from bot.sources.kinds.accounts.events import (
 from bot.sources.kinds.accounts.tokens import SignedOut
 from bot.sources.readers.base import Failure, Origin, one_line
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 SYNC, EVENT, NOT_BEFORE = "sync:", "event:", "not-before"
 
@@ -63,7 +64,9 @@ class CalendarSync:
     async def _read_all(self) -> SourceError | None:
         owned = {digest(calendar): calendar for calendar in await self._calendars.owned()}
         if not owned:
-            raise SourceError("The account lists no calendar of its own: add it with --only mail.")
+            raise SourceError(
+                N_("The account lists no calendar of its own: add it with --only mail.")
+            )
         for gone in self._known.keys() - owned.keys():
             self._cursor[SYNC + gone] = None
             self._deleted |= self._forget(gone, set(self._known[gone]))

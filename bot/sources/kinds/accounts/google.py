@@ -9,6 +9,7 @@ from bot.sources.kinds.accounts.api import Api
 from bot.sources.kinds.accounts.google_calendars import GoogleCalendars
 from bot.sources.kinds.accounts.provider import Provider, Scopes
 from bot.sources.readers.base import MB
+from bot.text.i18n import N_
 
 MAIL = "https://mail.google.com/"
 """Gmail's IMAP takes no narrower scope."""
@@ -41,7 +42,7 @@ class Google(Provider):
     token_for_each_service = False
     imap = "imap.gmail.com:993"
     smtp = "smtp.gmail.com:465"
-    imap_advice = "have IMAP allowed for the account in Google Workspace's Gmail settings"
+    imap_advice = N_("have IMAP allowed for the account in Google Workspace's Gmail settings")
 
     @property
     def authorize_url(self) -> str:

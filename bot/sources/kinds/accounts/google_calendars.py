@@ -10,13 +10,18 @@ from urllib.parse import quote, urlencode
 from bot.sources.kinds.accounts.api import Api, ApiError, Json
 from bot.sources.kinds.accounts.events import Changes, KnownEvent, RemoteEvent
 from bot.sources.kinds.accounts.google_events import convert
+from bot.text.i18n import N_
 
 BACKLOG = timedelta(days=365)
 SECONDARY = "@group.calendar.google.com"
 ADVICE = {
-    b"accessNotConfigured": "the owner must enable the Google Calendar API in the Cloud project",
-    b"insufficientPermissions": "sign in again, and tick the box for calendars",
-    b"notACalendarUser": "have Calendar switched on for the account, or add it with --only mail",
+    b"accessNotConfigured": N_(
+        "the owner must enable the Google Calendar API in the Cloud project"
+    ),
+    b"insufficientPermissions": N_("sign in again, and tick the box for calendars"),
+    b"notACalendarUser": N_(
+        "have Calendar switched on for the account, or add it with --only mail"
+    ),
 }
 
 

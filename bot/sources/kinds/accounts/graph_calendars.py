@@ -14,12 +14,15 @@ from bot.sources.contract import SourceError
 from bot.sources.kinds.accounts.api import Api, ApiError, EndlessPages, Json
 from bot.sources.kinds.accounts.events import Changes, KnownEvent, RemoteEvent
 from bot.sources.kinds.accounts.graph_events import FIELDS, convert
+from bot.text.i18n import N_
 
 GRAPH = "https://graph.microsoft.com"
 BEHIND, AHEAD, WINDOW_LASTS = timedelta(days=92), timedelta(days=400), timedelta(days=30)
 PREFER = 'odata.maxpagesize=100, outlook.timezone="UTC", outlook.body-content-type="text"'
 ADVICE = {
-    b"MailboxNotEnabledForRESTAPI": "the account needs a mailbox at Outlook.com or Microsoft 365",
+    b"MailboxNotEnabledForRESTAPI": N_(
+        "the account needs a mailbox at Outlook.com or Microsoft 365"
+    ),
 }
 WHOLE_SERIES = (
     f"$select={','.join(FIELDS)},cancelledOccurrences,exceptionOccurrences"

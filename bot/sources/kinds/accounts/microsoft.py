@@ -5,6 +5,7 @@ from typing import ClassVar
 from bot.sources.kinds.accounts.api import Api
 from bot.sources.kinds.accounts.graph_calendars import GRAPH, GraphCalendars
 from bot.sources.kinds.accounts.provider import Provider, Scopes
+from bot.text.i18n import N_
 
 OUTLOOK = "https://outlook.office.com"
 
@@ -28,7 +29,7 @@ class Microsoft(Provider):
     token_for_each_service = True
     imap = "outlook.office365.com:993"
     smtp = "smtp-mail.outlook.com:587"
-    imap_advice = "switch IMAP on in Outlook's settings, or ask the account's administrator to"
+    imap_advice = N_("switch IMAP on in Outlook's settings, or ask the account's administrator to")
 
     @property
     def authorize_url(self) -> str:

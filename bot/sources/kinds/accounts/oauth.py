@@ -11,6 +11,7 @@ from typing import Any
 
 from bot.sources.contract import SourceError
 from bot.sources.kinds.accounts.provider import Provider
+from bot.text.i18n import N_
 
 SECONDS = 30
 GRANT_ERRORS = ("invalid_grant", "interaction_required", "consent_required", "login_required")
@@ -88,8 +89,11 @@ async def _ask(provider: Provider, request: Callable[[Any], Awaitable[Any]]) -> 
         raise _refusal(provider, str(error.error), error.description) from None
     except (httpx2.HTTPError, TimeoutError, ValueError, LookupError):
         raise SourceError(
-            f"{provider.title}'s sign-in service is not answering properly: "
-            "if this lasts, check the network."
+            N_(
+                "{provider}'s sign-in service is not answering properly: if this lasts, check the "
+                "network.",
+                provider=provider.title,
+            )
         ) from None
 
 
@@ -99,10 +103,21 @@ def _refusal(provider: Provider, error: str, description: object) -> SourceError
         return GrantRefused(f"{provider.title} did not accept the sign-in ({code}): start again.")
     if error in CLIENT_ERRORS:
         return SourceError(
-            f"{provider.title} refuses the OAuth client ({code}): check "
-            f"{' and '.join(provider.client_settings)}. After a change of client, sign in again."
+            N_(
+                "{provider} refuses the OAuth client ({code}): check {settings}. After a change "
+                "of client, sign in again.",
+                provider=provider.title,
+                code=code,
+                settings=" and ".join(provider.client_settings),
+            )
         )
-    return SourceError(f"{provider.title} gave no token ({code}): if this lasts, sign in again.")
+    return SourceError(
+        N_(
+            "{provider} gave no token ({code}): if this lasts, sign in again.",
+            provider=provider.title,
+            code=code,
+        )
+    )
 
 
 def _grant(token: dict[str, Any]) -> Grant:

@@ -16,7 +16,7 @@ from bot.sources.contract import Poll, SourceError
 from bot.sources.kinds.accounts import oauth
 from bot.sources.kinds.accounts.oauth import Grant, GrantRefused
 from bot.sources.kinds.accounts.provider import Provider, Service
-from storage.stores.sources import SIGNED_OUT
+from bot.text.i18n import N_
 
 ACCESS, REFUSED = "token:", "token-refused:"
 REFRESH_AHEAD = timedelta(minutes=5)
@@ -24,8 +24,14 @@ REFRESH_AHEAD = timedelta(minutes=5)
 
 class SignedOut(SourceError):
     def __init__(self, *services: Service) -> None:
-        fix = "sign in again, on the dashboard or the command line"
-        super().__init__(f"{SIGNED_OUT} for {' and '.join(services)}: {fix}.")
+        # A source is known to be signed out by how this starts: see `Source.is_signed_out`.
+        super().__init__(
+            N_(
+                "Its sign-in has ended for {services}: sign in again, on the dashboard or the "
+                "command line.",
+                services=" and ".join(services),
+            )
+        )
 
 
 def without_tokens(settings: Mapping[str, str]) -> dict[str, str]:
@@ -85,7 +91,9 @@ class Tokens:
     def _granted(self, service: Service) -> list[str]:
         granted, wanted = self._settings.get("scopes", "").split(), self._provider.scopes[service]
         if wanted.read not in granted:
-            raise SourceError("It was not allowed at the sign-in: sign in again, and tick its box.")
+            raise SourceError(
+                N_("It was not allowed at the sign-in: sign in again, and tick its box.")
+            )
         return [scope for scope in dict.fromkeys(wanted) if scope in granted]
 
     async def _note_refusal(self, service: Service) -> None:

@@ -17,6 +17,7 @@ from bot.sources.writing.calendars.protocol import (
     certainly_not_done,
     check_status,
 )
+from bot.text.i18n import N_
 
 
 class ApiWriter:
@@ -42,7 +43,7 @@ class ApiWriter:
                 token = await self.api.token(token)
             if (status := await self.api.send(method, path, body, token, etag)) != 401:
                 break
-        check_status(status, "sign in again with --write, and allow the calendars")
+        check_status(status, N_("sign in again with --write, and allow the calendars"))
 
     def _bounds(self, day: date) -> tuple[str, str]:
         """Wider than the day, since the calendar's days need not be the user's."""

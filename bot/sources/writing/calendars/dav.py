@@ -22,6 +22,7 @@ from bot.sources.writing.calendars.protocol import (
     check_status,
     only,
 )
+from bot.text.i18n import N_
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ class DavWriter:
         if not (text or entry.is_own):
             condition["Schedule-Reply"] = "F"  # Or the server would decline in the user's name.
         status = await self._ask(dav_requests.send, entry.href, text, condition)
-        check_status(status, "check its sharing, and the rights of the password")
+        check_status(status, N_("check its sharing, and the rights of the password"))
 
     async def _ask(self, request: Callable[..., T], *arguments: object) -> T:
         login = self.poll.settings, self.poll.guard

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from bot.sources.contract import SourceError
 from bot.sources.kinds.dav import addresses_of, calendars_of
+from bot.text.i18n import N_
 
 WRITING = {f"{{DAV:}}{name}" for name in ("all", "write", "write-content", "bind")}
 
@@ -62,7 +63,7 @@ def get(client: Any, _: str, href: str) -> Stored | None:
         return None
     answer = client.request(href)
     if answer.status != 200 or not etag:
-        raise SourceError("The server did not give the event with its version.")
+        raise SourceError(N_("The server did not give the event with its version."))
     return Stored(str(etag), answer.raw)
 
 

@@ -11,6 +11,7 @@ from bot.sources.readers.calendar_text import mended
 from bot.sources.recurrence import address_in, in_utc, listed, parse_calendar
 from bot.sources.writing.calendars.protocol import Details, Entry, only
 from bot.sources.writing.connection import NotDone
+from bot.text.i18n import N_
 
 TEXTS = {"title": "SUMMARY", "location": "LOCATION", "description": "DESCRIPTION"}
 REPEATS = ("RRULE", "RDATE", "EXDATE")
@@ -22,9 +23,9 @@ class Document:
     def __init__(self, text: str, zone: ZoneInfo) -> None:
         self.calendar, self.zone = parse_calendar(mended(text.encode())), zone
         if len({str(part.get("UID", "")) for part in self.parts}) != 1 or "UID" not in self.main:
-            raise NotDone("It does not hold exactly one event: please use your calendar app.")
+            raise NotDone(N_("It does not hold exactly one event: please use your calendar app."))
         if any(part.errors for part in self.parts) or any(map(_zone_is_unknown, self.parts)):
-            raise NotDone("Part of the event cannot be read: please use your calendar app.")
+            raise NotDone(N_("Part of the event cannot be read: please use your calendar app."))
 
     @property
     def parts(self) -> list[Any]:
@@ -57,7 +58,7 @@ class Document:
         if recurrence_id is None:
             return self.main
         if any("RANGE" in one.params for p in self.parts for one in listed(p, "RECURRENCE-ID")):
-            raise NotDone("This series is too intricate for me: please use your calendar app.")
+            raise NotDone(N_("This series is too intricate for me: please use your calendar app."))
         at = in_utc(recurrence_id, self.zone)
         if exceptions := [part for part in self.parts if self.replaces(part) == at]:
             return max(exceptions, key=sequence_of)
@@ -154,7 +155,7 @@ def cancellation(data: bytes, zone: ZoneInfo) -> Cancellation:
     document = Document(mended(data), zone)
     part, replaces = document.main, document.main.get("RECURRENCE-ID")
     if replaces and (len(document.parts) > 1 or "RANGE" in replaces.params):
-        raise NotDone("It cancels several occurrences: please use your calendar app.")
+        raise NotDone(N_("It cancels several occurrences: please use your calendar app."))
     at = document.moment(replaces.dt) if replaces else None
     organizer = address_in(one_line(part.get("ORGANIZER", "")))
     return Cancellation(str(part["UID"]), at, sequence_of(part), organizer)

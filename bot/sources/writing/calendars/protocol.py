@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 from bot.sources.contract import SourceError
 from bot.sources.unreadable import Unreadable
 from bot.sources.writing.connection import NotDone, Outdated
+from bot.text.i18n import N_
 
 T = TypeVar("T")
 Answer = Literal["ACCEPTED", "DECLINED", "TENTATIVE"]
@@ -107,8 +108,10 @@ class Entry(BaseModel, frozen=True):
 class Changed(Outdated):
     def __init__(self) -> None:
         super().__init__(
-            "Someone has changed or removed the event since the preview, so I left it alone. "
-            "Ask again to see it as it is now."
+            N_(
+                "Someone has changed or removed the event since the preview, so I left it alone. "
+                "Ask again to see it as it is now."
+            )
         )
 
 
@@ -118,7 +121,7 @@ class Refused(NotDone):
 
 class WasCancelled(Outdated):
     def __init__(
-        self, cause: str = "It has been cancelled, or removed from your calendar."
+        self, cause: str = N_("It has been cancelled, or removed from your calendar.")
     ) -> None:
         super().__init__(cause)  # An error that comes from a child process is given its text again.
 
@@ -152,7 +155,7 @@ class CalendarWriter(Protocol):
 
 def only(found: list[T]) -> T | None:
     if len(found) > 1:
-        raise NotDone("Several events fit, and I will not guess: please use your calendar app.")
+        raise NotDone(N_("Several events fit, and I will not guess: please use your calendar app."))
     return found[0] if found else None
 
 
@@ -166,28 +169,34 @@ def certainly_not_done() -> Iterator[None]:
     except SourceError as error:
         raise NotDone(str(error)) from None
     except Unreadable:
-        raise NotDone("The event cannot be read: please use your calendar app.") from None
+        raise NotDone(N_("The event cannot be read: please use your calendar app.")) from None
 
 
 def check_status(status: int, allow_how: str) -> None:
     """Of a write. A fault of the server's own leaves open whether it happened."""
     causes = {
-        401: "The server refused the login: sign in again, or add the source again.",
-        403: f"The calendar is read-only, or I was not allowed to write to it: {allow_how}.",
-        429: "The server asks for fewer requests: try again in a minute.",
-        507: "The calendar's storage is full.",
+        401: N_("The server refused the login: sign in again, or add the source again."),
+        403: N_(
+            "The calendar is read-only, or I was not allowed to write to it: {fix}.", fix=allow_how
+        ),
+        429: N_("The server asks for fewer requests: try again in a minute."),
+        507: N_("The calendar's storage is full."),
     }
     if status in (404, 409, 410, 412):
         raise Changed
     if status in causes or 300 <= status < 500:
-        raise Refused(causes.get(status, f"The server refused the change, with status {status}."))
+        raise Refused(
+            causes.get(
+                status, N_("The server refused the change, with status {status}.", status=status)
+            )
+        )
     if status >= 500:
-        raise SourceError(f"The server failed, with status {status}.")
+        raise SourceError(N_("The server failed, with status {status}.", status=status))
 
 
 def shifted(line: str, by: timedelta) -> str:
     """A line such as EXDATE or RRULE, for a series that moves to another time of day."""
     if re.search("BYHOUR|BYMINUTE|FREQ=HOURLY", line):
-        raise NotDone("Its repeat rule fixes the time of day: please use your calendar app.")
+        raise NotDone(N_("Its repeat rule fixes the time of day: please use your calendar app."))
     stamps = r"\d{8}T\d{6}"
     return re.sub(stamps, lambda at: f"{datetime.fromisoformat(at[0]) + by:%Y%m%dT%H%M%S}", line)
