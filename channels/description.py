@@ -4,6 +4,7 @@ The settings, `tidings setup`, `tidings doctor` and the service are built from t
 imports the descriptions, so each imports its SDK only inside the methods that need it.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,9 @@ class ChatService(ABC):
 
     title: ClassVar[str]
     sender_id_pattern: ClassVar[str]
+    group_id_pattern: ClassVar[str | None] = None
+    """Matches the id of a chat of several people, and never a sender's."""
+
     secret_settings: ClassVar[tuple[str, ...]]
     url_settings: ClassVar[tuple[str, ...]] = ()
     suggested: ClassVar[bool] = False
@@ -39,6 +43,10 @@ class ChatService(ABC):
 
     public_url: str | None
     serves_http: bool
+
+    @classmethod
+    def is_group(cls, chat_id: str) -> bool:
+        return bool(cls.group_id_pattern and re.fullmatch(cls.group_id_pattern, chat_id))
 
     @property
     @abstractmethod
@@ -69,6 +77,10 @@ class ChatService(ABC):
     @abstractmethod
     async def check(self) -> Health:
         """Try the tokens without disturbing a running bot. If they work, the detail names it."""
+
+    async def check_groups(self) -> Health | None:
+        """Whether the bot hears all that is meant for it in groups. None if that is unknown."""
+        return None
 
     async def how_to_pair(self) -> str | None:
         """Completes "To become the owner, ...", with {} for the code. None if that cannot work."""

@@ -14,6 +14,17 @@ class Chat:
     channel: str
     id: str
     thread: str | None = None
+    member: str | None = None
+    """In a group, the id of the sender who is being answered. Only they can approve."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A chat of several people. A channel passes on only what may be meant for the bot."""
+
+    title: str
+    is_addressed: bool = True
+    """False for a command that names no bot, and so may be meant for another."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +87,14 @@ class Unsupported:
     what: str
 
 
-Content = Text | Tap | Unsupported
+@dataclass(frozen=True)
+class Moved:
+    """The platform's word that the group has a new id, as when it becomes a supergroup."""
+
+    new_id: str
+
+
+Content = Text | Tap | Unsupported | Moved
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,7 @@ class Inbound:
     chat: Chat
     sender: Sender
     content: Content
+    group: Group | None = None
 
 
 @dataclass(frozen=True)

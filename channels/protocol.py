@@ -32,6 +32,7 @@ class SendLimits:
 
     per_second: float
     per_chat_per_second: float
+    per_group_per_minute: int = 0
 
 
 class SendError(Exception):
@@ -49,7 +50,13 @@ class MaybeSent(SendError):
 
 
 class ChatUnreachable(SendError):
-    """The person blocked the bot, or the chat is gone. Trying again will not help."""
+    """The bot was blocked or removed, or the chat is gone. Trying again will not help."""
+
+
+class ChatMoved(SendError):
+    def __init__(self, new_id: str) -> None:
+        super().__init__("the group has a new id")
+        self.new_id = new_id
 
 
 class Refused(SendError):
@@ -77,7 +84,7 @@ class Channel(Protocol[Part]):
         """None if it carries only text."""
 
     async def listen(self, receive: Receiver) -> None:
-        """Pass on private messages until cancelled, reconnecting whenever need be.
+        """Pass on the messages for the bot until cancelled, reconnecting whenever need be.
 
         Faults show in `health`; they are never raised.
         """

@@ -13,3 +13,7 @@ def is_account(text: str) -> bool:
     """Whether it is written like telegram:123."""
     name, _, sender_id = text.partition(":")
     return name in SERVICES and bool(re.fullmatch(SERVICES[name].sender_id_pattern, sender_id))
+
+
+def is_group(channel: str, chat_id: str) -> bool:
+    return SERVICES.get(channel, ChatService).is_group(chat_id)

@@ -18,17 +18,25 @@ features:
 oauth_config:
   scopes:
     bot:
+      - app_mentions:read # mentions in channels
+      - channels:history # replies in a public channel's threads, and mentions while it was down
+      - channels:read # a public channel's name
       - chat:write # replies and alerts
       - commands # /tidings
       - files:read # photos, documents and voice clips
       - files:write # sending a file
+      - groups:history # as channels:history, for private channels
+      - groups:read # a private channel's name
       - im:history # messages sent to the app, also while it was down
       - im:write # writing first
       - reactions:write # the sign that it is working
-      - users:read # names and time zones
+      - users:read # names, languages and time zones
 settings:
   event_subscriptions:
     bot_events:
+      - app_mention
+      - message.channels
+      - message.groups
       - message.im
   interactivity:
     is_enabled: true

@@ -13,10 +13,11 @@ from bot.service.app import App
 from bot.service.periodic_jobs import chat_jobs, service_jobs
 from bot.settings import load
 from bot.sources.news import take_in
-from channels.messages import Chat, Inbound, Sender, Tap, Text
+from channels.messages import Chat, Group, Inbound, Sender, Tap, Text
 from storage.stores import users
 
 ADA, BEN = "telegram:1", "telegram:2"
+GROUP = "telegram:-100123"
 BY_HAND = ("drops", "sources", "pruning")
 """The service's periodic jobs that `wait` leaves for a test to run when it chooses."""
 
@@ -64,32 +65,37 @@ class Rig:
     async def stop(self):
         await self._open.aclose()
 
-    async def receive(self, content, who=ADA, *, key=None, thread=None, timezone=None):
-        """Store a message, and do nothing more."""
+    async def receive(self, content, who=ADA, *, key=None, thread=None, group=None, **sender):
+        """Store a message, and do nothing more. In a `group`, it is addressed to the bot."""
         channel, sender_id = who.split(":")
         self.fakes[channel].open_chat(sender_id)
         name = {ADA: "Ada", BEN: "Ben"}.get(who, f"Person {sender_id}")
+        chat_id = (group or who).partition(":")[2]
+        if group:
+            self.fakes[channel].open_group(chat_id)
         inbound = Inbound(
             key or uuid4().hex,
-            Chat(channel, sender_id, thread),
-            Sender(sender_id, name, timezone),
+            Chat(channel, chat_id, thread),
+            Sender(sender_id, **{"name": name} | sender),
             Text(content) if isinstance(content, str) else content,
+            Group("Everyone") if group else None,
         )
         return await self.intake.receive(inbound)
 
     async def say(self, content, who=ADA, **options):
         """Gives the messages that came back."""
-        before = len(self.sent(who))
+        chat = options.get("group") or who
+        before = len(self.sent(chat))
         await self.receive(content, who, **options)
         await self.settle()
-        return self.sent(who)[before:]
+        return self.sent(chat)[before:]
 
-    async def ask(self, content, who=ADA):
+    async def ask(self, content, who=ADA, **options):
         """Gives what came back as one text."""
-        return "\n".join(message.text for message in await self.say(content, who))
+        return "\n".join(message.text for message in await self.say(content, who, **options))
 
-    async def press(self, message, label, who=ADA):
-        return await self.say(Tap(message.commands[label]), who)
+    async def press(self, message, label, who=ADA, **options):
+        return await self.say(Tap(message.commands[label]), who, **options)
 
     def sent(self, who=ADA):
         channel, sender_id = who.split(":")

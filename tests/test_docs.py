@@ -14,6 +14,7 @@ from bot.settings.loading import NAMES
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_OUR_CHAT = {"healthz", "metrics", "mcp", "tidings", "newbot", "home", "tmp", "data", "command"}
+NOT_OUR_CHAT |= {"invite", "setprivacy"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

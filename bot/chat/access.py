@@ -10,6 +10,7 @@ from bot.delivery.admission import Admission
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
 from bot.memory.documents.store import NAMES, DocumentStore
+from bot.text.i18n import speaking
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
 from channels.messages import Chat, Sender
@@ -60,11 +61,12 @@ def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
         chat,
     )
     if len(codes.waiting_strangers(tx)) <= MOST_ANNOUNCED:
-        owner = users.owner(tx).id
+        owner, kind = users.owner(tx), questions.Kind.PAIRING
         subject = {"code": code, "channel": chat.channel, "id": sender.id}
-        buttons = approve_or_deny(tx, owner, questions.Kind.PAIRING, subject, lasts=REQUEST_LASTS)
         who = f"{excerpt(stranger.name)} (`{chat.channel}:{sender.id}`)"
-        post(tx, owner, f"{who} asks to be let in, with the code `{code}`.", buttons=buttons)
+        with speaking(owner.language):
+            buttons = approve_or_deny(tx, owner.id, kind, subject, lasts=REQUEST_LASTS)
+            post(tx, owner.id, f"{who} asks to be let in, with the code `{code}`.", buttons=buttons)
 
 
 def waiting_with(tx: Transaction, code: str) -> Stranger | None:

@@ -3,19 +3,23 @@
 import asyncio
 import logging
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
-from bot.chat import access, codes, people
+from bot.chat import access, codes, groups, people
 from bot.chat.commands.invocation import CommandServices, Invocation
 from bot.chat.commands.menu import COMMANDS, split_command
 from bot.conversation.attachments import attached_to
+from bot.conversation.members import plain_name
+from bot.delivery import moved_groups
 from bot.delivery.admission import Admission
 from bot.delivery.post import post
 from bot.heartbeat import time_zone
 from bot.schedule.zones import find_zone
+from bot.text.i18n import primary, speaking
 from bot.text.storable import storable
-from channels.messages import Chat, Inbound, Stored, Tap, Text, Unsupported
+from channels.messages import Chat, Group, Inbound, Moved, Stored, Tap, Text, Unsupported
 from storage.database import Database
 from storage.errors import Conflict, DatabaseOutage
 from storage.stores import inbox, users
@@ -55,13 +59,12 @@ class Intake:
             raise
         except Exception:
             log.exception("intake.failed channel=%s", inbound.chat.channel)
-            apology = "Something went wrong on my side with that message, so please try again."
-            await self._db.write_global(post, None, apology, inbound.chat)
+            await self._db.write_global(self._apologise, inbound)
             return Stored()
 
     async def _store(self, inbound: Inbound) -> Stored:
         """Lock the user that the sender last had, and try again if the write needs another lock."""
-        sender = _sender_of(inbound)
+        sender = _account_of(inbound)
         # The lock keeps a sender's messages in order while one of them is tried again.
         async with self._senders.setdefault(sender, asyncio.Lock()):
             scope: Scope = self._user_ids.get(sender, sender)
@@ -76,16 +79,58 @@ class Intake:
             return await self._db.write_global(self._take, inbound)
 
     def _take(self, tx: Transaction, inbound: Inbound) -> Stored:
+        if isinstance(inbound.content, Moved):
+            moved_groups.follow(tx, inbound.chat, inbound.content.new_id)
+            return Stored()
         if inbox.seen(tx, inbound.chat.channel, inbound.key):
             return Stored()
+        if inbound.group:
+            return self._take_in_group(tx, inbound, inbound.group)
         account = self._admitted(tx, inbound)
-        if self._took_code(tx, inbound, account):
-            return Stored()
-        if account is None:
+        user = users.get(tx, account.user_id) if account else None
+        with speaking(self._language(user, inbound)):
+            if self._took_code(tx, inbound, account):
+                return Stored()
+            if account and user:
+                return self._take_from(tx, inbound, account, user)
             access.refuse(tx, inbound.chat, inbound.sender)
             return Stored()
+
+    def _take_in_group(self, tx: Transaction, inbound: Inbound, group: Group) -> Stored:
+        """Both the group and the member must be let in. Anything else gets no word at all."""
+        channel, sender = inbound.chat.channel, inbound.sender
+        showed_code = groups.cancel_code(tx, inbound)
+        account = users.group_account(tx, channel, inbound.chat.id)
+        if not (group.is_addressed or (account and _is_known_command(inbound))):
+            return Stored()
+        is_let_in = self._admission.admits_sender(tx, channel, sender.id)
+        if account is None and is_let_in:
+            account = self._let_group_in(tx, inbound, group)
+        if account is None:
+            return Stored()
+        tx.require(account.user_id)
+        chat = replace(inbound.chat, id=account.sender_id, member=sender.id)
+        inbound, user = replace(inbound, chat=chat), users.get(tx, account.user_id)
+        if not (is_let_in and self._admission.admits(account)):
+            _row(tx, inbound, user.id).kind = inbox.Kind.IGNORED
+            return Stored()
+        with speaking(self._language(user, inbound)):
+            if not showed_code:
+                return self._take_from(tx, inbound, account, user)
+            _row(tx, inbound, user.id)
+            post(tx, user.id, groups.CODE_SHOWN, chat)
+            return Stored()
+
+    def _let_group_in(self, tx: Transaction, inbound: Inbound, group: Group) -> Account | None:
+        if groups.may_bring_another(tx, inbound.chat.channel, inbound.sender.id):
+            return groups.let_in(tx, self._services.documents, inbound, group)
+        with speaking(self._language(None, inbound)):
+            post(tx, None, groups.TOO_MANY, inbound.chat)
+        return None
+
+    def _take_from(self, tx: Transaction, inbound: Inbound, account: Account, user: User) -> Stored:
         account.last_used_at, account.unreachable = tx.now, False
-        user = users.get(tx, account.user_id)
+        user.language = self._language(user, inbound)
         told = None if user.timezone else inbound.sender.timezone
         if told and (zone := find_zone(told)):
             time_zone.change(tx, self._services.documents, user, zone)
@@ -94,10 +139,26 @@ class Intake:
             case Unsupported(what):
                 post(tx, user.id, f"I cannot read {what}. Please write it as text.", inbound.chat)
             case Text() as message if not _is_command(message):
+                row.member_name = plain_name(inbound.sender.name) if row.member else None
                 self._take_message(tx, inbound.chat, row, message)
             case Text(text) | Tap(text):
                 return self._take_command(tx, user, inbound.chat, row, storable(text).strip())
         return Stored()
+
+    def _language(self, user: User | None, inbound: Inbound) -> str:
+        """A stranger has none stored, and nor has a user who has never written."""
+        if user and user.language:
+            return user.language
+        return primary(storable(inbound.sender.language or "")) or self._services.settings.language
+
+    def _apologise(self, tx: Transaction, inbound: Inbound) -> None:
+        account = users.account(tx, inbound.chat.channel, inbound.chat.id)
+        user = users.get(tx, account.user_id) if account else None
+        if inbound.group and not (account and self._admission.admits(account)):
+            return
+        with speaking(self._language(user, inbound)):
+            apology = "Something went wrong on my side with that message, so please try again."
+            post(tx, None, apology, inbound.chat)
 
     def _admitted(self, tx: Transaction, inbound: Inbound) -> Account | None:
         channel, sender = inbound.chat.channel, inbound.sender
@@ -105,7 +166,7 @@ class Intake:
         admission = self._admission
         if not (admission.admits(account) if account else admission.allows(channel, sender.id)):
             return None
-        tx.require(account.user_id if account else _sender_of(inbound))
+        tx.require(account.user_id if account else _account_of(inbound))
         documents = self._services.documents
         return account or people.ensure_account(tx, documents, channel, sender.id, sender.name)
 
@@ -115,14 +176,16 @@ class Intake:
             return False
         tx.require(None)  # The code may be any user's.
         chat = inbound.chat
-        sender = _sender_of(inbound)
+        sender = _account_of(inbound)
         was_locked_out = codes.is_locked_out(tx, sender)
         if user := codes.check(tx, sender, code):
             _row(tx, inbound, user.id)
             if account and chat.channel == self._services.local_channel:
                 post(tx, account.user_id, access.OTHER_WAY, chat)
             else:
-                access.link(tx, self._services.documents, user, chat, account)
+                user.language = self._language(user, inbound)
+                with speaking(user.language):
+                    access.link(tx, self._services.documents, user, chat, account)
         elif account:
             return False  # From someone we know, it may be any order or serial number.
         elif not was_locked_out:
@@ -148,8 +211,7 @@ class Intake:
             if name != "stop" and self._is_one_too_many(tx, chat, row):
                 return Stored()
             call = Invocation(tx, self._services, self._admission, user, chat, row, argument)
-            unknown = f"I do not know the command `/{name}`. See /help."
-            if reply := COMMANDS[name].run(call) if name in COMMANDS else unknown:
+            if reply := _run(name, call):
                 call.say(reply)
             return Stored(buttons_spent=call.settled)
         return Stored()
@@ -191,8 +253,16 @@ class Intake:
         return 0 if chat.channel == services.local_channel else services.settings.user_rate
 
 
-def _sender_of(inbound: Inbound) -> str:
-    return f"{inbound.chat.channel}:{inbound.sender.id}"
+def _run(name: str, call: Invocation) -> str | None:
+    if name not in COMMANDS:
+        return f"I do not know the command `/{name}`. See /help."
+    if COMMANDS[name].is_private and call.user.is_group:
+        return groups.PRIVATE_ONLY
+    return COMMANDS[name].run(call)
+
+
+def _account_of(inbound: Inbound) -> str:
+    return f"{inbound.chat.channel}:{inbound.chat.id if inbound.group else inbound.sender.id}"
 
 
 def _lately(tx: Transaction, row: InboxRow) -> Counter[str]:
@@ -206,6 +276,14 @@ def _is_command(message: Text) -> bool:
     return not brings_more and len(text) <= LONGEST_MESSAGE and split_command(text) is not None
 
 
+def _is_known_command(inbound: Inbound) -> bool:
+    message = inbound.content
+    if not (isinstance(message, Text) and _is_command(message)):
+        return False
+    command = split_command(storable(message.text).strip())
+    return command is not None and command[0] in COMMANDS
+
+
 def _row(tx: Transaction, inbound: Inbound, user_id: int) -> InboxRow:
     """Even a message that needs no turn leaves a row, by which a redelivery is known."""
     row = InboxRow(
@@ -214,6 +292,7 @@ def _row(tx: Transaction, inbound: Inbound, user_id: int) -> InboxRow:
         key=inbound.key,
         chat_id=inbound.chat.id,
         thread=inbound.chat.thread,
+        member=inbound.chat.member,
         received_at=tx.now,
         ready_at=tx.now,
     )

@@ -1,7 +1,8 @@
 """Creating and moving users, with everything that has to come along."""
 
 from bot.heartbeat import task_list
-from bot.memory.documents.store import DocumentStore
+from bot.memory.documents.store import SOUL, DocumentStore
+from bot.text.prompts import prompt
 from storage.stores import heartbeats, users
 from storage.stores.users import Account, User
 from storage.transaction import Transaction
@@ -18,6 +19,16 @@ def ensure_account(
     if known := users.account(tx, channel, sender_id):
         return known
     return users.attach(tx, _settle_in(tx, documents, users.create(tx, name)), channel, sender_id)
+
+
+def add_group(
+    tx: Transaction, documents: DocumentStore, channel: str, chat_id: str, title: str
+) -> Account:
+    """Its SOUL.md says that it is a group, so that no other prompt pays for those words."""
+    user = _settle_in(tx, documents, users.create(tx, title, is_group=True))
+    note = prompt(__file__, "group")
+    documents.change(tx, user, SOUL, lambda soul: f"{note}\n\n{soul}", "group")
+    return users.attach(tx, user, channel, chat_id)
 
 
 def _settle_in(tx: Transaction, documents: DocumentStore, user: User) -> User:

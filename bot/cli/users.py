@@ -11,9 +11,10 @@ from bot.cli.transfer import commands as transfer
 if TYPE_CHECKING:
     from bot.service.app import App
     from storage.stores.codes import Stranger
+    from storage.stores.users import User
     from storage.transaction import Transaction
 
-app = typer.Typer(help="List people, let them in or out, and make codes and API tokens.")
+app = typer.Typer(help="List people and groups, let them in or out, and make codes and API tokens.")
 Code = Annotated[str, typer.Argument(help="The code that the stranger was given.")]
 
 
@@ -26,10 +27,12 @@ def default(context: typer.Context, as_json: JsonOption = False) -> None:
 @app.command("list")
 @pass_app
 async def show(app: "App", as_json: JsonOption = False) -> None:
-    """List the users, and the strangers who wait to be let in."""
+    """List the users and groups, and the strangers who wait to be let in."""
     found = await app.db.read(_everyone, app)
     lines = [
-        f"{user['name']}: {', '.join(user['accounts']) or 'no account'}" for user in found["users"]
+        f"{user['name']}{' (group)' if user['group'] else ''}: "
+        f"{', '.join(user['accounts']) or 'no account'}"
+        for user in found["users"]
     ]
     lines += [f"waiting: {s['name']} ({s['account']}), code {s['code']}" for s in found["waiting"]]
     report(found, lines, as_json)
@@ -37,12 +40,25 @@ async def show(app: "App", as_json: JsonOption = False) -> None:
 
 @app.command()
 @pass_app
-async def approve(app: "App", code: Code) -> None:
-    """Let a stranger in."""
-    from bot.chat.access import let_in
+async def approve(
+    app: "App",
+    code: Annotated[
+        str, typer.Argument(help="The stranger's code, or a group such as telegram:-100123.")
+    ],
+) -> None:
+    """Let a stranger in, or a group that was shut out."""
+    from bot.chat import access
+    from storage.stores import users
 
-    user = await app.db.write_global(lambda tx: let_in(tx, app.documents, _waiting(tx, code)))
-    print(f"Let in as {user.name}.")
+    def let_in(tx: "Transaction") -> "User":
+        channel, _, chat_id = code.partition(":")
+        account = users.account(tx, channel, chat_id)
+        if account and (group := users.get(tx, account.user_id)).is_group:
+            account.approved = True
+            return group
+        return access.let_in(tx, app.documents, _waiting(tx, code))
+
+    print(f"Let in as {(await app.db.write_global(let_in)).name}.")
 
 
 @app.command()
@@ -59,7 +75,7 @@ async def deny(app: "App", code: Code) -> None:
 async def revoke(
     app: "App", account: Annotated[str, typer.Argument(help="Such as telegram:123.")]
 ) -> None:
-    """Shut an account out again, keeping its user's data."""
+    """Shut an account or a group out again, keeping its user's data."""
     from bot.chat import access
     from storage.stores import users
 
@@ -82,7 +98,10 @@ async def code(app: "App", user: UserOption = OWNER) -> None:
     """Print a one-time code. The account that sends it to the bot within an hour joins the user."""
     from bot.chat import codes
 
-    print(await app.db.write_global(codes.issue, await find_user(app, user)))
+    found = await find_user(app, user)
+    if found.is_group:  # The private chat of whoever joined it would be read out in the group.
+        raise Refusal(f"{user} is a group, which no account can join.")
+    print(await app.db.write_global(codes.issue, found))
 
 
 @app.command()
@@ -145,6 +164,7 @@ def _everyone(tx: "Transaction", app: "App") -> dict[str, Any]:
     listed = [
         {
             "name": user.name,
+            "group": user.is_group,
             "timezone": user.timezone,
             "accounts": [
                 str(account) if app.admission.admits(account) else f"{account} (not let in)"

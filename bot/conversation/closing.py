@@ -76,29 +76,36 @@ def close_turn(tx: Transaction, batch: Batch, ending: Ending) -> None:
         ask_approval(tx, batch.user_id, batch.chat, step.call)
 
 
-def stop_turns(tx: Transaction, user_id: int) -> bool:
+def stop_turns(tx: Transaction, user_id: int, member: str | None = None) -> bool:
     """Close the running turn and the messages behind it, keeping the work that is done.
 
-    Whichever process runs that turn sees its rows closed, and cancels it.
+    Whichever process runs that turn sees its rows closed, and cancels it. A member of a group
+    stops only their own.
     """
     stopped = False
     stoppable = inbox.Kind.TEXT, inbox.Kind.APPROVAL
     while (batch := next_batch(tx, user_id)) and batch.kind in stoppable:
+        if member not in (None, batch.chat.member):
+            break
         _abandon(tx, batch)
         stopped = True
     if stopped:
         history.append(tx, user_id, Kind.NOTE, STOPPED)
-    return stopped
+    behind = inbox.waiting(tx, user_id) if member else ()
+    theirs = [row for row in behind if row.member == member and row.kind in stoppable]
+    return inbox.close(tx, theirs) or stopped
 
 
 def drop_messages(tx: Transaction, account: Account) -> None:
     """Leave unanswered what this account has asked for, and end a turn that is working on it."""
     chat = account.channel, account.sender_id
     theirs = [r for r in inbox.waiting(tx, account.user_id) if (r.channel, r.chat_id) == chat]
-    batch = next_batch(tx, account.user_id)
-    if batch and batch.rounds and {row.id for row in batch.rows} & {row.id for row in theirs}:
-        _abandon(tx, batch)
-        history.append(tx, account.user_id, Kind.NOTE, STOPPED)
+    theirs += inbox.waiting_in_groups(tx, *chat)
+    for user_id in {row.user_id for row in theirs}:
+        batch = next_batch(tx, user_id)
+        if batch and batch.rounds and {row.id for row in batch.rows} & {row.id for row in theirs}:
+            _abandon(tx, batch)
+            history.append(tx, user_id, Kind.NOTE, STOPPED)
     inbox.close(tx, theirs)
 
 

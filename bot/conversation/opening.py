@@ -9,6 +9,7 @@ from itertools import takewhile
 from bot.agent.models.messages import ToolCall
 from bot.agent.rounds import Round, State, Step
 from bot.conversation.attachments import Attachment, stored_in
+from bot.conversation.members import signed
 from bot.conversation.rebuild import is_tainted
 from bot.conversation.trim import PromptSize
 from bot.memory.documents.marks import is_marked
@@ -44,7 +45,7 @@ class Batch:
     @property
     def chat(self) -> Chat:
         last = self.rows[-1]
-        return Chat(last.channel, last.chat_id, last.thread)
+        return Chat(last.channel, last.chat_id, last.thread, last.member)
 
     @property
     def pending(self) -> list[Step]:
@@ -66,20 +67,22 @@ def _history_rows(row: InboxRow) -> Iterator[HistoryRow]:
     parts = stored_in(row)
     if row.kind == inbox.Kind.APPROVAL:
         parts.append(Attachment(Kind.NOTE, "The user approved the pending call, which runs now."))
-    elif row.text or not parts:
+    elif row.text or not parts or (row.member and all(one.kind != Kind.USER for one in parts)):
         parts.append(Attachment(Kind.USER, row.text))
     for part in parts:
+        member = row.member if part.kind == Kind.USER else None
         yield HistoryRow(
             user_id=row.user_id,
             kind=part.kind,
-            text=part.text,
+            text=signed(part.text, member, row.member_name) if member else part.text,
+            member=member,
             photo=part.photo,
             created_at=row.received_at,
         )
 
 
 def next_batch(tx: Transaction, user_id: int) -> Batch | None:
-    """All the waiting messages, up to the next row that is not a message."""
+    """All the waiting messages, up to the next row that one answer cannot cover."""
     waiting = inbox.waiting(tx, user_id)
     if not waiting:
         return None
@@ -91,8 +94,14 @@ def next_batch(tx: Transaction, user_id: int) -> Batch | None:
         # Mistral's chat template takes only ids of nine letters and digits.
         call = ToolCall(id=f"a{head.id:08d}", **json.loads(head.text))
         return Batch([head], [Round("", [Step(call, State.APPROVED)])])
-    messages = list(takewhile(lambda row: row.kind == inbox.Kind.TEXT, waiting))
+    messages = list(takewhile(lambda row: _goes_with(head, row), waiting))
     return Batch(messages[:MOST_MESSAGES] or [head], [])
+
+
+def _goes_with(head: InboxRow, row: InboxRow) -> bool:
+    """In a group, a turn answers one member in one topic, so that its words and taps are theirs."""
+    same_asker = row.member == head.member and (row.member is None or row.thread == head.thread)
+    return row.kind == inbox.Kind.TEXT and same_asker
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from bot.agent.models.messages import AssistantMessage, Message, UserMessage
 from bot.agent.rounds import Round, messages_of
+from bot.conversation.members import unsigned
 from bot.text.fence import fenced
 from storage.stores.history import HistoryRow, Kind
 
@@ -76,7 +77,10 @@ def is_tainted(row: HistoryRow) -> bool:
 
 def typed_in(rows: Sequence[HistoryRow]) -> list[str]:
     """The user's own words: no forward, no file, and no line that they quote with ">"."""
-    return [QUOTED_LINE.sub("", row.text) for row in rows if row.kind == Kind.USER]
+    texts = (
+        unsigned(row.text) if row.member else row.text for row in rows if row.kind == Kind.USER
+    )
+    return [QUOTED_LINE.sub("", text) for text in texts]
 
 
 def _inbound_text(row: HistoryRow) -> str:

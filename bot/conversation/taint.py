@@ -26,7 +26,8 @@ def _links(opening: Opening) -> Links:
     # A turn that is taken again after a crash gets no new allowance.
     steps = (step for round in opening.batch.rounds for step in round.steps)
     fetched = sum(step.call.name == FETCH_TOOL and step.state == State.DONE for step in steps)
-    messages = typed_in([*opening.rows, *opening.new_rows])
+    asker = opening.batch.chat.member  # What another member of a group typed is not theirs.
+    messages = typed_in([row for row in (*opening.rows, *opening.new_rows) if row.member == asker])
     pasted = [FetchedPage("", text) for text in messages if len(text) > LONGEST_TYPED]
     return Links(
         typed=[text for text in messages if len(text) <= LONGEST_TYPED],

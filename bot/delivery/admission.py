@@ -1,5 +1,6 @@
 """Who is let in: the accounts that were approved, and those that TIDINGS_ALLOW lists."""
 
+from channels.registry import is_group
 from storage.stores import users
 from storage.stores.users import Account, User
 from storage.transaction import Transaction
@@ -10,10 +11,16 @@ class Admission:
         self._allow = allow
 
     def allows(self, channel: str, sender_id: str) -> bool:
-        return f"{channel}:{sender_id}" in self._allow or f"{channel}:*" in self._allow
+        """The setting lists people. If `*` covered groups, none could be shut out."""
+        listed = f"{channel}:{sender_id}" in self._allow or f"{channel}:*" in self._allow
+        return listed and not is_group(channel, sender_id)
 
     def admits(self, account: Account) -> bool:
         return account.approved or self.allows(account.channel, account.sender_id)
+
+    def admits_sender(self, tx: Transaction, channel: str, sender_id: str) -> bool:
+        account = users.account(tx, channel, sender_id)
+        return self.admits(account) if account else self.allows(channel, sender_id)
 
     def admits_user(self, tx: Transaction, user: User) -> bool:
         """A terminal's account does not count: it shows only that the owner once stood in."""

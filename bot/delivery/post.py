@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from bot.delivery.questions import reserve
 from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage.stores import outbox
@@ -29,4 +30,6 @@ def post(
     )
     if chat:
         row.channel, row.chat_id, row.thread = chat.channel, chat.id, chat.thread
+        if chat.member:
+            reserve(tx, buttons, chat.member)
     outbox.add(tx, row)

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from bot.delivery.sender import Line
 from channels.messages import Chat
+from channels.registry import is_group
 
 TYPING_AFTER_SECONDS = 0.1
 """An instant answer needs no sign."""
@@ -26,8 +27,10 @@ async def present(
             await line.channel.show_typing(chat)
 
     sign = asyncio.create_task(show_typing())
+    # Telegram has no drafts in groups, and on Slack each would notify the whole thread.
+    in_group = is_group(chat.channel, chat.id)
     try:
-        async with line.channel.drafting(chat, draft):
+        async with nullcontext() if in_group else line.channel.drafting(chat, draft):
             yield
     finally:
         sign.cancel()

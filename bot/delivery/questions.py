@@ -1,6 +1,7 @@
 """Buttons that approve or undo something. What each one means is stored, not sent to the chat."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -21,6 +22,13 @@ def approve_or_deny(
     """Store a question that only this user can answer, and give the buttons that answer it."""
     number = _store(tx, user_id, kind, subject, lasts)
     return [Button(labels[0], f"/approve {number}"), Button(labels[1], f"/deny {number}")]
+
+
+def reserve(tx: Transaction, buttons: Sequence[Button], member: str) -> None:
+    """Keep the questions behind these buttons for the member of a group who is being asked."""
+    for button in buttons:
+        if approval := re.fullmatch(r"/approve (\d+)", button.command):
+            tx.get_one(Question, int(approval[1])).member = member
 
 
 def undo(tx: Transaction, user_id: int, kind: Kind, subject: Mapping[str, Any]) -> list[Button]:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from bot.delivery import moved_groups
 from bot.delivery.admission import Admission
 from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.delivery.pacing import Pacer
@@ -18,12 +19,14 @@ from channels.messages import Button, Chat
 from channels.protocol import (
     LARGEST_FILE,
     Channel,
+    ChatMoved,
     ChatUnreachable,
     MaybeSent,
     RateLimited,
     Refused,
     SendError,
 )
+from channels.registry import is_group
 from storage.database import Database
 from storage.stores import outbox, users
 from storage.stores.outbox import OutboxRow
@@ -116,10 +119,11 @@ class OutboxSender:
                 await line.channel.send(place, part, buttons=buttons, resent=resent)
         except SendError as error:
             log.warning("send.failed channel=%s cause=%s", chat.channel, type(error).__name__)
-            await self.db.write(row.user_id, _part_failed, row.id, chat, error, resent)
+            scope = None if isinstance(error, ChatMoved) else row.user_id
+            await self.db.write(scope, _part_failed, row.id, chat, error, resent)
             return False
         finally:
-            line.pacer.sent(chat.id)
+            line.pacer.sent(chat.id, is_group=is_group(chat.channel, chat.id))
         await self.db.write(row.user_id, _part_sent, row.id, last)
         return True
 
@@ -185,6 +189,8 @@ def _part_failed(tx: Transaction, row_id: int, chat: Chat, error: SendError, res
             row.refusal = str(error) or "refused"
             if row.user_id and row.text != REFUSED:
                 post(tx, row.user_id, REFUSED, chat)
+        case ChatMoved():
+            moved_groups.follow(tx, chat, error.new_id)
         case ChatUnreachable():
             if account := users.account(tx, chat.channel, chat.id):
                 account.unreachable = True

@@ -1,1 +1,1 @@
-"""Slack direct messages, by Socket Mode."""
+"""Slack's direct messages and channels, by Socket Mode or a webhook."""

@@ -9,6 +9,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from channels.protocol import ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
+from channels.reception import Backoff
+from channels.slack.ids import is_channel
 
 _NEVER_LEFT = (
     aiohttp.ClientConnectorError,
@@ -33,6 +35,9 @@ _CHAT_GONE = {
     "user_disabled",
     "cannot_dm_bot",
     "app_access_restricted",
+    "restricted_action",
+    "restricted_action_read_only_channel",
+    "restricted_action_thread_only_channel",
 }
 _BAD_MESSAGE = {
     "invalid_blocks",
@@ -83,6 +88,7 @@ class Api:
         # The SDK takes a proxy from the environment, and ignores NO_PROXY.
         self._client.proxy = None
         self._dms: dict[str, str] = {}
+        self._own_id: str | None = None
 
     @property
     def session(self) -> aiohttp.ClientSession:
@@ -101,7 +107,26 @@ class Api:
         """Asking for it proves the bot token."""
         if not self.client.token:
             raise TokenFault("SLACK_BOT_TOKEN", "is not set")
-        return str((await self.client.auth_test())["team"])
+        answer = await self.client.auth_test()
+        self._own_id = answer.get("user_id", "")
+        return str(answer["team"])
+
+    async def own_id(self) -> str:
+        """Keeps trying, since a mention that went unrecognised would be acknowledged and lost."""
+        backoff = Backoff()
+        while self._own_id is None:
+            try:
+                await self.workspace_name()
+            except Exception as error:
+                fault = failure(error)
+                await backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
+        return self._own_id
+
+    async def scopes(self) -> set[str]:
+        """Empty if Slack does not say."""
+        headers = (await self.client.auth_test()).headers
+        listed = next((v for name, v in headers.items() if name.lower() == "x-oauth-scopes"), "")
+        return set(listed.replace(",", " ").split())
 
     async def socket_url(self, app_token: str) -> str:
         if not app_token:
@@ -111,25 +136,27 @@ class Api:
         except Exception as error:
             raise failure(error, "SLACK_APP_TOKEN") from None
 
-    async def dm_with(self, user_id: str) -> str:
-        """The id of the app's DM with a person. Most methods take no other.
+    async def conversation(self, chat_id: str) -> str:
+        """A channel's own id, or that of the app's DM with a person. Most methods take no other.
 
         `chat.postMessage` takes a person's id too, but Slack's reference says in one place that
         the message then goes to their chat with Slack itself.
         """
-        if user_id not in self._dms:
-            opened = await self.client.conversations_open(users=user_id)
-            self._dms[user_id] = opened["channel"]["id"]
-        return self._dms[user_id]
+        if is_channel(chat_id):
+            return chat_id
+        if chat_id not in self._dms:
+            opened = await self.client.conversations_open(users=chat_id)
+            self._dms[chat_id] = opened["channel"]["id"]
+        return self._dms[chat_id]
 
-    async def place_to_post(self, user_id: str) -> str:
+    async def place_to_post(self, chat_id: str) -> str:
         """Where DMs cannot be opened, as without the scope im:write, the person's id must do."""
         try:
-            return await self.dm_with(user_id)
+            return await self.conversation(chat_id)
         except SlackApiError as error:
             answer = getattr(error.response, "data", None)
             if isinstance(answer, dict) and answer.get("error") in _CANNOT_OPEN:
-                return user_id
+                return chat_id
             raise
 
     def note_dm(self, user_id: str, channel: str) -> None:
@@ -167,7 +194,7 @@ def _refusal(response: AsyncSlackResponse, token_setting: str) -> SendError:
     if code in _BAD_TOKEN:
         return TokenFault(token_setting, f"is rejected by Slack ({code})")
     if code in _CHAT_GONE:
-        return ChatUnreachable(f"Slack cannot reach this person ({code})")
+        return ChatUnreachable(f"Slack cannot reach this chat ({code})")
     if code in _THREAD_GONE:
         return ThreadGone(f"Slack refused a reply in this thread ({code})")
     if code in _BAD_MESSAGE:

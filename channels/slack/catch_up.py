@@ -1,4 +1,4 @@
-"""Reading each DM's history for what was missed, and for drafts that were left behind.
+"""Reading each chat's history for what was missed, and for drafts that were left behind.
 
 Slack repeats an event for a few minutes at most. A message has the same key here as in its event,
 so one that is already stored is not stored again.
@@ -15,6 +15,7 @@ from channels.description import KnownSince
 from channels.protocol import MaybeSent, RateLimited, SendError
 from channels.slack.api import Api, failure
 from channels.slack.draft import is_draft
+from channels.slack.ids import is_channel
 from channels.slack.socket import Json
 from channels.slack.threads import Threads
 
@@ -23,6 +24,9 @@ log = logging.getLogger(__name__)
 Take = Callable[[Json], Awaitable[object]]
 
 _PAGE = 200
+_MOST_CHANNEL_THREADS = 20
+"""Each takes a call, and a busy channel has more threads than Slack allows calls."""
+
 _OVERLAP_SECONDS = 3600
 """A reading starts this long before the newest message of the last, for the sake of slow turns."""
 
@@ -48,7 +52,7 @@ class CatchUp:
         self._not_before = 0.0
         self._head_start_ends = 0.0
         self._newest: dict[str, float] = {}
-        """The last ts read, by user id. It is Slack's time, since our own clock may jump."""
+        """The last ts read, by chat id. It is Slack's time, since our own clock may jump."""
 
     def connected(self) -> None:
         self._head_start_ends = time.monotonic() + _HEAD_START_SECONDS
@@ -91,41 +95,45 @@ class CatchUp:
             log.warning("slack: cannot catch up yet (%s)", type(error).__name__)
             return False
         settled = True
-        for user_id, since in known.items():
-            settled &= await self._read_patiently(user_id, since.timestamp(), take, sweep)
+        for chat_id in sorted(known, key=is_channel):  # DMs first, since channels take long.
+            settled &= await self._read_patiently(chat_id, known[chat_id].timestamp(), take, sweep)
         return settled
 
-    async def _read_patiently(self, user_id: str, since: float, take: Take, sweep: bool) -> bool:
+    async def _read_patiently(self, chat_id: str, since: float, take: Take, sweep: bool) -> bool:
         for _ in range(_TRIES):
             try:
-                await self._read(user_id, since, take, sweep)
+                await self._read(chat_id, since, take, sweep)
                 return True
             except Exception as error:
                 fault = failure(error)
             if not isinstance(fault, RateLimited):
                 break
             await asyncio.sleep(fault.seconds)
-        log.warning("slack: cannot catch up with one person: %s", fault)
+        log.warning("slack: cannot catch up with one chat: %s", fault)
         return type(fault) not in (SendError, MaybeSent, RateLimited)
 
-    async def _read(self, user_id: str, since: float, take: Take, sweep: bool) -> None:
-        since = max(since, self._newest.get(user_id, 0) - _OVERLAP_SECONDS)
-        channel = await self._api.dm_with(user_id)
+    async def _read(self, chat_id: str, since: float, take: Take, sweep: bool) -> None:
+        since = max(since, self._newest.get(chat_id, 0) - _OVERLAP_SECONDS)
+        channel = await self._api.conversation(chat_id)
+        kind = "channel" if is_channel(chat_id) else "im"
         messages = sorted((await self._messages(channel, since)).items())
         for ts, message in messages:
             if float(ts) > since:
-                await take(message | {"channel": channel, "channel_type": "im"})
+                await take(message | {"channel": channel, "channel_type": kind})
         for ts, message in messages:
             if sweep and is_draft(message) and ts not in self._drafts_in_use:
                 await self._api.client.chat_delete(channel=channel, ts=ts)
         if messages:
-            self._newest[user_id] = float(messages[-1][0])
+            self._newest[chat_id] = float(messages[-1][0])
 
     async def _messages(self, channel: str, since: float) -> dict[str, Json]:
         """By ts. The history goes back further than `since`, where a thread may have its start."""
         client = self._api.client
         found = await _pages(client.conversations_history, since, channel=channel)
-        for parent in [m for m in found if float(m.get("latest_reply", 0)) > since]:
+        parents = [m for m in found if float(m.get("latest_reply", 0)) > since]
+        if is_channel(channel):
+            parents = sorted(parents, key=lambda m: m["latest_reply"])[-_MOST_CHANNEL_THREADS:]
+        for parent in parents:
             self._threads.note(channel, parent)
             found += await _pages(client.conversations_replies, 0, channel=channel, ts=parent["ts"])
         for message in found:

@@ -1,7 +1,8 @@
 """The Slack channel.
 
-A chat's id is its person's user id, and stands for the DM between them and the app. The channel
-in a payload would not do: a slash command can be typed in a DM with somebody else.
+A private chat's id is its person's user id, and stands for the DM between them and the app. The
+channel in a payload would not do: a slash command can be typed in a DM with somebody else. A
+group's id is its Slack channel's.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from channels.description import KnownSince
 from channels.drafts import Drafts
 from channels.markup.spans import Spans, marked_resent, plain
 from channels.markup.split import split
-from channels.messages import Button, Chat, Inbound, Stored
+from channels.messages import Button, Chat, Group, Inbound, Stored
 from channels.protocol import Health, MaybeSent, Receiver, Refused, SendError, SendLimits
 from channels.reception import Reception
 from channels.slack import draft
@@ -23,6 +24,8 @@ from channels.slack.api import Api, ThreadGone, TokenFault, failure
 from channels.slack.catch_up import CatchUp
 from channels.slack.files import SlackFiles
 from channels.slack.formatting import Block, actions, escape, fits, rich_text, spelt_out, unescape
+from channels.slack.groups import Groups
+from channels.slack.ids import is_channel
 from channels.slack.inbound import Heard, read_command, read_message, read_tap
 from channels.slack.people import People
 from channels.slack.router import Router
@@ -30,7 +33,11 @@ from channels.slack.socket import Json, Socket
 from channels.slack.threads import Threads
 
 _WORKING = "eyes"
-_DM_ONLY = "I only work in direct messages. Open a DM with me and send the command there."
+_MOST_AWAITING = 1000
+_DM_ONLY = (
+    "This command works only in direct messages. In a channel, mention me and put ! before the "
+    "command, such as: @Tidings !help"
+)
 
 
 class SlackChannel:
@@ -60,10 +67,11 @@ class SlackChannel:
             self._catch_up.connected,
         )
         self._people = People(self._api)
+        self._groups = Groups(self._api, self._people)
         self._background = BackgroundTasks()
         self._drafts = Drafts(draft.LIMITS, fits, self._background)
         self.files = SlackFiles(self._api)
-        self._latest_message: dict[str, tuple[str, str]] = {}
+        self._latest_message: dict[Chat, tuple[str, str]] = {}
         self._send_fault: Health | None = None
 
     async def listen(self, receive: Receiver) -> None:
@@ -91,7 +99,7 @@ class SlackChannel:
     async def show_typing(self, chat: Chat) -> None:
         """Apps have no typing sign, so a reaction on the person's message stands in."""
         done = asyncio.Event()
-        if message := self._latest_message.pop(chat.id, None):
+        if message := self._latest_message.pop(_queue_of(chat), None):
             self._background.start(self._react_until(done, *message))
         try:
             await done.wait()
@@ -131,9 +139,14 @@ class SlackChannel:
     async def _take_message(self, receive: Receiver, event: Json) -> None:
         if heard := read_message(event):
             self._api.note_dm(heard.user_id, event["channel"])
-            self._latest_message[heard.user_id] = event["channel"], event["ts"]
-            content = self._threads.with_parent(event, heard.content)
-            await self._store(receive, replace(heard, content=content))
+            heard = replace(heard, content=self._threads.with_parent(event, heard.content))
+        elif is_channel(event.get("channel", "")):
+            heard = await self._groups.read(event)
+        if heard:
+            self._latest_message[_queue_of(_chat_of(heard))] = event["channel"], event["ts"]
+            if len(self._latest_message) > _MOST_AWAITING:  # Not every message gets a turn.
+                del self._latest_message[next(iter(self._latest_message))]
+            await self._store(receive, heard)
 
     async def _on_command(self, receive: Receiver, body: Json) -> str | None:
         if heard := read_command(body):
@@ -148,9 +161,10 @@ class SlackChannel:
             self._background.start(best_effort(removal))
 
     async def _store(self, receive: Receiver, heard: Heard) -> Stored:
-        chat = Chat(self.name, heard.user_id, heard.thread)
         sender = await self._people.find(heard.user_id)
-        return await self._reception.store(receive, Inbound(heard.key, chat, sender, heard.content))
+        group = Group(await self._groups.title(heard.group_id)) if heard.group_id else None
+        inbound = Inbound(heard.key, _chat_of(heard), sender, heard.content, group)
+        return await self._reception.store(receive, inbound)
 
     async def _post(self, chat: Chat, text: str, blocks: list[Block] | None) -> None:
         channel = None
@@ -191,3 +205,12 @@ class SlackChannel:
         await best_effort(client.reactions_add(channel=channel, timestamp=ts, name=_WORKING))
         await done.wait()
         await best_effort(client.reactions_remove(channel=channel, timestamp=ts, name=_WORKING))
+
+
+def _chat_of(heard: Heard) -> Chat:
+    return Chat(SlackChannel.name, heard.group_id or heard.user_id, heard.thread)
+
+
+def _queue_of(chat: Chat) -> Chat:
+    """One turn answers a whole DM, but only one thread of a channel."""
+    return Chat(chat.channel, chat.id, chat.thread if is_channel(chat.id) else None)

@@ -8,15 +8,24 @@ from urllib.parse import quote
 
 from channels.description import ChatService, KnownSince
 from channels.protocol import Channel, Health
+from channels.slack.ids import CHANNEL_ID
 
 BOT_TOKEN, APP_TOKEN = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
 SECRET, API_URL = "SLACK_SIGNING_SECRET", "SLACK_API_URL"
+GROUP_SCOPES = (
+    "app_mentions:read",
+    "channels:history",
+    "channels:read",
+    "groups:history",
+    "groups:read",
+)
 
 
 class Slack(ChatService):
     name = "slack"
     title = "Slack"
     sender_id_pattern = "[UW][A-Z0-9]+"
+    group_id_pattern = CHANNEL_ID
     secret_settings = (BOT_TOKEN, APP_TOKEN, SECRET)
     url_settings = (API_URL,)
     command_sign = "!"
@@ -68,6 +77,22 @@ class Slack(ChatService):
         finally:
             await api.close()
         return Health(True, workspace)
+
+    async def check_groups(self) -> Health | None:
+        from channels.slack.api import Api
+
+        api = Api(self.values.get(BOT_TOKEN), self.values.get(API_URL), timeout=15)
+        try:
+            granted = await api.scopes()
+        except Exception:
+            return None  # `check` says why.
+        finally:
+            await api.close()
+        if lacking := [scope for scope in GROUP_SCOPES if scope not in granted]:
+            fix = "Paste the current manifest into the app's settings, and install the app again."
+            detail = f"the app lacks {', '.join(lacking)}, which it needs only for channels: {fix}"
+            return Health(False, detail) if granted else None
+        return Health(True, "the app has the scopes for channels")
 
     def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
         from channels.slack.channel import SlackChannel

@@ -67,7 +67,7 @@ class SlackDraft:
 
     async def _post(self, content: Json) -> None:
         answer = await self.api.client.chat_postMessage(
-            channel=await self.api.dm_with(self.chat.id),
+            channel=await self.api.conversation(self.chat.id),
             thread_ts=self.chat.thread,
             unfurl_links=False,
             unfurl_media=False,

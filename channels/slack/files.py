@@ -39,7 +39,7 @@ class SlackFiles:
 
     async def send(self, chat: Chat, name: str, data: bytes, *, resent: bool = False) -> None:
         try:
-            channel = await self._api.dm_with(chat.id)
+            channel = await self._api.conversation(chat.id)
             file_id = await self._upload(name, data)
         except Exception as error:
             fault = _upload_failure(error)

@@ -7,6 +7,9 @@ from typing import Any
 from channels.files import kind_of
 from channels.messages import Content, File, Quote, Tap, Text, Unsupported
 from channels.slack.formatting import unescape
+from channels.slack.ids import is_channel
+
+BOT_NAME = "Tidings"
 
 _FROM_A_PERSON = (None, "file_share", "thread_broadcast")
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -21,11 +24,18 @@ class Heard:
     user_id: str
     content: Content
     thread: str | None = None
+    group_id: str | None = None
+    """The channel, unless it is a DM."""
+
+
+def is_from_a_person(event: dict[str, Any]) -> bool:
+    """Not an edit, a deletion or a notice, and not a bot's, as our own messages are."""
+    return "user" in event and not event.get("bot_id") and event.get("subtype") in _FROM_A_PERSON
 
 
 def read_message(event: dict[str, Any]) -> Heard | None:
-    """Nothing for groups, edits, deletions and bots, our own messages among them."""
-    if event.get("bot_id") or event.get("subtype") not in _FROM_A_PERSON:
+    """Only what a person writes in a DM."""
+    if not is_from_a_person(event):
         return None
     match event:
         case {"channel_type": "im", "channel": channel, "ts": ts, "user": user_id}:
@@ -33,10 +43,21 @@ def read_message(event: dict[str, Any]) -> Heard | None:
     return None
 
 
+def read_in_channel(event: dict[str, Any], own_id: str) -> Heard:
+    """A mention comes as two events, which get one key. A new message's answer starts a thread."""
+    channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
+    mention = rf"<@{re.escape(own_id)}(?:\|[^<>]*)?>"
+    # A mention that opens the text or stands in a command says only whom it is for.
+    rest = re.sub(rf"\A\s*{mention}[\s,:]*", "", text) or text
+    words = re.sub(mention, "" if _BANG_COMMAND.match(rest) else f"@{BOT_NAME}", rest)
+    content = _content(event | {"text": words})
+    return Heard(f"{channel}:{ts}", event["user"], content, event.get("thread_ts") or ts, channel)
+
+
 def read_command(command: dict[str, Any]) -> Heard | None:
     if not command["channel_id"].startswith("D"):
         return None
-    words = _as_typed(command.get("text", "")).lstrip("/!") or "help"
+    words = as_typed(command.get("text", "")).lstrip("/!") or "help"
     return Heard(f"command:{command['trigger_id']}", command["user_id"], Text(f"/{words}"))
 
 
@@ -47,13 +68,14 @@ def read_tap(body: dict[str, Any]) -> Heard | None:
             "channel": {"id": str(channel)},
             "message": dict(message),
             "actions": [{"value": command, "action_ts": ts}],
-        } if channel.startswith("D"):
-            return Heard(f"tap:{channel}:{ts}", user_id, Tap(command), message.get("thread_ts"))
+        } if channel.startswith("D") or is_channel(channel):
+            key, group_id = f"tap:{channel}:{ts}", channel if is_channel(channel) else None
+            return Heard(key, user_id, Tap(command), message.get("thread_ts"), group_id)
     return None
 
 
 def _content(event: dict[str, Any]) -> Content:
-    text, files = _as_typed(event.get("text") or ""), _files(event)
+    text, files = as_typed(event.get("text") or ""), _files(event)
     quotes = tuple(_forward(one) for one in event.get("attachments") or () if _is_shared(one))
     if not (text or files or quotes):
         return Unsupported("messages without text")
@@ -67,7 +89,7 @@ def _is_shared(attachment: dict[str, Any]) -> bool:
 
 def _forward(shared: dict[str, Any]) -> Quote:
     author = shared.get("author_name") or "someone"
-    return Quote("forward", _as_typed(shared.get("text") or ""), author, _files(shared))
+    return Quote("forward", as_typed(shared.get("text") or ""), author, _files(shared))
 
 
 def _files(message: dict[str, Any]) -> tuple[File, ...]:
@@ -86,7 +108,7 @@ def _is_own_clip(file: dict[str, Any], message: dict[str, Any]) -> bool:
     return file.get("subtype") == "slack_audio" and file.get("user") == message.get("user")
 
 
-def _as_typed(text: str) -> str:
+def as_typed(text: str) -> str:
     # Tokens first: once unescaped, a typed "<" would look like the start of one.
     return unescape(_TOKEN.sub(_spell_token, text)).strip()
 

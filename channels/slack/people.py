@@ -1,4 +1,4 @@
-"""Names and time zones, which Slack's events leave out."""
+"""Names, languages and time zones, which Slack's events leave out."""
 
 import asyncio
 import time
@@ -30,7 +30,7 @@ class People:
 
     async def _look_up(self, user_id: str) -> Sender:
         async with asyncio.timeout(_LOOKUP_SECONDS):
-            user = (await self._api.client.users_info(user=user_id))["user"]
+            user = (await self._api.client.users_info(user=user_id, include_locale=True))["user"]
         profile = user.get("profile", {})
         name = profile.get("display_name") or profile.get("real_name") or user["name"]
-        return Sender(user_id, name, user.get("tz") or None)
+        return Sender(user_id, name, user.get("tz") or None, user.get("locale") or None)

@@ -32,6 +32,7 @@ class Router:
             attaching_conversation_kwargs_enabled=False,
         )
         self._app.event("message")(_for_bolt(message))
+        self._app.event("app_mention")(_for_bolt(message))
         self._app.command(re.compile(".*"))(_for_bolt(command))
         self._app.action(re.compile(".*"))(_for_bolt(tap))
 

@@ -8,11 +8,13 @@ from channels.messages import Content, Quote, Text
 from channels.protocol import RateLimited
 from channels.slack.api import Api, failure
 from channels.slack.formatting import shown_text
+from channels.slack.inbound import BOT_NAME
 from channels.slack.socket import Json
 
-_AUTHOR = "Tidings"
 _UNKNOWN = Quote(
-    "reply", "(An earlier message that could not be fetched, so it may not be the latest.)", _AUTHOR
+    "reply",
+    "(An earlier message that could not be fetched, so it may not be the latest.)",
+    BOT_NAME,
 )
 _LOOKUP_SECONDS = 1.5
 """Slack wants its acknowledgement within three."""
@@ -80,7 +82,7 @@ class Threads:
             parent.quoted_whole_at = written_at
         elif len(text) > 2 * (_START + _END):
             text = f"{text[:_START]} […] {text[-_END:]}"
-        return replace(content, quotes=(Quote("reply", text, _AUTHOR), *content.quotes))
+        return replace(content, quotes=(Quote("reply", text, BOT_NAME), *content.quotes))
 
 
 def _parent_key(event: Json) -> tuple[str, str] | None:

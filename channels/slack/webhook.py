@@ -48,7 +48,7 @@ class SlackWebhook(SlackChannel):
         backoff = Backoff()
         while True:
             try:
-                await self._api.client.auth_test()
+                await self._api.workspace_name()
             except Exception as error:
                 fault = failure(error)
                 self._reception.down(str(fault))

@@ -1,1 +1,1 @@
-"""Telegram private chats, by long polling."""
+"""Telegram's private chats and groups, by long polling or a webhook."""

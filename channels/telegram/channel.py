@@ -14,6 +14,7 @@ from telegram import (
     LinkPreviewOptions,
     MessageEntity,
     Update,
+    User,
 )
 from telegram.constants import ChatAction
 from telegram.error import BadRequest, Conflict, InvalidToken
@@ -28,7 +29,7 @@ from channels.reception import Backoff, Reception
 from channels.telegram import draft
 from channels.telegram.files import TelegramFiles
 from channels.telegram.formatting import entities, fits
-from channels.telegram.inbound import NAME, STOPPED, read_update
+from channels.telegram.inbound import GROUPS, NAME, STOPPED, is_migration, read_update
 from channels.telegram.wire import Throttled, TopicGone, Wire, diagnosis, send_error, topic_of
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ _TYPING_GAP_SECONDS = 0.1
 
 class TelegramChannel:
     name = NAME
-    limits = SendLimits(per_second=30, per_chat_per_second=1)
+    limits = SendLimits(per_second=30, per_chat_per_second=1, per_group_per_minute=20)
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class TelegramChannel:
         self._typing_queue, self._typed_at = asyncio.Lock(), 0.0
         self._drafts = Drafts(draft.LIMITS, fits, self._background)
         self._menu_due = menu
+        self._me: User | None = None
         self._webhook_url = public_url + WEBHOOK_PATH if public_url else ""
         self._may_remove = bool(public_url)
         self.files = TelegramFiles(self._bot, self._wire)
@@ -161,9 +163,9 @@ class TelegramChannel:
     async def _take_all(self, updates: Sequence[Update], receive: Receiver) -> None:
         """Each chat's in order, and the chats side by side, so that they can share a commit."""
         by_chat: defaultdict[str | None, list[Update]] = defaultdict(list)
+        has_migration = any(map(is_migration, updates))  # Then two ids are one chat.
         for update in updates:
-            message = read_update(update)
-            by_chat[message.chat.id if message else None].append(update)
+            by_chat[None if has_migration else _chat_id(update)].append(update)
 
         async def take_each(in_order: list[Update]) -> None:
             for update in in_order:
@@ -174,10 +176,22 @@ class TelegramChannel:
                 group.create_task(take_each(in_order))
 
     async def _take(self, update: Update, receive: Receiver) -> None:
-        message = read_update(update)
+        in_group = update.message and update.message.chat.type in GROUPS
+        message = read_update(update, await self._identity() if in_group else None)
         stored = await self._reception.store(receive, message) if message else Stored()
         if update.callback_query:
             self._background.start(_answer_tap(update.callback_query, stored))
+
+    async def _identity(self) -> User:
+        """Keeps trying, since a mention that went unrecognised would be acknowledged and lost."""
+        backoff = Backoff()
+        while self._me is None:
+            try:
+                self._me = await self._bot.get_me()
+            except Exception as error:
+                self._reception.down(diagnosis(error))
+                await backoff.wait(error.seconds if isinstance(error, Throttled) else 0)
+        return self._me
 
     async def _send(
         self, chat: Chat, text: str, styles: Sequence[MessageEntity], buttons: Sequence[Button]
@@ -194,6 +208,13 @@ class TelegramChannel:
             )
         except Exception as error:
             raise send_error(error) from None
+
+
+def _chat_id(update: Update) -> str | None:
+    if chat := update.effective_chat:
+        return str(chat.id)
+    message = read_update(update)  # The library does not know a draft's Stop button.
+    return message.chat.id if message else None
 
 
 async def _answer_tap(query: CallbackQuery, stored: Stored) -> None:

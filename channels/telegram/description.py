@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from channels.description import ChatService, KnownSince
 from channels.protocol import Channel, Health
 
+if TYPE_CHECKING:
+    from telegram import User
+
 TOKEN, SECRET, API_URL = "TELEGRAM_BOT_TOKEN", "TELEGRAM_WEBHOOK_SECRET", "TELEGRAM_API_URL"
+PRIVACY_MODE = (
+    "privacy mode is on, so a mention may not arrive, though replies and commands do: "
+    "Make the bot an admin of the group, or turn the mode off with /setprivacy at @BotFather and "
+    "add the bot to the group again."
+)
+NO_JOINING = "the bot cannot be added to groups: Allow that with /setjoingroups at @BotFather."
 
 
 class Telegram(ChatService):
     name = "telegram"
     title = "Telegram"
     sender_id_pattern = r"\d+"
+    group_id_pattern = r"-\d+"
     secret_settings = (TOKEN, SECRET)
     url_settings = (API_URL,)
     suggested = True
@@ -50,15 +60,23 @@ class Telegram(ChatService):
 
     async def check(self) -> Health:
         """It does not poll, since that would cut off a running bot."""
-        from channels.telegram.wire import Wire, diagnosis
+        from channels.telegram.wire import diagnosis
 
-        wire = Wire(self.values[TOKEN], timeout=15)
         try:
-            return Health(True, (await wire.bot(self.values.get(API_URL)).get_me()).name)
+            return Health(True, (await self._get_me()).name)
         except Exception as error:
             return Health(False, diagnosis(error))
-        finally:
-            await wire.shutdown()
+
+    async def check_groups(self) -> Health | None:
+        try:
+            me = await self._get_me()
+        except Exception:
+            return None  # `check` says why.
+        if me.can_join_groups is False:
+            return Health(False, NO_JOINING)
+        if not me.can_read_all_group_messages:
+            return Health(False, PRIVACY_MODE)
+        return Health(True, "privacy mode is off, so mentions arrive")
 
     async def how_to_pair(self) -> str | None:
         bot = await self.check()
@@ -74,3 +92,12 @@ class Telegram(ChatService):
 
             return TelegramWebhook(token, url, secret, menu=menu, public_url=self.public_url)
         return TelegramChannel(token, url, menu=menu, public_url=self.public_url)
+
+    async def _get_me(self) -> "User":
+        from channels.telegram.wire import Wire
+
+        wire = Wire(self.values[TOKEN], timeout=15)
+        try:
+            return await wire.bot(self.values.get(API_URL)).get_me()
+        finally:
+            await wire.shutdown()

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from telegram import Message, MessageEntity, MessageOrigin, Update, User
+from telegram import CallbackQuery, Message, MessageEntity, MessageOrigin, Update, User
+from telegram.constants import ChatType
 
 from channels.files import kind_of
 from channels.messages import (
@@ -12,18 +14,26 @@ from channels.messages import (
     Content,
     File,
     FileKind,
+    Group,
     Inbound,
+    Moved,
     Quote,
     Sender,
     Tap,
     Text,
     Unsupported,
 )
+from channels.telegram.addressing import addressed, without_mention
 from channels.telegram.rich import rich_files, rich_text, with_address
 
 NAME = "telegram"
 STOPPED = "stopped_message_generation"
 """The update for a draft's Stop button. The library does not know it, so it comes as JSON."""
+
+GROUPS = (ChatType.GROUP, ChatType.SUPERGROUP)
+
+_GENERAL_TOPIC = 1
+"""Telegram refuses a message that names it."""
 
 _UNREAD = {"sticker": "stickers", "location": "locations", "contact": "contacts", "poll": "polls"}
 _NOTICES = (
@@ -37,36 +47,72 @@ _NOTICES = (
 _ADDRESSED_COMMAND = re.compile(r"\A(/\w+)@\w+")
 
 
-def read_update(update: Update) -> Inbound | None:
-    """Nothing for what needs no answer: groups, edits, and notices such as a pinned message."""
+def read_update(update: Update, me: User | None = None) -> Inbound | None:
+    """Nothing for what needs no answer: a group's chatter, edits, and notices such as a pin.
+
+    `me` is the bot. Without it, no message in a group is for the bot.
+    """
     if stopped := update.api_kwargs.get(STOPPED):
         chat, topic = stopped["chat"], stopped.get("message_thread_id")
-        user = User(chat["id"], chat.get("first_name", "someone"), is_bot=False)
-        key = f"stop:{update.update_id}:{stopped['draft_id']}"
-        return _inbound(key, user, str(topic) if topic else None, Tap("/stop"))
-    query = update.callback_query
-    if query and query.data and query.message and query.message.chat.type == "private":
-        thread = _thread(query.message) if isinstance(query.message, Message) else None
-        return _inbound(f"tap:{query.id}", query.from_user, thread, Tap(query.data))
-    message = update.message
-    if not message or not message.from_user or message.chat.type != "private":
-        return None
-    if any(getattr(message, notice) for notice in _NOTICES):
+        place = Chat(NAME, str(chat["id"]), str(topic) if topic else None)
+        sender = Sender(place.id, chat.get("first_name", "someone"))  # A private chat has its id.
+        return Inbound(
+            f"stop:{update.update_id}:{stopped['draft_id']}", place, sender, Tap("/stop")
+        )
+    if query := update.callback_query:
+        return _tap(query)
+    if (message := update.message) is None:
         return None
     # Update ids start afresh after an idle week, and message ids with a new bot.
     key = f"{update.update_id}:{message.message_id}"
-    return _inbound(key, message.from_user, _thread(message), _content(message))
+    if is_migration(update):
+        old_id = str(message.migrate_from_chat_id or message.chat.id)
+        moved = Moved(str(message.migrate_to_chat_id or message.chat.id))
+        return Inbound(key, Chat(NAME, old_id), Sender(old_id, ""), moved)
+    if not message.from_user or any(getattr(message, notice) for notice in _NOTICES):
+        return None
+    inbound = Inbound(key, _chat(message), _sender(message.from_user), _content(message))
+    if message.chat.type == ChatType.PRIVATE:
+        return inbound
+    return _in_group(inbound, message, me) if me and message.chat.type in GROUPS else None
 
 
-def _inbound(key: str, user: User, thread: str | None, content: Content) -> Inbound:
-    # A private chat has its person's id.
-    return Inbound(
-        key, Chat(NAME, str(user.id), thread), Sender(str(user.id), user.full_name), content
-    )
+def is_migration(update: Update) -> bool:
+    """A group has become a supergroup. Telegram says so once in each of the two."""
+    message = update.message
+    return bool(message and (message.migrate_to_chat_id or message.migrate_from_chat_id))
 
 
-def _thread(message: Message) -> str | None:
-    return str(message.message_thread_id) if message.is_topic_message else None
+def _in_group(inbound: Inbound, message: Message, me: User) -> Inbound | None:
+    if (group := addressed(message, me)) is None:
+        return None
+    if isinstance(content := inbound.content, Text):
+        content = replace(content, text=without_mention(content.text, me))
+    return replace(inbound, content=content, group=group)
+
+
+def _tap(query: CallbackQuery) -> Inbound | None:
+    if not (query.data and query.message):
+        return None
+    chat = query.message.chat
+    if chat.type not in (ChatType.PRIVATE, *GROUPS):
+        return None
+    place = _chat(query.message) if isinstance(query.message, Message) else Chat(NAME, str(chat.id))
+    group = Group(chat.title or "") if chat.type in GROUPS else None
+    if group is None:
+        place = replace(place, id=str(query.from_user.id))  # A private chat has its person's id.
+    return Inbound(f"tap:{query.id}", place, _sender(query.from_user), Tap(query.data), group)
+
+
+def _sender(user: User) -> Sender:
+    return Sender(str(user.id), user.full_name, language=user.language_code)
+
+
+def _chat(message: Message) -> Chat:
+    """Outside a forum, a chain of replies has a thread id too, but nothing can be sent to it."""
+    topic = message.message_thread_id if message.is_topic_message else None
+    is_general = message.chat.type in GROUPS and topic == _GENERAL_TOPIC
+    return Chat(NAME, str(message.chat.id), str(topic) if topic and not is_general else None)
 
 
 def _content(message: Message) -> Content:
@@ -159,8 +205,8 @@ def _files(message: Message) -> tuple[File, ...]:
 def _author(message: Message) -> str:
     if message.forward_origin:
         return _name(message.forward_origin)
-    writer = message.via_bot or message.from_user
-    return writer.full_name if writer else "someone"
+    writer = message.via_bot or message.sender_chat or message.from_user
+    return (writer and (writer.full_name or getattr(writer, "title", None))) or "someone"
 
 
 def _name(origin: MessageOrigin) -> str:

@@ -7,13 +7,20 @@ from http import HTTPStatus
 from typing import Any
 
 import httpx
-from telegram import Bot, Update
-from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, TelegramError
+from telegram import Bot, Update, User
+from telegram.error import (
+    BadRequest,
+    ChatMigrated,
+    Conflict,
+    Forbidden,
+    InvalidToken,
+    TelegramError,
+)
 from telegram.request import BaseRequest, HTTPXRequest
 
 from channels.client_pool import ClientPool
 from channels.messages import Chat
-from channels.protocol import ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
+from channels.protocol import ChatMoved, ChatUnreachable, MaybeSent, RateLimited, Refused, SendError
 from channels.telegram.inbound import read_update
 
 _NEVER_LEFT = (
@@ -24,7 +31,13 @@ _NEVER_LEFT = (
     httpx.UnsupportedProtocol,
 )
 _CHAT_GONE = ("chat not found", "user not found", "peer_id_invalid")
-_ESSENTIALS = ("message_id", "date", "chat", "from", "text")
+_MUTED = ("not enough rights to send text", "have no rights to send", "chat_write_forbidden")
+_TOPIC_GONE = ("thread not found", "topic_closed", "topic_deleted")
+_ESSENTIALS = (
+    *("message_id", "date", "chat", "from", "sender_chat", "text"),
+    *("message_thread_id", "is_topic_message", "migrate_to_chat_id", "migrate_from_chat_id"),
+)
+_ANY_BOT = User(0, "bot", is_bot=True, username="bot")
 _FORWARDED = {"type": "hidden_user", "date": 0, "sender_user_name": "someone"}
 
 
@@ -41,7 +54,7 @@ class Unavailable(TelegramError):
 
 
 class TopicGone(Refused):
-    """The person has deleted the topic, but the chat is still there."""
+    """The topic was deleted or closed, but the chat is still there."""
 
 
 class Wire(BaseRequest):
@@ -107,11 +120,15 @@ def send_error(error: Exception) -> SendError:
         case Throttled():
             return RateLimited(error.seconds)
         case Forbidden():
-            return ChatUnreachable("the person blocked the bot, or their account is gone")
+            return ChatUnreachable("the bot was blocked or removed, or the chat is gone")
+        case ChatMigrated():
+            return ChatMoved(str(error.new_chat_id))
+        case BadRequest() if any(words in error.message.lower() for words in _MUTED):
+            return ChatUnreachable("the bot may not write in this group")
         case BadRequest() if any(words in error.message.lower() for words in _CHAT_GONE):
             return ChatUnreachable("Telegram does not know this chat")
-        case BadRequest() if "thread not found" in error.message.lower():
-            return TopicGone("Telegram does not know this topic")
+        case BadRequest() if any(words in error.message.lower() for words in _TOPIC_GONE):
+            return TopicGone("the topic is closed or gone")
         case BadRequest():
             return Refused("Telegram refused the message")
         case InvalidToken() | Unavailable():
@@ -150,11 +167,13 @@ def _retry_after(payload: bytes) -> float:
 def readable(update: dict[str, Any]) -> dict[str, Any]:
     """Cut down an update that is too new to be read: it would fail every poll for a day."""
     try:
-        read_update(Update.de_json(update))
+        read_update(Update.de_json(update), _ANY_BOT)
     except Exception:
         whole = update.get("message", {})
         message = {k: v for k, v in whole.items() if k in _ESSENTIALS}
         if whole.keys() & {"forward_origin", "via_bot"}:  # Or it would pass for their own words.
             message["forward_origin"] = _FORWARDED
+        if mentions := [one for one in whole.get("entities", ()) if one.get("type") == "mention"]:
+            message["entities"] = mentions
         return {"update_id": update["update_id"], "message": message or None}
     return update

@@ -63,6 +63,9 @@ class HistoryRow(SQLModel, table=True):
 
     kind: Kind = Field(sa_type=String)
     text: str
+    member: str | None = None
+    """In a group, the id of whoever wrote these words. The text's first line then names them."""
+
     rounds: list[dict[str, Any]] = json_list()
     """A reply's tool calls with their results."""
 

@@ -26,6 +26,9 @@ class Kind(StrEnum):
     HANDLED = "handled"
     """Dealt with on arrival."""
 
+    IGNORED = "ignored"
+    """Said in a group without leave. It must not be answered once that is given."""
+
 
 class InboxRow(SQLModel, table=True):
     __tablename__ = "inbox"
@@ -42,6 +45,10 @@ class InboxRow(SQLModel, table=True):
     key: str
     chat_id: str
     thread: str | None = None
+    member: str | None = None
+    """In a group, the sender's id."""
+
+    member_name: str | None = None
     kind: Kind = Field(default=Kind.HANDLED, sa_type=String)
     text: str = ""
     enclosures: list[dict[str, Any]] = json_list()
@@ -71,6 +78,7 @@ _COUNTS_SINCE = (
     select(InboxRow.kind, func.count())
     .where(InboxRow.user_id == bindparam("user"), InboxRow.received_at > bindparam("since"))
     .where(InboxRow.received_at <= bindparam("now"))  # The clock may have been set back.
+    .where(InboxRow.kind != Kind.IGNORED)
     .group_by(InboxRow.kind)
 )
 
@@ -104,6 +112,11 @@ def waiting(tx: Transaction, user_id: int) -> Sequence[InboxRow]:
     return tx.exec(_WAITING, params={"user": user_id}).all()
 
 
+def waiting_in_groups(tx: Transaction, channel: str, member: str) -> Sequence[InboxRow]:
+    theirs = select(InboxRow).where(InboxRow.channel == channel, InboxRow.member == member)
+    return tx.exec(theirs.where(col(InboxRow.is_open))).all()
+
+
 def get_open(tx: Transaction, row_id: int) -> InboxRow | None:
     return tx.exec(select(InboxRow).where(InboxRow.id == row_id, col(InboxRow.is_open))).first()
 
@@ -111,7 +124,7 @@ def get_open(tx: Transaction, row_id: int) -> InboxRow | None:
 _CLOSE = (
     update(InboxRow)
     .where(col(InboxRow.id) == bindparam("row"), col(InboxRow.is_open))
-    .values(is_open=False, text="", enclosures=[])
+    .values(is_open=False, text="", enclosures=[], member_name=None)
 )
 
 

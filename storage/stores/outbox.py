@@ -100,6 +100,12 @@ def unroute(tx: Transaction, channel: str, chat_id: str) -> None:
     tx.announce(TOPIC)
 
 
+def move(tx: Transaction, channel: str, old_id: str, new_id: str) -> None:
+    here = col(OutboxRow.channel) == channel, col(OutboxRow.chat_id) == old_id
+    tx.exec(update(OutboxRow).where(*here).values(chat_id=new_id))
+    tx.announce(TOPIC)
+
+
 _REMOVE = delete(OutboxRow).where(col(OutboxRow.id) == bindparam("row"))
 
 

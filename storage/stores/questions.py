@@ -14,6 +14,7 @@ class Kind(StrEnum):
     TOOL = "tool"
     PAIRING = "pairing"
     LINK = "link"
+    GROUP = "group"
     FORGET = "forget"
     EROSION = "erosion"
     UNDO_LINES = "undo_lines"
@@ -28,4 +29,7 @@ class Question(SQLModel, table=True):
     user_id: int = owner_id(index=True)
     kind: Kind = Field(sa_type=String)
     subject: dict[str, Any] = Field(sa_type=JSON)
+    member: str | None = None
+    """In a group, the id of the only one who may answer. None is anyone there who is let in."""
+
     expires_at: datetime

@@ -1,4 +1,4 @@
-"""People, and the chat accounts that they write from."""
+"""People and groups, and the chat accounts that they write from."""
 
 import re
 import unicodedata
@@ -28,6 +28,9 @@ class User(SQLModel, table=True):
     language: str | None = None
     """Such as "de", also if there is no catalogue for it. None until they first write."""
 
+    is_group: bool = False
+    """A chat of several people. Its account is that chat."""
+
     created_at: datetime
 
     @property
@@ -44,7 +47,13 @@ class Account(SQLModel, table=True):
 
     channel: str = Field(primary_key=True)
     sender_id: str = Field(primary_key=True)
-    """Also the id of the private chat with them, on every channel."""
+    """Also the id of the private chat with them, on every channel. For a group, its chat's id."""
+
+    former_id: str | None = None
+    """A group's id before it became a supergroup."""
+
+    brought_by: str | None = None
+    """For a group, the id of the sender whose message let it in."""
 
     user_id: int = owner_id(index=True)
     approved: bool = False
@@ -60,13 +69,15 @@ class Account(SQLModel, table=True):
         return f"{self.channel}:{self.sender_id}"
 
 
-def create(tx: Transaction, display_name: str) -> User:
+def create(tx: Transaction, display_name: str, *, is_group: bool = False) -> User:
     """Add a user under a free name that is safe as a folder's."""
+    if is_group:  # Tools are granted by name, and anyone can give a group a person's.
+        display_name = f"group {display_name}"
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", display_name).lower())
     stem = "-".join(words)[:32].strip("-") or "user"
     names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
     name = next(name for name in names if name != OWNER and named(tx, name) is None)
-    return tx.insert(User(name=name, created_at=tx.now))
+    return tx.insert(User(name=name, is_group=is_group, created_at=tx.now))
 
 
 def create_owner(tx: Transaction) -> User:
@@ -91,6 +102,12 @@ def everyone(tx: Transaction) -> Sequence[User]:
 
 def account(tx: Transaction, channel: str, sender_id: str) -> Account | None:
     return tx.by_key(Account, channel, sender_id)
+
+
+def group_account(tx: Transaction, channel: str, chat_id: str) -> Account | None:
+    """Also by its former id, under which a message may still be on its way."""
+    moved = select(Account).where(Account.channel == channel, Account.former_id == chat_id)
+    return account(tx, channel, chat_id) or tx.exec(moved).first()
 
 
 def accounts_on(tx: Transaction, channel: str) -> Sequence[Account]:

@@ -62,9 +62,10 @@ class Fault:
 class Rejected(Exception):
     """The service's own words for a request that it will not take."""
 
-    def __init__(self, reason, status=400):
+    def __init__(self, reason, status=400, **details):
         super().__init__(reason)
         self.status = status
+        self.details = details
 
 
 class FakeService(LoopbackServer):

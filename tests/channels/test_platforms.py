@@ -36,7 +36,7 @@ async def test_a_redelivered_message_has_the_same_key(platform):
     assert first == second
 
 
-async def test_groups_and_edits_are_acknowledged_and_ignored(platform):
+async def test_a_groups_chatter_and_edits_are_acknowledged_and_ignored(platform):
     fake = platform.fake
     events = [fake.say_in_group(platform.user, "all"), fake.edit(platform.say("helo"), "hello")]
     async with platform.listening():

@@ -6,6 +6,7 @@ import yaml
 
 from channels.messages import Button, Sender, Text
 from channels.protocol import MaybeSent, SendError
+from channels.slack.description import GROUP_SCOPES
 from tests.channels.rigs import running, slack_rig
 from tests.fakes.slack import FakeSlack
 from tests.support import eventually
@@ -201,4 +202,6 @@ def test_the_manifest_has_a_scope_for_each_call_that_we_make():
     assert "files:read" in manifest["oauth_config"]["scopes"]["bot"]
     assert manifest["features"]["slash_commands"][0]["command"] == "/tidings"
     assert manifest["settings"]["socket_mode_enabled"]
-    assert manifest["settings"]["event_subscriptions"]["bot_events"] == ["message.im"]
+    assert set(GROUP_SCOPES) <= set(manifest["oauth_config"]["scopes"]["bot"])
+    events = {"app_mention", "message.channels", "message.groups", "message.im"}
+    assert set(manifest["settings"]["event_subscriptions"]["bot_events"]) == events

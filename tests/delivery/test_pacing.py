@@ -54,3 +54,18 @@ def send_times(send_rate, **messages):
 )
 def test_each_chat_and_the_whole_channel_keep_their_pace(send_rate, expected):
     assert send_times(send_rate, busy=3, ada=1, ben=1) == expected
+
+
+def test_a_group_gets_a_burst_and_then_waits_out_the_minute():
+    pacer = Pacer(SendLimits(per_second=30, per_chat_per_second=1, per_group_per_minute=20), None)
+
+    async def send(count):
+        times = []
+        for _ in range(count):
+            await pacer.wait("-1")
+            times.append(round(asyncio.get_running_loop().time()))
+            pacer.sent("-1", is_group=True)
+        return times
+
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        assert runner.run(send(41)) == [*range(20), *range(60, 80), 120]

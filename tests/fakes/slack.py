@@ -25,12 +25,14 @@ class FakeSlack(SlackArchive):
     bot_token = "xoxb-fake-bot-token-for-tests"
     app_token = "xapp-fake-app-token-for-tests"
     signing_secret = "fake-signing-secret-for-tests"
+    handle = f"<@{BOT_USER}>"
 
     def __init__(self):
         super().__init__()
         self.timezones = {}
         """By user id. Others have none."""
 
+        self.languages = {}
         self.errors = {}
         """By Web API method: the error that it gives for as long as it is here."""
 
@@ -96,8 +98,40 @@ class FakeSlack(SlackArchive):
         """As Slack does after a few minutes. The messages stay in the history."""
         self._events.clear()
 
-    def say_in_group(self, user_id, text):
-        return self.message(user_id, text=escape(text), channel="C0ALL", channel_type="channel")
+    def say_in_group(self, user_id, text, name="Ada", thread=None, group=None):
+        """The text is as Slack spells it. A mention comes twice, and each event needs its scope."""
+        self._names[user_id] = name
+        message = {"user": user_id, "channel": group or self.group, "ts": self._ts(), "text": text}
+        for parent in self._messages_in(message) if thread else ():
+            if parent["ts"] == thread:
+                message |= {"thread_ts": thread, "parent_user_id": parent["user"]}
+        self._said.append(message)
+        event = None
+        if "channels:history" in self.scopes:
+            event = self._event(message | {"channel_type": "channel"})
+        if self.handle in text and "app_mentions:read" in self.scopes:
+            event = self._event(message | {"type": "app_mention"})
+            del event.payload["payload"]["event"]["channel_type"]
+        return event
+
+    def mention(self, user_id, text, **details):
+        return self.say_in_group(user_id, f"{self.handle} {escape(text)}", **details)
+
+    def reply_in_group(self, user_id, earlier, text, **details):
+        """In the thread of one of the bot's messages, or of an event of anyone's."""
+        if isinstance(earlier, Sent):
+            group, thread = earlier.user_id, earlier.thread or earlier.id
+        else:
+            said = earlier.payload["payload"]["event"]
+            group, thread = said["channel"], said.get("thread_ts", said["ts"])
+        return self.say_in_group(user_id, text, group=group, thread=thread, **details)
+
+    def open_group(self, group, title="everyone"):
+        self.groups.setdefault(group, title)
+
+    def use_first_manifest(self):
+        """An app from before there were groups."""
+        self.scopes = {s for s in self.scopes if not s.startswith(("app_", "channels", "groups"))}
 
     def edit(self, event, text):
         before = event.payload["payload"]["event"]
@@ -115,7 +149,7 @@ class FakeSlack(SlackArchive):
             "type": "block_actions",
             "team": {"id": TEAM},
             "user": {"id": user_id, "team_id": TEAM},
-            "channel": {"id": f"D{message.user_id}", "name": "directmessage"},
+            "channel": {"id": self._channel_of(message.user_id)},
             "message": as_message(message),
             "trigger_id": f"trigger.{next(self._ids)}",
             "actions": [action],
@@ -193,6 +227,9 @@ class FakeSlack(SlackArchive):
         }
         return Rejected(reasons[fault_kind])
 
+    def _channel_of(self, chat_id):
+        return chat_id if chat_id in self.groups else f"D{chat_id}"
+
     def _ts(self):
         self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)
         return "{}.{:06}".format(*divmod(self._microseconds, 10**6))
@@ -266,6 +303,7 @@ class FakeSlack(SlackArchive):
             "chat.update": self._update_message,
             "chat.delete": self._delete_draft,
             "conversations.open": self._open_dm,
+            "conversations.info": self._channel_info,
             "conversations.history": self._history,
             "conversations.replies": self._replies,
             "files.getUploadURLExternal": self._upload_url,
@@ -303,7 +341,9 @@ class FakeSlack(SlackArchive):
         return ok(url=f"ws://127.0.0.1:{self.port}/link?ticket=secret-{next(self._ids)}")
 
     async def _test_auth(self, request, body):
-        return ok(team="Test", team_id=TEAM, user="tidings", user_id=BOT_USER, bot_id=BOT_ID)
+        answer = ok(team="Test", team_id=TEAM, user="tidings", user_id=BOT_USER, bot_id=BOT_ID)
+        answer.headers["x-oauth-scopes"] = ",".join(sorted(self.scopes))
+        return answer
 
     async def _user_info(self, request, body):
         user_id = body.get("user")
@@ -311,6 +351,8 @@ class FakeSlack(SlackArchive):
         if name is None:
             raise Rejected("user_not_found")
         user = {"id": user_id, "name": name.lower(), "tz": self.timezones.get(user_id)}
+        if body.get("include_locale") in ("1", "true") and user_id in self.languages:
+            user["locale"] = self.languages[user_id]
         return ok(user=user | {"profile": {"display_name": "", "real_name": name}})
 
     async def _post_message(self, request, body):
@@ -328,14 +370,15 @@ class FakeSlack(SlackArchive):
             styled=shown.styled,
             request=body,
         )
-        answer = ok(channel=f"D{user_id}", ts=message.id)
+        answer = ok(channel=self._channel_of(user_id), ts=message.id)
         if '"block_id": "tidings-draft' in json.dumps(body):
             return await self._deliver_frame(request, message, answer)
         self.send_attempts += 1
         answer = await self._deliver(request, message, answer)
         if answer.status == 200:
             # A bot hears its own messages.
-            self._event({"channel": f"D{user_id}", **as_message(message)})
+            kind = {"channel_type": "channel"} if user_id in self.groups else {}
+            self._event({"channel": self._channel_of(user_id), **kind, **as_message(message)})
         return answer
 
     async def _update_message(self, request, body):

@@ -1,18 +1,26 @@
-"""What the fake Slack keeps and gives back: each DM's history, and files."""
+"""What the fake Slack keeps and gives back: each chat's history, and files."""
 
 import json
+from pathlib import Path
 
+import yaml
 from aiohttp import web
 
 from tests.channels.fake_service import FakeService, Rejected, Sent
 
 BOT_USER, BOT_ID = "U0BOT", "B0BOT"
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "deploy/slack-manifest.yaml").read_text())
 SIGN_IN_PAGE = "<!DOCTYPE html><title>Slack</title><h1>Sign in to your workspace</h1>"
 
 
 class SlackArchive(FakeService):
+    group = "C0ALL"
+    """A public channel that the app is in."""
+
     def __init__(self):
         super().__init__()
+        self.groups = {self.group: "everyone"}
+        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.may_read_files = True
         self.page_size = 200
         self._said = []
@@ -28,6 +36,7 @@ class SlackArchive(FakeService):
 
     async def _history(self, request, body):
         """The newest first, and without replies in threads."""
+        self._need_scope_in_channel(body, "channels:history")
         messages = self._messages_in(body)
         tops = [message for message in messages if "thread_ts" not in message]
         for top in tops:
@@ -35,7 +44,16 @@ class SlackArchive(FakeService):
                 top |= {"thread_ts": top["ts"], "latest_reply": replies[-1]}
         return self._page(tops[::-1], body)
 
+    async def _channel_info(self, request, body):
+        self._need_scope_in_channel(body, "channels:read")
+        return ok(channel={"id": body["channel"], "name": self.groups[body["channel"]]})
+
+    def _need_scope_in_channel(self, body, scope):
+        if body["channel"] in self.groups and scope not in self.scopes:
+            raise Rejected("missing_scope")
+
     async def _replies(self, request, body):
+        self._need_scope_in_channel(body, "channels:history")
         thread = [m for m in self._messages_in(body) if body["ts"] in (m["ts"], m.get("thread_ts"))]
         if not any(message["ts"] == body["ts"] for message in thread):
             raise Rejected("thread_not_found")
@@ -55,7 +73,9 @@ class SlackArchive(FakeService):
         start = int(body.get("cursor") or 0)
         end = start + min(self.page_size, int(body.get("limit", 100)))
         cursor = {"next_cursor": str(end) if end < len(messages) else ""}
-        return ok(messages=messages[start:end], response_metadata=cursor)
+        return ok(
+            messages=messages[start:end], has_more=end < len(messages), response_metadata=cursor
+        )
 
     async def _delete_draft(self, request, body):
         """Nothing else of the bot's is ever to be deleted."""
@@ -102,6 +122,10 @@ class SlackArchive(FakeService):
 
     def _dm_of(self, channel):
         """Whose DM it is. A person's own id is refused, since a post to it may land elsewhere."""
+        if channel in self.groups:  # What is sent to a channel is kept under its id.
+            if channel in self._blocked:
+                raise Rejected("not_in_channel")
+            return channel
         user_id = channel.removeprefix("D")
         if user_id == channel or user_id not in self._names or user_id in self._blocked:
             raise Rejected("channel_not_found")

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from tests.channels.fake_service import FakeService, Rejected, Sent
-from tests.fakes.telegram_rules import check_text, read_entities, read_keyboard
+from tests.fakes.telegram_rules import check_text, entities_in, read_entities, read_keyboard
 
 BOT = {"id": 4242, "is_bot": True, "first_name": "Tidings", "username": "tidings_test_bot"}
 OTHER_POLLER = (
@@ -28,6 +28,10 @@ WEBHOOK = (
 class FakeTelegram(FakeService):
     name = "telegram"
     token = "4242:fake-telegram-token-for-tests"
+    group = "-100123"
+    """A forum that the bot is in."""
+
+    handle = f"@{BOT['username']}"
 
     def __init__(self):
         super().__init__()
@@ -44,6 +48,15 @@ class FakeTelegram(FakeService):
         self.download_gate = asyncio.Lock()
         """Downloads wait while a test holds it."""
 
+        self.privacy_mode = False
+        """While set, a group's mentions and chatter do not reach the bot."""
+
+        self.languages = {}
+        """By user id. Others report none."""
+
+        self.groups = {self.group: {"type": "supergroup", "title": "Everyone", "is_forum": True}}
+        self.closed_topics = set()
+        self._upgraded = {}
         self.answered_taps = []
         self._allowed_updates = []
         self._chats = set()
@@ -67,7 +80,7 @@ class FakeTelegram(FakeService):
 
     def send_content(self, user_id, name="Ada", **content):
         self.open_chat(user_id)
-        return self.update(message=self._message(user_id, _person(user_id, name), **content))
+        return self.update(message=self._message(user_id, self._from(user_id, name), **content))
 
     def send_file(self, user_id, filename, data, text="", *, voice=False, size=None, **content):
         """A JPEG goes as a photo, as it does from the app's gallery."""
@@ -99,9 +112,45 @@ class FakeTelegram(FakeService):
         kind = {"type": "regular", "is_animated": False, "is_video": False}
         return self.send_content(user_id, sticker=file | kind)
 
-    def say_in_group(self, user_id, text):
-        group = {"id": -100123, "type": "supergroup", "title": "Everyone"}
-        return self.update(message=self._message(user_id, _person(user_id), text=text, chat=group))
+    def say_in_group(self, user_id, text, name="Ada", thread=None, group=None, **content):
+        """With the entities that Telegram finds in the text. Gives None if the bot is not told."""
+        group = group or self.group
+        if thread:
+            topic = {"name": "A topic", "icon_color": 0}
+            creation = self._message(group, BOT, message_id=int(thread), forum_topic_created=topic)
+            place = {"message_thread_id": int(thread), "is_topic_message": True}
+            content = place | {"reply_to_message": creation} | content
+        earlier = content.get("reply_to_message", {})
+        is_reply = earlier.get("from") == BOT and "forum_topic_created" not in earlier
+        if self.privacy_mode and not (is_reply or text.startswith("/")):
+            return None
+        content = {"text": text, "entities": entities_in(text)} | content
+        return self.update(message=self._message(group, self._from(user_id, name), **content))
+
+    def mention(self, user_id, text, **details):
+        return self.say_in_group(user_id, f"{self.handle} {text}", **details)
+
+    def reply_in_group(self, user_id, earlier, text, **details):
+        """To one of the bot's messages, or to an event of anyone's."""
+        is_ours = isinstance(earlier, Sent)
+        quoted = self._as_message(earlier) if is_ours else earlier.payload["message"]
+        topic = quoted.get("message_thread_id") if quoted.get("is_topic_message") else None
+        # Outside a topic, a chain of replies gets a thread id of its own.
+        place = {"thread": topic} if topic else {"message_thread_id": quoted["message_id"]}
+        group = str(quoted["chat"]["id"])
+        return self.say_in_group(
+            user_id, text, group=group, reply_to_message=quoted, **place, **details
+        )
+
+    def open_group(self, group, title="Everyone"):
+        self.groups.setdefault(group, {"type": "group", "title": title})
+
+    def upgrade_group(self, old, new, *, announce=True):
+        self.groups[new] = self.groups[old] | {"type": "supergroup"}
+        self._upgraded[old] = new
+        if announce:
+            self.update(message=self._message(old, _person("1"), migrate_to_chat_id=int(new)))
+            self.update(message=self._message(new, _person("1"), migrate_from_chat_id=int(old)))
 
     def edit(self, event, text):
         changes = {"text": text, "edit_date": int(time.time())}
@@ -110,7 +159,7 @@ class FakeTelegram(FakeService):
     def press(self, user_id, message, label):
         query = {
             "id": str(next(self._ids)),
-            "from": _person(user_id),
+            "from": self._from(user_id),
             "chat_instance": message.user_id,
             "message": self._as_message(message),
             "data": message.commands[label],
@@ -190,10 +239,12 @@ class FakeTelegram(FakeService):
             return await method(request, dict(await request.post()))
         except Rejected as rejection:
             self.rejections.append(str(rejection))
-            return _error(rejection.status, str(rejection))
+            return _error(rejection.status, str(rejection), **rejection.details)
 
     async def _get_me(self, request, form):
-        return _ok(BOT)
+        return _ok(
+            BOT | {"can_join_groups": True, "can_read_all_group_messages": not self.privacy_mode}
+        )
 
     async def _get_updates(self, request, form):
         self.polls += 1
@@ -254,6 +305,8 @@ class FakeTelegram(FakeService):
 
     async def _send_draft(self, request, form):
         user_id, text = self._chat_of(form), form.get("text", "")
+        if user_id in self.groups:
+            raise Rejected("Bad Request: TEXTDRAFT_PEER_INVALID")
         if not int(form.get("draft_id", 0)):
             raise Rejected("Bad Request: RANDOM_ID_INVALID")
         check_text(text)
@@ -324,11 +377,30 @@ class FakeTelegram(FakeService):
 
     def _chat_of(self, form):
         user_id = form.get("chat_id")
+        if user_id in self.groups:
+            return self._group_of(form)
         if user_id in self._blocked:
             raise Rejected("Forbidden: bot was blocked by the user", 403)
         if user_id not in self._chats:
             raise Rejected("Bad Request: chat not found")
         return user_id
+
+    def _group_of(self, form):
+        group, topic = form["chat_id"], form.get("message_thread_id")
+        if new := self._upgraded.get(group):
+            reason = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Rejected(reason, parameters={"migrate_to_chat_id": int(new)})
+        if group in self._blocked:
+            raise Rejected("Forbidden: bot was kicked from the supergroup chat", 403)
+        if topic and (topic == "1" or not self.groups[group].get("is_forum")):
+            raise Rejected("Bad Request: message thread not found")
+        if topic in self.closed_topics:
+            raise Rejected("Bad Request: TOPIC_CLOSED")
+        return group
+
+    def _from(self, user_id, name="Ada"):
+        language = {"language_code": self.languages[user_id]} if user_id in self.languages else {}
+        return _person(user_id, name) | language
 
     def _as_message(self, sent):
         message = self._message(sent.user_id, BOT, text=sent.text, message_id=int(sent.id))
@@ -340,7 +412,7 @@ class FakeTelegram(FakeService):
         return {
             "message_id": next(self._ids),
             "date": int(time.time()),
-            "chat": {"id": int(user_id), "type": "private"},
+            "chat": {"id": int(user_id), **self.groups.get(user_id, {"type": "private"})},
             "from": sender,
             **content,
         }

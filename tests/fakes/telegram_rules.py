@@ -1,5 +1,6 @@
 """What the Bot API demands of a message."""
 
+import re
 from itertools import combinations
 from urllib.parse import urlsplit
 
@@ -25,6 +26,22 @@ def read_entities(text, entities):
         _check_nesting(first, second)
     units = text.encode("utf-16-le")
     return [_read_entity(units, entity) for entity in entities]
+
+
+def entities_in(text):
+    """The mentions and commands that Telegram marks in a person's text, counting in UTF-16."""
+
+    def units(part):
+        return len(part.encode("utf-16-le")) // 2
+
+    return [
+        {
+            "type": "mention" if found[0].startswith("@") else "bot_command",
+            "offset": units(text[: found.start()]),
+            "length": units(found[0]),
+        }
+        for found in re.finditer(r"(?<![\w/])(?:/\w+(?:@\w+)?|@\w{5,32})", text, re.ASCII)
+    ]
 
 
 def read_keyboard(markup):

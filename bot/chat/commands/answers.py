@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import reduce
 
-from bot.chat import access
+from bot.chat import access, groups
 from bot.chat.commands.invocation import Invocation, number
 from bot.conversation.approvals import WHOLE_SITE, site_asked_for
 from bot.conversation.memory_edits import confirm_removal
@@ -45,6 +45,8 @@ def approve(call: Invocation) -> str | None:
                 tx, call.services.documents, call.user, subject["compaction"], subject["removed"]
             )
             return f"Removed {plural(count, 'line')}. /undo brings them back."
+        case Kind.GROUP:
+            return "Nothing was changed."
         case Kind.PAIRING:
             stranger = access.waiting_with(tx, subject["code"])
             if stranger is None:
@@ -64,6 +66,8 @@ def deny(call: Invocation) -> str:
         return "I will not run it."
     if question.kind == Kind.PAIRING:
         return escape(_turn_down(call, question.subject))
+    if question.kind == Kind.GROUP:
+        return groups.shut_out(call.tx, call.admission, question.subject["user"])
     return "Nothing was changed."
 
 
@@ -107,7 +111,9 @@ def _take(call: Invocation, *, undoing: bool) -> Question | None:
     question = call.tx.get(Question, number(call.argument) or 0)
     if not question or question.user_id != call.user.id or (question.kind in UNDOING) != undoing:
         return None
-    if question.kind in (Kind.LINK, Kind.PAIRING):
+    if question.member not in (None, call.chat.member):
+        return None
+    if question.kind in (Kind.LINK, Kind.PAIRING, Kind.GROUP):
         call.tx.require(None)  # The answer changes someone else's account.
     call.tx.delete(question)
     call.settled = True

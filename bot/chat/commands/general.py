@@ -16,27 +16,35 @@ WELCOME = """\
 I am Tidings. We have one conversation, wherever you write from, and I remember it.
 I also watch your mail, calendar, feeds and notes, and write first only when something matters.
 Try `/watch "invoice"` or `/remind in 20 min stretch`, or see /help."""
+GROUP_WELCOME = """\
+I am Tidings. Mention me or reply to me, and I answer. I ignore everything else.
+This group has its own memory, reminders and watches, and I know nothing here from private chats.
+I answer only people whom my owner has let in. See /help."""
 ASK_ZONE = "What is your time zone? Tell me like this: `/timezone Berlin`"
 
 
 def start(call: Invocation) -> str:
-    text = WELCOME if call.user.timezone else f"{WELCOME}\n\n{ASK_ZONE}"
+    welcome = GROUP_WELCOME if call.user.is_group else WELCOME
+    text = welcome if call.user.timezone else f"{welcome}\n\n{ASK_ZONE}"
     return spelling.explained(text, call.chat.channel)
 
 
 def status(call: Invocation) -> str:
-    model = call.services.settings.models.main
-    lines = [
-        f"{name.capitalize()}: {'ok' if health.ok else 'not working'}, {health.detail}"
-        for name, health in call.services.channel_health().items()
-    ]
-    lines.append(f"Model: {model or 'none connected'}")
+    lines = [] if call.user.is_group else _installation_lines(call)  # Strangers read there too.
     lines += status_lines(
         heartbeat_status(call.tx, call.services.gate, call.user.id), call.user.zone
     )
     if refused := sum(bool(row.refusal) for row in outbox.of_user(call.tx, call.user.id)):
         lines.append(f"Problem: the chat service refused {plural(refused, 'message')} to you")
     return escape("\n".join(lines))
+
+
+def _installation_lines(call: Invocation) -> list[str]:
+    lines = [
+        f"{name.capitalize()}: {'ok' if health.ok else 'not working'}, {health.detail}"
+        for name, health in call.services.channel_health().items()
+    ]
+    return [*lines, f"Model: {call.services.settings.models.main or 'none connected'}"]
 
 
 def usage(call: Invocation) -> str:
@@ -49,7 +57,7 @@ def new(call: Invocation) -> None:
 
 
 def stop(call: Invocation) -> str:
-    stopped = stop_turns(call.tx, call.user.id)
+    stopped = stop_turns(call.tx, call.user.id, call.chat.member)
     return "Stopped." if stopped else "Nothing is running."
 
 

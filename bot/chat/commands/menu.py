@@ -33,6 +33,9 @@ class Command:
     help: str | None = None
     """None for a command that only buttons send."""
 
+    is_private: bool = False
+    """It hands out a secret or acts in one person's name, so it never runs in a group."""
+
 
 def split_command(text: str) -> tuple[str, str] | None:
     match = COMMAND.fullmatch(text)
@@ -46,7 +49,11 @@ def described() -> dict[str, str]:
 
 def _help(call: Invocation) -> str:
     sign = spelling.sign(call.chat.channel)
-    lines = (f"{sign}{name} – {escape(words)}" for name, words in described().items())
+    lines = (
+        f"{sign}{name} – {escape(words)}"
+        for name, words in described().items()
+        if not (call.user.is_group and COMMANDS[name].is_private)
+    )
     return spelling.explained("\n".join(lines), call.chat.channel)
 
 
@@ -58,12 +65,18 @@ COMMANDS: dict[str, Command] = {
     "waiting": Command(day.waiting, "who owes you a reply, and whom you owe one"),
     "expect": Command(tasks.expect, "tell me if it does not come, such as: from:dana by Thursday"),
     "pause": Command(tasks.pause, "hold all alerts, such as: until Monday, or off"),
-    "reply": Command(actions.reply, "answer an alert's mail, such as: 7 Tuesday works"),
-    "replyall": Command(actions.reply_all, "the same, to everyone on it"),
-    "archive": Command(actions.archive, "archive an alert's mail"),
-    "unsubscribe": Command(actions.unsubscribe, "leave the mailing that an alert is about"),
-    "rsvp": Command(rsvp.rsvp, "answer an alert's invitation, such as: 7 yes, no or maybe"),
-    "actions": Command(actions.record, "what I have done in your name"),
+    "reply": Command(
+        actions.reply, "answer an alert's mail, such as: 7 Tuesday works", is_private=True
+    ),
+    "replyall": Command(actions.reply_all, "the same, to everyone on it", is_private=True),
+    "archive": Command(actions.archive, "archive an alert's mail", is_private=True),
+    "unsubscribe": Command(
+        actions.unsubscribe, "leave the mailing that an alert is about", is_private=True
+    ),
+    "rsvp": Command(
+        rsvp.rsvp, "answer an alert's invitation, such as: 7 yes, no or maybe", is_private=True
+    ),
+    "actions": Command(actions.record, "what I have done in your name", is_private=True),
     "remind": Command(reminders.remind, "set a reminder, such as: in 20 min call Sam"),
     "reminders": Command(reminders.reminders, "list or cancel reminders"),
     "search": Command(memory.search, "search everything I know of yours"),
@@ -79,12 +92,12 @@ COMMANDS: dict[str, Command] = {
     "heartbeat": Command(alerts.heartbeat, "its status, actions, why not, or trigger a tick"),
     "usage": Command(general.usage, "what you have spent"),
     "status": Command(general.status, "whether everything is working"),
-    "link": Command(general.link, "join another of your accounts to this one"),
-    "dashboard": Command(general.dashboard, "get a link to your pages on the web"),
+    "link": Command(general.link, "join another of your accounts to this one", is_private=True),
+    "dashboard": Command(general.dashboard, "get a link to your pages on the web", is_private=True),
     "help": Command(_help, "this list"),
     "show": Command(day.show),
     "approve": Command(answers.approve),
     "deny": Command(answers.deny),
-    "action": Command(actions.button),
+    "action": Command(actions.button, is_private=True),
     "alert": Command(alerts.button),
 }

@@ -1,4 +1,4 @@
-"""Connecting a chat service, and making someone there the owner."""
+"""Connecting a chat service, making someone there the owner, and checking it for groups."""
 
 import asyncio
 import sys
@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.chat import codes
 from bot.cli.setup.asking import Rejected
+from bot.cli.setup.findings import Finding, ok, warning
 from bot.cli.setup.session import Session
 from bot.service.app import App
 from bot.service.leadership import has_leader
@@ -54,6 +55,23 @@ async def pair(session: Session, app: App) -> None:
         ask.say("Paired. The bot answers once it is started.")
     else:
         ask.say("It lasts an hour. Tidings also prints a code each time it starts.")
+
+
+async def check_groups(app: App) -> list[Finding]:
+    """For `doctor`. What hinders groups is a warning only on a service that has some."""
+    findings = []
+    for service in app.settings.configured_services:
+        if (health := await service.check_groups()) is None:
+            continue
+        part, (cause, _, fix) = f"{service.title} groups", health.detail.partition(": ")
+        accounts = await app.db.read(users.accounts_on, service.name)
+        if health.ok:
+            findings.append(ok(part, health.detail))
+        elif any(service.is_group(one.sender_id) and one.approved for one in accounts):
+            findings.append(warning(part, cause, fix))
+        else:
+            findings.append(ok(part, f"there are none, and {cause}. {fix}"))
+    return findings
 
 
 async def _wait_for_pairing(session: Session, app: App, before: set[str]) -> bool:

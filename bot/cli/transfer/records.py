@@ -68,6 +68,7 @@ class Message(Record):
     turn: Count
     kind: Kind
     text: Text
+    member: Text | None = None
     rounds: list[Annotated[dict[str, Any], AfterValidator(_round)]]
     tainted: bool
     created_at: AwareDatetime
