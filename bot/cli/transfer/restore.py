@@ -83,8 +83,8 @@ async def _rebuild(db: Database, backup: Archive) -> None:
         migrations.migrate(tx.connection(), backup.manifest.revision)
         rows = {name: backup.rows(name) for name in tables}
         snapshot.load(tx, rows, {name: entry.last_id for name, entry in tables.items()})
-        users.owner(tx)
         migrations.migrate(tx.connection())
+        users.owner(tx)  # It must have one. The stores can read only the newest tables.
         actions.distrust_restored(tx)
 
     try:
