@@ -5,7 +5,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from telegram import CallbackQuery, Message, MessageEntity, MessageOrigin, Update, User
+from telegram import (
+    CallbackQuery,
+    MaybeInaccessibleMessage,
+    Message,
+    MessageEntity,
+    MessageOrigin,
+    Update,
+    User,
+)
 from telegram.constants import ChatType
 
 from channels.files import kind_of
@@ -71,7 +79,7 @@ def read_update(update: Update, me: User | None = None) -> Inbound | None:
         return Inbound(key, Chat(NAME, old_id), Sender(old_id, ""), moved)
     if not message.from_user or any(getattr(message, notice) for notice in _NOTICES):
         return None
-    inbound = Inbound(key, _chat(message), _sender(message.from_user), _content(message))
+    inbound = _inbound(key, message, message.from_user, _content(message))
     if message.chat.type == ChatType.PRIVATE:
         return inbound
     return _in_group(inbound, message, me) if me and message.chat.type in GROUPS else None
@@ -92,27 +100,27 @@ def _in_group(inbound: Inbound, message: Message, me: User) -> Inbound | None:
 
 
 def _tap(query: CallbackQuery) -> Inbound | None:
-    if not (query.data and query.message):
+    message = query.message
+    if not (query.data and message and message.chat.type in (ChatType.PRIVATE, *GROUPS)):
         return None
-    chat = query.message.chat
-    if chat.type not in (ChatType.PRIVATE, *GROUPS):
-        return None
-    place = _chat(query.message) if isinstance(query.message, Message) else Chat(NAME, str(chat.id))
-    group = Group(chat.title or "") if chat.type in GROUPS else None
-    if group is None:
-        place = replace(place, id=str(query.from_user.id))  # A private chat has its person's id.
-    return Inbound(f"tap:{query.id}", place, _sender(query.from_user), Tap(query.data), group)
+    group = Group(message.chat.title or "") if message.chat.type in GROUPS else None
+    tap = _inbound(f"tap:{query.id}", message, query.from_user, Tap(query.data))
+    return replace(tap, group=group)
 
 
-def _sender(user: User) -> Sender:
-    return Sender(str(user.id), user.full_name, language=user.language_code)
+def _inbound(key: str, message: MaybeInaccessibleMessage, user: User, content: Content) -> Inbound:
+    # A private chat has its person's id.
+    chat_id = message.chat.id if message.chat.type in GROUPS else user.id
+    sender = Sender(str(user.id), user.full_name, language=user.language_code)
+    return Inbound(key, Chat(NAME, str(chat_id), _topic(message)), sender, content)
 
 
-def _chat(message: Message) -> Chat:
+def _topic(message: MaybeInaccessibleMessage) -> str | None:
     """Outside a forum, a chain of replies has a thread id too, but nothing can be sent to it."""
-    topic = message.message_thread_id if message.is_topic_message else None
-    is_general = message.chat.type in GROUPS and topic == _GENERAL_TOPIC
-    return Chat(NAME, str(message.chat.id), str(topic) if topic and not is_general else None)
+    if not (isinstance(message, Message) and message.is_topic_message):
+        return None
+    is_general = message.chat.type in GROUPS and message.message_thread_id == _GENERAL_TOPIC
+    return None if is_general else str(message.message_thread_id)
 
 
 def _content(message: Message) -> Content:
