@@ -4,8 +4,9 @@ from collections.abc import AsyncIterable
 
 from channels.messages import FileKind
 from channels.protocol import LARGEST_FILE, FileUnavailable
+from channels.wording import N_
 
-TOO_LARGE = f"it is larger than {LARGEST_FILE // 2**20} MB"
+TOO_LARGE = N_("it is larger than {most} MB", most=LARGEST_FILE // 2**20)
 TRANSFER_SECONDS = 120
 
 

@@ -123,3 +123,6 @@ class Stored:
 
     buttons_spent: bool = False
     """The tap settled its question: the buttons can be taken off."""
+
+    menu: dict[str, str] | None = None
+    """This chat's own descriptions of the commands, if they are due. Empty takes them away."""

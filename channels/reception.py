@@ -5,6 +5,7 @@ import logging
 
 from channels.messages import Inbound, Stored
 from channels.protocol import Health, Receiver
+from channels.wording import N_
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Reception:
 
     def __init__(self, channel: str) -> None:
         self._channel = channel
-        self._connection = Health(False, "not connected yet")
+        self._connection = Health(False, N_("not connected yet"))
         self._storage_fault: Health | None = None
 
     @property
@@ -43,7 +44,7 @@ class Reception:
         self._report(Health(False, detail), logging.WARNING)
 
     def stopped(self) -> None:
-        self._connection = Health(False, "not listening")
+        self._connection = Health(False, N_("not listening"))
 
     async def store(self, receive: Receiver, message: Inbound) -> Stored:
         """Keep trying, so that nothing is acknowledged unstored or overtaken by a later message."""

@@ -7,10 +7,11 @@ from bot.chat.codes import random_code
 from bot.chat.spelling import explained
 from bot.conversation.closing import drop_messages
 from bot.delivery.admission import Admission
+from bot.delivery.audience import speaking_in, speaking_to
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
 from bot.memory.documents.store import NAMES, DocumentStore
-from bot.text.i18n import speaking
+from bot.text.i18n import N_, _
 from bot.text.markdown import excerpt, shorten
 from bot.text.storable import storable
 from channels.messages import Chat, Sender
@@ -36,8 +37,10 @@ REQUEST_LASTS = timedelta(days=1)
 MOST_ANNOUNCED = 5
 """Past this many waiting strangers, the owner is not told of each: `tidings users` lists them."""
 
-OTHER_WAY = "This chat cannot join another user. Send /link here, and its code from the other one."
-SAME_USER = "This account is yours already. Send the code from the one that you want to add."
+OTHER_WAY = N_(
+    "This chat cannot join another user. Send /link here, and its code from the other one."
+)
+SAME_USER = N_("This account is yours already. Send the code from the one that you want to add.")
 
 
 def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
@@ -57,16 +60,21 @@ def refuse(tx: Transaction, chat: Chat, sender: Sender) -> None:
     post(
         tx,
         None,
-        f"This assistant is private. To be let in, give its owner this code: `{code}`",
+        _("This assistant is private. To be let in, give its owner this code: `{code}`", code=code),
         chat,
     )
     if len(codes.waiting_strangers(tx)) <= MOST_ANNOUNCED:
         owner, kind = users.owner(tx), questions.Kind.PAIRING
         subject = {"code": code, "channel": chat.channel, "id": sender.id}
         who = f"{excerpt(stranger.name)} (`{chat.channel}:{sender.id}`)"
-        with speaking(owner.language):
+        with speaking_to(tx, owner.id):
             buttons = approve_or_deny(tx, owner.id, kind, subject, lasts=REQUEST_LASTS)
-            post(tx, owner.id, f"{who} asks to be let in, with the code `{code}`.", buttons=buttons)
+            post(
+                tx,
+                owner.id,
+                _("{who} asks to be let in, with the code `{code}`.", who=who, code=code),
+                buttons=buttons,
+            )
 
 
 def waiting_with(tx: Transaction, code: str) -> Stranger | None:
@@ -81,9 +89,12 @@ def let_in(tx: Transaction, documents: DocumentStore, stranger: Stranger) -> Use
     _withdraw_request(tx, stranger)
     tx.delete(stranger)
     chat = Chat(account.channel, account.sender_id)
-    welcome = explained("You are in. Write to me any time, or see /help.", chat.channel)
-    post(tx, account.user_id, welcome, chat)
-    return users.get(tx, account.user_id)
+    user = users.get(tx, account.user_id)
+    # A newcomer's language is stored when they next write. The owner's is the best guess.
+    with speaking_in(chat, user if user.language else users.owner(tx)):
+        welcome = explained(_("You are in. Write to me any time, or see /help."), chat.channel)
+    post(tx, user.id, welcome, chat)
+    return user
 
 
 def turn_down(tx: Transaction, admission: Admission, stranger: Stranger) -> str:
@@ -97,10 +108,13 @@ def standing(tx: Transaction, admission: Admission, channel: str, sender_id: str
     """Tell whoever turns a request down if the sender was let in some other way."""
     account, name = users.account(tx, channel, sender_id), f"{channel}:{sender_id}"
     if admission.allows(channel, sender_id):
-        return f"They are in, because TIDINGS_ALLOW lists them. Take {name} out of it."
+        return _("They are in, because TIDINGS_ALLOW lists them. Take {name} out of it.", name=name)
     if account and account.approved:
-        return f"They were let in meanwhile. To shut them out, run: tidings users revoke {name}"
-    return "They stay out."
+        return _(
+            "They were let in meanwhile. To shut them out, run: tidings users revoke {name}",
+            name=name,
+        )
+    return _("They stay out.")
 
 
 def shut_out(tx: Transaction, admission: Admission, account: Account) -> None:
@@ -121,19 +135,20 @@ def link(
     """Join the chat's account to `user`, asking first if that leaves something behind."""
     holder = users.get(tx, account.user_id) if account else None
     if holder and holder.id == user.id:
-        post(tx, holder.id, SAME_USER, chat)
+        post(tx, holder.id, _(SAME_USER), chat)
         return
     if holder and holder.is_owner and not user.is_owner:
-        post(tx, holder.id, OTHER_WAY, chat)  # It could leave the bot with nobody to ask.
+        post(tx, holder.id, _(OTHER_WAY), chat)  # It could leave the bot with nobody to ask.
         return
     codes.revoke_link_codes(tx, user.id)
     if holder and _has_a_past(tx, documents, holder):
         subject = {"user": user.id, "channel": chat.channel, "id": chat.id}
-        labels = "Link", "Cancel"
+        labels = _("Link"), _("Cancel")
         buttons = approve_or_deny(tx, holder.id, questions.Kind.LINK, subject, labels=labels)
-        question = (
-            f"This account has a history of its own. Linking it to {excerpt(user.name)} sets that "
-            "history aside, with its memory and tasks. Nothing is deleted. Link them?"
+        question = _(
+            "This account has a history of its own. Linking it to {name} sets that history aside, "
+            "with its memory and tasks. Nothing is deleted. Link them?",
+            name=excerpt(user.name),
         )
         post(tx, holder.id, question, chat, buttons)
     else:
@@ -147,9 +162,11 @@ def join(tx: Transaction, user: User, channel: str, sender_id: str) -> str:
         _withdraw_request(tx, stranger)
         tx.delete(stranger)
     if user.is_owner:
-        welcome = "You are the owner, with one conversation on all your accounts. See /help."
+        welcome = _("You are the owner, with one conversation on all your accounts. See /help.")
         return explained(welcome, channel)
-    return f"Linked to {excerpt(user.name)}: this is one conversation on all your accounts."
+    return _(
+        "Linked to {name}: this is one conversation on all your accounts.", name=excerpt(user.name)
+    )
 
 
 def _withdraw_request(tx: Transaction, stranger: Stranger) -> None:

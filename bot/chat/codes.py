@@ -4,6 +4,7 @@ import re
 import secrets
 from datetime import timedelta
 
+from bot.text.i18n import N_
 from storage.stores import codes, users
 from storage.stores.codes import Guesses, LinkCode
 from storage.stores.tokens import digest_of
@@ -14,7 +15,7 @@ ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 SHAPE = re.compile(f"[{ALPHABET}]{{4}}(-[{ALPHABET}]{{4}}){{2}}")
 LASTS = timedelta(hours=1)
 MOST_GUESSES = 5
-WRONG = "That code is wrong or has expired."
+WRONG = N_("That code is wrong or has expired.")
 
 
 def random_code(groups: int) -> str:

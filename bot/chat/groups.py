@@ -4,10 +4,11 @@ from datetime import timedelta
 
 from bot.chat import access, codes, people
 from bot.delivery.admission import Admission
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
 from bot.memory.documents.store import DocumentStore
-from bot.text.i18n import speaking
+from bot.text.i18n import N_, _
 from bot.text.markdown import excerpt
 from bot.text.storable import storable
 from channels.messages import Group, Inbound, Text
@@ -21,9 +22,13 @@ MOST_BROUGHT = 10
 """For anyone but the owner. Each group has a budget, so without this, spending had no ceiling."""
 
 NOTICE_LASTS = timedelta(days=30)
-PRIVATE_ONLY = "That works only in a private chat with me, never in a group."
-CODE_SHOWN = "A code works only in a private chat. Others have seen this one, so I cancelled it."
-TOO_MANY = "You have brought me into too many groups. Someone else has to address me here first."
+PRIVATE_ONLY = N_("That works only in a private chat with me, never in a group.")
+CODE_SHOWN = N_(
+    "A code works only in a private chat. Others have seen this one, so I cancelled it."
+)
+TOO_MANY = N_(
+    "You have brought me into too many groups. Someone else has to address me here first."
+)
 
 
 def may_bring_another(tx: Transaction, channel: str, sender_id: str) -> bool:
@@ -42,12 +47,16 @@ def let_in(tx: Transaction, documents: DocumentStore, inbound: Inbound, group: G
     owner, subject = users.owner(tx), {"user": account.user_id}
     who = f"{excerpt(storable(inbound.sender.name), 64)} (`{chat.channel}:{inbound.sender.id}`)"
     where = f"{excerpt(title, 64)} (`{account}`)"
-    with speaking(owner.language):
-        labels = "Keep", "Shut out"
+    with speaking_to(tx, owner.id):
+        labels = _("Keep"), _("Shut out")
         buttons = approve_or_deny(
             tx, owner.id, questions.Kind.GROUP, subject, labels=labels, lasts=NOTICE_LASTS
         )
-        notice = f"{who} has brought me into the group {where}, which has a budget of its own."
+        notice = _(
+            "{who} has brought me into the group {group}, which has a budget of its own.",
+            who=who,
+            group=where,
+        )
         post(tx, owner.id, notice, buttons=buttons)
     return account
 
@@ -56,9 +65,12 @@ def shut_out(tx: Transaction, admission: Admission, user_id: int) -> str:
     """Its account stays, so that the next mention does not let it in again."""
     accounts = users.remote_accounts_of(tx, user_id)
     if not accounts:
-        return "That group is gone already."
+        return _("That group is gone already.")
     access.shut_out(tx, admission, accounts[0])
-    return f"The group is shut out. To let it back in, run `tidings users approve {accounts[0]}`."
+    return _(
+        "The group is shut out. To let it back in, run `tidings users approve {account}`.",
+        account=accounts[0],
+    )
 
 
 def cancel_code(tx: Transaction, inbound: Inbound) -> bool:

@@ -3,21 +3,24 @@
 import asyncio
 import logging
 from collections import Counter
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 from bot.chat import access, codes, groups, people
 from bot.chat.commands.invocation import CommandServices, Invocation
-from bot.chat.commands.menu import COMMANDS, split_command
+from bot.chat.commands.menu import COMMANDS, described, split_command
 from bot.conversation.attachments import attached_to
 from bot.conversation.members import plain_name
 from bot.delivery import moved_groups
 from bot.delivery.admission import Admission
+from bot.delivery.audience import command_sign
 from bot.delivery.post import post
 from bot.heartbeat import time_zone
 from bot.schedule.zones import find_zone
-from bot.text.i18n import primary, speaking
+from bot.text.deferred import translated
+from bot.text.i18n import ENGLISH, N_, _, primary, speaking, spoken
 from bot.text.storable import storable
 from channels.messages import Chat, Group, Inbound, Moved, Stored, Tap, Text, Unsupported
 from storage.database import Database
@@ -34,9 +37,9 @@ RATE_WINDOW = timedelta(minutes=1)
 COMMANDS_PER_MESSAGE = 2
 """Buttons are commands too, and are quicker to press than a message is to write."""
 
-TOO_MANY_COMMANDS = (
-    "That is too many commands at once, so I did not run that one, and will skip those that follow "
-    "it. Please send them again in a minute."
+TOO_MANY_COMMANDS = N_(
+    "That is too many commands at once, so I did not run that one, and will skip those that "
+    "follow it. Please send them again in a minute."
 )
 
 
@@ -48,6 +51,8 @@ class Intake:
         self._refusing_since: dict[tuple[str, str], datetime] = {}
         self._senders = WeakValueDictionary[str, asyncio.Lock]()
         self._user_ids: dict[str, int] = {}
+        self._menus: dict[tuple[str, str], str] = {}
+        """The language of the command menu that each chat was last given."""
 
     async def receive(self, inbound: Inbound) -> Stored:
         """Raises only if the database fails: no message may block its channel."""
@@ -88,7 +93,7 @@ class Intake:
             return self._take_in_group(tx, inbound, inbound.group)
         account = self._admitted(tx, inbound)
         user = users.get(tx, account.user_id) if account else None
-        with speaking(self._language(user, inbound)):
+        with self._speaking(user, inbound):
             if self._took_code(tx, inbound, account):
                 return Stored()
             if account and user:
@@ -114,36 +119,55 @@ class Intake:
         if not (is_let_in and self._admission.admits(account)):
             _row(tx, inbound, user.id).kind = inbox.Kind.IGNORED
             return Stored()
-        with speaking(self._language(user, inbound)):
+        with self._speaking(user, inbound):
             if not showed_code:
                 return self._take_from(tx, inbound, account, user)
             _row(tx, inbound, user.id)
-            post(tx, user.id, groups.CODE_SHOWN, chat)
+            post(tx, user.id, _(groups.CODE_SHOWN), chat)
             return Stored()
 
     def _let_group_in(self, tx: Transaction, inbound: Inbound, group: Group) -> Account | None:
         if groups.may_bring_another(tx, inbound.chat.channel, inbound.sender.id):
             return groups.let_in(tx, self._services.documents, inbound, group)
-        with speaking(self._language(None, inbound)):
-            post(tx, None, groups.TOO_MANY, inbound.chat)
+        with self._speaking(None, inbound):
+            post(tx, None, _(groups.TOO_MANY), inbound.chat)
         return None
 
     def _take_from(self, tx: Transaction, inbound: Inbound, account: Account, user: User) -> Stored:
         account.last_used_at, account.unreachable = tx.now, False
-        user.language = self._language(user, inbound)
+        language_before, user.language = user.language, self._language(user, inbound)
         told = None if user.timezone else inbound.sender.timezone
         if told and (zone := find_zone(told)):
             time_zone.change(tx, self._services.documents, user, zone)
-        row = _row(tx, inbound, user.id)
+        row, stored = _row(tx, inbound, user.id), Stored()
         match inbound.content:
             case Unsupported(what):
-                post(tx, user.id, f"I cannot read {what}. Please write it as text.", inbound.chat)
+                post(
+                    tx,
+                    user.id,
+                    _("I cannot read {what}. Please write it as text.", what=translated(what)),
+                    inbound.chat,
+                )
             case Text() as message if not _is_command(message):
                 row.member_name = plain_name(inbound.sender.name) if row.member else None
                 self._take_message(tx, inbound.chat, row, message)
             case Text(text) | Tap(text):
-                return self._take_command(tx, user, inbound.chat, row, storable(text).strip())
-        return Stored()
+                stored = self._take_command(tx, user, inbound.chat, row, storable(text).strip())
+        return replace(stored, menu=self._menu_due(inbound.chat, user.language, language_before))
+
+    def _speaking(self, user: User | None, inbound: Inbound) -> AbstractContextManager[None]:
+        return speaking(self._language(user, inbound), command_sign(inbound.chat.channel))
+
+    def _menu_due(
+        self, chat: Chat, language: str | None, before: str | None
+    ) -> dict[str, str] | None:
+        """English is the app's own menu. Any other is set once a run, so that it never gets old."""
+        key = chat.channel, chat.id
+        shown, self._menus[key] = self._menus.get(key, ENGLISH), language or ENGLISH
+        if self._menus[key] == shown and before in (None, language):
+            return None
+        with speaking(language):
+            return {} if spoken() == ENGLISH else described()
 
     def _language(self, user: User | None, inbound: Inbound) -> str:
         """A stranger has none stored, and nor has a user who has never written."""
@@ -156,8 +180,8 @@ class Intake:
         user = users.get(tx, account.user_id) if account else None
         if inbound.group and not (account and self._admission.admits(account)):
             return
-        with speaking(self._language(user, inbound)):
-            apology = "Something went wrong on my side with that message, so please try again."
+        with self._speaking(user, inbound):
+            apology = _("Something went wrong on my side with that message, so please try again.")
             post(tx, None, apology, inbound.chat)
 
     def _admitted(self, tx: Transaction, inbound: Inbound) -> Account | None:
@@ -181,23 +205,27 @@ class Intake:
         if user := codes.check(tx, sender, code):
             _row(tx, inbound, user.id)
             if account and chat.channel == self._services.local_channel:
-                post(tx, account.user_id, access.OTHER_WAY, chat)
+                post(tx, account.user_id, _(access.OTHER_WAY), chat)
             else:
                 user.language = self._language(user, inbound)
-                with speaking(user.language):
+                with self._speaking(user, inbound):
                     access.link(tx, self._services.documents, user, chat, account)
         elif account:
             return False  # From someone we know, it may be any order or serial number.
         elif not was_locked_out:
-            post(tx, None, codes.WRONG, chat)
+            post(tx, None, _(codes.WRONG), chat)
         return True
 
     def _take_message(self, tx: Transaction, chat: Chat, row: InboxRow, message: Text) -> None:
         text = storable(message.text).strip()
         enclosures = [attachment.dump() for attachment in attached_to(message)]
         if len(text) > LONGEST_MESSAGE:
-            sizes = f"{len(text):,} characters, and I take {LONGEST_MESSAGE:,}"
-            post(tx, row.user_id, f"That message is too long: it has {sizes}.", chat)
+            refusal = _(
+                "That message is too long: it has {size:,} characters, and I take {most:,}.",
+                size=len(text),
+                most=LONGEST_MESSAGE,
+            )
+            post(tx, row.user_id, refusal, chat)
         elif text or enclosures:
             self._slow_down(tx, chat, row)
             row.enclosures = enclosures
@@ -221,7 +249,9 @@ class Intake:
         rate = self._rate(chat)
         if rate and _lately(tx, row)[inbox.Kind.TEXT] >= rate:
             if all(earlier.ready_at <= tx.now for earlier in inbox.waiting(tx, row.user_id)):
-                notice = "That is a lot of messages at once, so I will answer the rest in a minute."
+                notice = _(
+                    "That is a lot of messages at once, so I will answer the rest in a minute."
+                )
                 post(tx, row.user_id, notice, chat)
             row.ready_at = tx.now + RATE_WINDOW
 
@@ -234,7 +264,7 @@ class Intake:
         if counts.total() - counts[inbox.Kind.TEXT] <= most:
             return False
         self._refusing_since[chat.channel, chat.id] = tx.now
-        post(tx, row.user_id, TOO_MANY_COMMANDS, chat)
+        post(tx, row.user_id, _(TOO_MANY_COMMANDS), chat)
         return True
 
     def _is_being_refused(self, inbound: Inbound) -> bool:
@@ -255,9 +285,12 @@ class Intake:
 
 def _run(name: str, call: Invocation) -> str | None:
     if name not in COMMANDS:
-        return f"I do not know the command `/{name}`. See /help."
+        return _(
+            "I do not know the command `{command}`. See /help.",
+            command=f"{command_sign(call.chat.channel)}{name}",
+        )
     if COMMANDS[name].is_private and call.user.is_group:
-        return groups.PRIVATE_ONLY
+        return _(groups.PRIVATE_ONLY)
     return COMMANDS[name].run(call)
 
 

@@ -4,18 +4,20 @@ import logging
 
 from bot.agent.events import Event, ToolFinished, ToolStarted, Writing
 from bot.agent.models.partial import PartialAnswer
+from bot.text.deferred import translated
+from bot.text.i18n import N_
 from bot.text.markdown import escape
 
 log = logging.getLogger(__name__)
 
-READING = "Reading what you sent"
+READING = N_("Reading what you sent")
 DOING = {
-    "web_fetch": "Reading a web page",
-    "shell": "Running a command",
-    "delegate": "Looking into it",
-    "calendar": "Checking your calendar",
-    "file_write": "Writing a file",
-    **dict.fromkeys(("file_read", "glob", "grep"), "Looking through your files"),
+    "web_fetch": N_("Reading a web page"),
+    "shell": N_("Running a command"),
+    "delegate": N_("Looking into it"),
+    "calendar": N_("Checking your calendar"),
+    "file_write": N_("Writing a file"),
+    **dict.fromkeys(("file_read", "glob", "grep"), N_("Looking through your files")),
 }
 
 
@@ -35,11 +37,11 @@ class Activity:
                 self.doing.remove(_in_words(tool))
 
     def markdown(self) -> str:
-        status = f"*{escape(self.doing[-1])}…*" if self.doing else ""
+        status = f"*{escape(translated(self.doing[-1]))}…*" if self.doing else ""
         return f"{self._answer.text}\n\n{status}".strip()
 
 
 def _in_words(tool: str) -> str:
     if tool.startswith(("memory_", "tree_")):
-        return "Searching my memory"
-    return DOING.get(tool) or f"Using {' '.join(tool.replace('_', ' ').split())}"
+        return N_("Searching my memory")
+    return DOING.get(tool) or N_("Using {tool}", tool=" ".join(tool.replace("_", " ").split()))

@@ -9,6 +9,7 @@ from bot.agent.rounds import Step
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
 from bot.net.sites import site_of
+from bot.text.i18n import N_, _
 from bot.text.markdown import code_block, escape, reveal
 from channels.messages import Button, Chat
 from storage.stores import questions
@@ -19,10 +20,10 @@ WHOLE_SITE = " site"
 
 SAME_SITE = "Not run: the user has been asked about this site. Call again once they approve."
 EFFECTS = {
-    "remember": "save this fact",
-    "forget": "**remove** this fact",
-    "watch": "add this task",
-    "remind": "set this reminder",
+    "remember": N_("It would save this fact."),
+    "forget": N_("It would **remove** this fact."),
+    "watch": N_("It would add this task."),
+    "remind": N_("It would set this reminder."),
 }
 
 
@@ -30,14 +31,15 @@ def ask_approval(tx: Transaction, user_id: int, chat: Chat, call: ToolCall) -> N
     subject = {"name": call.name, "arguments": call.arguments}
     approve, deny = buttons = approve_or_deny(tx, user_id, questions.Kind.TOOL, subject)
     arguments = json.loads(call.arguments.strip() or "{}")
-    shown = [f"May I run `{call.name}`? {_effect(call.name, arguments)}".rstrip()]
+    question = _("May I run `{tool}`?", tool=call.name)
+    shown = [f"{question} {_effect(call.name, arguments)}".rstrip()]
     for name, value in arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         shown += [f"{escape(reveal(name))}:", code_block(reveal(text))]
     if site := site_asked_for(**subject):
         # Named apart, since a URL can be made to look as if it led elsewhere.
-        shown.append(f"The site is `{site}`.")
-        buttons = [approve, deny, Button("Always allow this site", approve.command + WHOLE_SITE)]
+        shown.append(_("The site is `{site}`.", site=site))
+        buttons = [approve, deny, Button(_("Always allow this site"), approve.command + WHOLE_SITE)]
     post(tx, user_id, "\n".join(shown), chat, buttons)
 
 
@@ -58,5 +60,5 @@ def site_asked_for(name: str, arguments: str) -> str | None:
 def _effect(name: str, arguments: Mapping[str, object]) -> str:
     effect = EFFECTS.get(name)
     if name == "watch" and arguments.get("remove"):
-        effect = "**remove** this task"
-    return f"It would {effect}. I ask because those are not quite your words." if effect else ""
+        effect = N_("It would **remove** this task.")
+    return f"{_(effect)} {_('I ask because those are not quite your words.')}" if effect else ""

@@ -15,7 +15,8 @@ from bot.delivery.questions import approve_or_deny
 from bot.memory import forgetting as memory
 from bot.memory.documents import marks
 from bot.memory.documents.store import NAMES, DocumentStore
-from bot.text.markdown import excerpt, plural
+from bot.text.i18n import _, ngettext
+from bot.text.markdown import excerpt
 from bot.text.phrase import ERASED, Phrase
 from storage.database import Database
 from storage.snapshot import all_of
@@ -49,27 +50,34 @@ def _find(tx: Transaction, traffic: Traffic, user_id: int, phrase: Phrase) -> li
     for text in filter(phrase.found_in, traffic.in_gaps(versions.texts(tx, user_id))):
         found |= dict.fromkeys(line.strip() for line in text.split("\n") if phrase.found_in(line))
     stored = (_through(value, note) for value in erasure.values(tx, user_id))
-    remembered = (note(part) for _, parts in erasure.item_texts(tx, user_id) for part in parts)
-    for _ in traffic.in_gaps(chain(stored, remembered)):
+    remembered = (note(part) for _item, parts in erasure.item_texts(tx, user_id) for part in parts)
+    for _step in traffic.in_gaps(chain(stored, remembered)):
         if len(found) > MOST_COUNTED:
             break
     return list(found)
 
 
 def _ask(tx: Transaction, batch: Batch, found: Sequence[str]) -> None:
-    subject, labels = {"text": batch.rows[0].text}, ("Erase", "Cancel")
+    subject, labels = {"text": batch.rows[0].text}, (_("Erase"), _("Cancel"))
     if not inbox.close(tx, batch.rows):
         return
     if not found:
-        post(tx, batch.user_id, "I have nothing with those words.", batch.chat)
+        post(tx, batch.user_id, _("I have nothing with those words."), batch.chat)
         return
     listing = [f"- {excerpt(sentence)}" for sentence in found[:MATCHES_SHOWN]]
-    count, rest = plural(len(found), "sentence"), f"{len(found) - MATCHES_SHOWN} more"
+    question = ngettext(
+        "I found {count} sentence. Erase everywhere? This cannot be undone.",
+        "I found {count} sentences. Erase everywhere? This cannot be undone.",
+        len(found),
+    )
     if len(found) > MOST_COUNTED:
-        count, rest = f"over {MOST_COUNTED:,} sentences", "many more"
-    if len(found) > MATCHES_SHOWN:
-        listing.append(f"- …and {rest}")
-    question = f"I found {count}. Erase everywhere? This cannot be undone."
+        question = _(
+            "I found over {most:,} sentences. Erase everywhere? This cannot be undone.",
+            most=MOST_COUNTED,
+        )
+        listing.append("- " + _("…and many more"))
+    elif (left := len(found) - MATCHES_SHOWN) > 0:
+        listing.append("- " + ngettext("…and {count} more", "…and {count} more", left))
     buttons = approve_or_deny(tx, batch.user_id, questions.Kind.FORGET, subject, labels=labels)
     post(tx, batch.user_id, "\n".join([question, *listing]), batch.chat, buttons)
 
@@ -87,7 +95,9 @@ def forget(tx: Transaction, documents: DocumentStore, user: User, batch: Batch) 
     _erase_task_forms(tx, user, phrase)
     memory.erase(tx, user.id, phrase)
     history.conversation(tx, user.id).erasures += 1
-    done = "Forgotten. The chat app's own copy, your mail and your own files are yours to delete."
+    done = _(
+        "Forgotten. The chat app's own copy, your mail and your own files are yours to delete."
+    )
     post(tx, user.id, done, batch.chat)
 
 
@@ -106,7 +116,9 @@ def _withdraw_requests(tx: Transaction, user: User, phrase: Phrase) -> None:
     for action in all_of(tx, Action, user.id):
         is_affected = _through(action.content, phrase.erase) != action.content
         if is_affected and erasure.withdraw_action(tx, action):
-            post(tx, user.id, "I cancelled an action that you had approved: it held those words.")
+            post(
+                tx, user.id, _("I cancelled an action that you had approved: it held those words.")
+            )
     for row in inbox.waiting(tx, user.id):
         row.enclosures = [_without(phrase, attachment).dump() for attachment in stored_in(row)]
         if _through(row.text, phrase.erase) == row.text:

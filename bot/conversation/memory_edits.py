@@ -13,11 +13,13 @@ from bot.conversation.restating import (
     restates,
     telling_words,
 )
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
 from bot.memory.documents import lines
 from bot.memory.documents.marks import mark
 from bot.memory.documents.store import MEMORY, DocumentStore
+from bot.text.i18n import _, ngettext
 from bot.text.markdown import code_block
 from bot.text.storable import storable
 from storage.stores import questions
@@ -103,7 +105,7 @@ def apply(
             text = longer
         else:
             left_over.append(fact)
-    change = documents.change(tx, user, MEMORY, lambda _: text, "compaction")
+    change = documents.change(tx, user, MEMORY, lambda _old: text, "compaction")
     if tainted:
         mark(tx, user.id, change.added)
     compaction.memory_lines_added = len(change.added)
@@ -126,19 +128,20 @@ def confirm_removal(
 
 
 def _ask_before_removing(tx: Transaction, compaction: Compaction, removed: list[str]) -> None:
-    buttons = approve_or_deny(
-        tx,
-        compaction.user_id,
-        questions.Kind.EROSION,
-        {"compaction": compaction.id, "removed": removed},
-        labels=("Remove", "Keep"),
-        lasts=timedelta(days=7),
-    )
-    question = (
-        f"These {len(removed)} lines of `MEMORY.md` look out of date. Shall I remove them?"
-        if len(removed) > 1
-        else "This line of `MEMORY.md` looks out of date. Shall I remove it?"
-    )
+    with speaking_to(tx, compaction.user_id):
+        buttons = approve_or_deny(
+            tx,
+            compaction.user_id,
+            questions.Kind.EROSION,
+            {"compaction": compaction.id, "removed": removed},
+            labels=(_("Remove"), _("Keep")),
+            lasts=timedelta(days=7),
+        )
+        question = ngettext(
+            "This line of `MEMORY.md` looks out of date. Shall I remove it?",
+            "These {count} lines of `MEMORY.md` look out of date. Shall I remove them?",
+            len(removed),
+        )
     listing = code_block("\n".join(removed))
     post(tx, compaction.user_id, f"{question}\n{listing}", buttons=buttons)
 

@@ -12,7 +12,7 @@ from storage.transaction import Transaction
 
 
 def speaking_in(chat: Chat, user: User) -> AbstractContextManager[None]:
-    return speaking(user.language, _command_sign(chat.channel))
+    return speaking(user.language, command_sign(chat.channel))
 
 
 def speaking_to(
@@ -27,8 +27,8 @@ def speaking_to(
     if chat:
         return speaking_in(chat, user)
     accounts = (one for one in users.remote_accounts_of(tx, user_id) if not one.unreachable)
-    return speaking(user.language, next((_command_sign(one.channel) for one in accounts), "/"))
+    return speaking(user.language, next((command_sign(one.channel) for one in accounts), "/"))
 
 
-def _command_sign(channel: str) -> str:
+def command_sign(channel: str) -> str:
     return SERVICES.get(channel, ChatService).command_sign

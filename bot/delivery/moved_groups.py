@@ -1,13 +1,14 @@
 """Following a group to its new id, as when it becomes a supergroup."""
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
-from bot.text.i18n import speaking
+from bot.text.i18n import N_, _
 from channels.messages import Chat
 from storage.stores import inbox, outbox, reminders, users
 from storage.stores.users import Account
 from storage.transaction import Transaction
 
-SET_ASIDE = (
+SET_ASIDE = N_(
     "I had taken this supergroup for a new group, and now have its earlier memory back. What you "
     "told me since the change is set aside, so please set those reminders and watches again."
 )
@@ -33,7 +34,7 @@ def follow(tx: Transaction, chat: Chat, new_id: str) -> None:
 def _set_aside(tx: Transaction, double: Account, account: Account) -> None:
     """The news came late, after the new id was let in as a group of its own."""
     account.approved &= double.approved
-    with speaking(users.get(tx, account.user_id).language):
-        post(tx, account.user_id, SET_ASIDE, Chat(double.channel, double.sender_id))
+    with speaking_to(tx, account.user_id):
+        post(tx, account.user_id, _(SET_ASIDE), Chat(double.channel, double.sender_id))
     tx.delete(double)
     tx.flush()

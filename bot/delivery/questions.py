@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
+from bot.text.i18n import _
 from channels.messages import Button
 from storage.stores.questions import Kind, Question
 from storage.transaction import Transaction
@@ -16,12 +17,13 @@ def approve_or_deny(
     kind: Kind,
     subject: Mapping[str, Any],
     *,
-    labels: tuple[str, str] = ("Approve", "Deny"),
+    labels: tuple[str, str] | None = None,
     lasts: timedelta = timedelta(hours=1),
 ) -> list[Button]:
     """Store a question that only this user can answer, and give the buttons that answer it."""
     number = _store(tx, user_id, kind, subject, lasts)
-    return [Button(labels[0], f"/approve {number}"), Button(labels[1], f"/deny {number}")]
+    approve, deny = labels or (_("Approve"), _("Deny"))
+    return [Button(approve, f"/approve {number}"), Button(deny, f"/deny {number}")]
 
 
 def reserve(tx: Transaction, buttons: Sequence[Button], member: str) -> None:
@@ -32,7 +34,7 @@ def reserve(tx: Transaction, buttons: Sequence[Button], member: str) -> None:
 
 
 def undo(tx: Transaction, user_id: int, kind: Kind, subject: Mapping[str, Any]) -> list[Button]:
-    return [Button("Undo", f"/undo {_store(tx, user_id, kind, subject, timedelta(days=7))}")]
+    return [Button(_("Undo"), f"/undo {_store(tx, user_id, kind, subject, timedelta(days=7))}")]
 
 
 def _store(

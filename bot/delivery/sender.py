@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 
 from bot.delivery import moved_groups
 from bot.delivery.admission import Admission
+from bot.delivery.audience import speaking_to
 from bot.delivery.dispatcher import Dispatcher, back_off
 from bot.delivery.pacing import Pacer
 from bot.delivery.post import post
 from bot.delivery.routing import Router
+from bot.text.i18n import N_, _
 from bot.text.markdown import excerpt
 from channels.messages import Button, Chat
 from channels.protocol import (
@@ -38,7 +41,7 @@ LONGEST_WAIT_SECONDS = 8
 RENDERED_ON_THE_LOOP = 2000
 """Characters. A longer text that is dense with markup can take half a second."""
 
-REFUSED = "The chat service refused a message that I wrote to you, or the rest of it."
+REFUSED = N_("The chat service refused a message that I wrote to you, or the rest of it.")
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class OutboxSender:
             return
         line = self.lines[chat.channel]
         try:
-            parts = await _parts(line.channel, row)
+            parts = await _parts(self.db, line.channel, row)
         except Exception:
             log.exception("render.failed channel=%s", chat.channel)
             await self.db.write(
@@ -128,7 +131,7 @@ class OutboxSender:
         return True
 
 
-async def _parts(channel: Channel[Any], row: OutboxRow) -> Sequence[object]:
+async def _parts(db: Database, channel: Channel[Any], row: OutboxRow) -> Sequence[object]:
     if row.file is None or channel.files is None:
         if len(row.text) > RENDERED_ON_THE_LOOP:
             return await asyncio.to_thread(channel.split, row.text)
@@ -136,7 +139,9 @@ async def _parts(channel: Channel[Any], row: OutboxRow) -> Sequence[object]:
     path = Path(row.file)
     if data := await asyncio.to_thread(_content, path):
         return [_Upload(path.name, data)]
-    return channel.split(f"I could not send {excerpt(path.name)}: it has changed or gone.")
+    with await db.read(speaking_to, row.user_id) if row.user_id else nullcontext():
+        text = _("I could not send {name}: it has changed or gone.", name=excerpt(path.name))
+    return channel.split(text)
 
 
 def _content(path: Path) -> bytes | None:
@@ -187,8 +192,10 @@ def _part_failed(tx: Transaction, row_id: int, chat: Chat, error: SendError, res
             row.ready_at = tx.now + timedelta(seconds=max(error.seconds, 1))
         case Refused():
             row.refusal = str(error) or "refused"
-            if row.user_id and row.text != REFUSED:
-                post(tx, row.user_id, REFUSED, chat)
+            if row.user_id:
+                with speaking_to(tx, row.user_id, chat):
+                    if row.text != _(REFUSED):
+                        post(tx, row.user_id, _(REFUSED), chat)
         case ChatMoved():
             moved_groups.follow(tx, chat, error.new_id)
         case ChatUnreachable():

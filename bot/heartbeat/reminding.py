@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from bot.delivery.audience import speaking_in
 from bot.delivery.post import post
 from bot.delivery.questions import undo
 from bot.delivery.routing import Router
@@ -14,6 +15,7 @@ from bot.schedule.resolve import resolve
 from bot.schedule.schedule import Cron, Once, Schedule, describe_moment, dump, in_new_zone, load
 from bot.schedule.when import Clock, When
 from bot.schedule.words import UnclearTime, read_when, split_when
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from channels.messages import Button, Chat
@@ -49,7 +51,11 @@ def cancel(tx: Transaction, reminder: Reminder) -> None:
 def cancel_with_undo(tx: Transaction, user: User, reminder: Reminder, chat: Chat | None) -> None:
     kept = reminder.model_dump(mode="json", exclude={"id", "user_id", "fired_at"})
     buttons = undo(tx, user.id, questions.Kind.UNDO_REMINDER, {"cancelled": kept})
-    text = f"Cancelled the reminder: {escape(reminder.text)} ({escape(when(reminder, user))})"
+    text = _(
+        "Cancelled the reminder: {text} ({when})",
+        text=escape(reminder.text),
+        when=escape(when(reminder, user)),
+    )
     post(tx, user.id, text, chat, buttons)
     cancel(tx, reminder)
 
@@ -69,7 +75,9 @@ def change(tx: Transaction, user: User, reminder: Reminder, words: str) -> None:
         schedule, text = split_when(words, tx.now, user.zone)
         reminder.text = storable(text) or reminder.text
     if (due_at := schedule.next_after(tx.now, user.zone)) is None:
-        raise UnclearTime(f"{schedule.describe(user.zone)} has passed. Give a later time.")
+        raise UnclearTime(
+            N_("{when} has passed. Give a later time.", when=schedule.describe(user.zone))
+        )
     reminder.schedule, reminder.due_at, reminder.paused = dump(schedule), due_at, False
 
 
@@ -113,21 +121,34 @@ def twin(tx: Transaction, user: User, schedule: Schedule, text: str) -> Reminder
 def when(reminder: Reminder, user: User) -> str:
     schedule = load(reminder.schedule)
     if reminder.paused:
-        return f"paused ({schedule.describe(user.zone)})"
+        return _("paused ({schedule})", schedule=schedule.describe(user.zone))
     if isinstance(schedule, Once) or reminder.due_at is None:
         return schedule.describe(user.zone)
-    return f"{schedule.describe(user.zone)}, next {describe_moment(reminder.due_at, user.zone)}"
+    return _(
+        "{schedule}, next {when}",
+        schedule=schedule.describe(user.zone),
+        when=describe_moment(reminder.due_at, user.zone),
+    )
 
 
 def announcement(reminder: Reminder, user: User) -> str:
     words = when(reminder, user)
     # An unusual cron line is worded with a preposition of its own.
-    return f"Reminder set {words}" if words.startswith("at ") else f"Reminder set for {words}"
+    return (
+        _("Reminder set {when}", when=words)
+        if words.startswith("at ")
+        else _("Reminder set for {when}", when=words)
+    )
 
 
 def confirmation(reminder: Reminder, user: User) -> str:
-    hint = "" if user.timezone else "\nSet your time zone with /timezone if it is not UTC."
-    return f"{escape(announcement(reminder, user))}: {escape(reminder.text)}{hint}"
+    said = _(
+        "{announcement}: {text}",
+        announcement=escape(announcement(reminder, user)),
+        text=escape(reminder.text),
+    )
+    hint = _("Set your time zone with /timezone if it is not UTC.")
+    return said if user.timezone else f"{said}\n{hint}"
 
 
 def follow_timezone(tx: Transaction, user: User) -> None:
@@ -145,14 +166,17 @@ def _fire_due(tx: Transaction, router: Router, user_id: int) -> None:
     """Queueing the message and moving the due time commit together, so a kill loses nothing."""
     for reminder in reminders.due(tx, user_id):
         user, due_at = users.get(tx, reminder.user_id), reminder.due_at or tx.now
-        text = f"⏰ {escape(reminder.text)}"
-        if tx.now - due_at > LATE_AFTER:
-            text += f"\n(late: it was due {describe_moment(due_at, user.zone)})"
-        buttons = [
-            Button("Done", _done_command(reminder)),
-            Button("Snooze", f"/reminders snooze {reminder.id}"),
-        ]
         chat = Chat(reminder.channel, reminder.chat_id, reminder.thread)
+        with speaking_in(chat, user):
+            text = f"⏰ {escape(reminder.text)}"
+            if tx.now - due_at > LATE_AFTER:
+                text += "\n" + _(
+                    "(late: it was due {when})", when=describe_moment(due_at, user.zone)
+                )
+            buttons = [
+                Button(_("Done"), _done_command(reminder)),
+                Button(_("Snooze"), f"/reminders snooze {reminder.id}"),
+            ]
         post(tx, user.id, text, chat if router.reaches(tx, user.id, chat) else None, buttons)
         note = f"A reminder went out to the user, and needs no action from you: {reminder.text}"
         history.append(tx, user.id, history.Kind.NOTE, note)

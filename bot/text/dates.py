@@ -1,6 +1,7 @@
 """Days in words, in the language that is spoken now."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 from bot.text.i18n import ENGLISH, _, spoken
@@ -23,9 +24,13 @@ def in_words(day: date) -> str:
 
 def restated(text: str) -> str:
     """With the dates that `in_words` wrote in English said again."""
-    return IN_WORDS.sub(
-        lambda day: in_words(date(int(day[3]), SHORT_MONTHS.index(day[2]) + 1, int(day[1]))), text
-    )
+
+    def again(found: re.Match[str]) -> str:
+        with suppress(ValueError):  # It only looks like a date.
+            return in_words(date(int(found[3]), SHORT_MONTHS.index(found[2]) + 1, int(found[1])))
+        return found[0]
+
+    return IN_WORDS.sub(again, text)
 
 
 def in_figures(day: date) -> str:

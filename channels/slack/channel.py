@@ -31,10 +31,11 @@ from channels.slack.people import People
 from channels.slack.router import Router
 from channels.slack.socket import Json, Socket
 from channels.slack.threads import Threads
+from channels.wording import N_, Translator, untranslated
 
 _WORKING = "eyes"
 _MOST_AWAITING = 1000
-_DM_ONLY = (
+_DM_ONLY = N_(
     "This command works only in direct messages. In a channel, mention me and put ! before the "
     "command, such as: @Tidings !help"
 )
@@ -51,10 +52,12 @@ class SlackChannel:
         api_url: str | None = None,
         *,
         known: KnownSince | None = None,
+        translate: Translator = untranslated,
         timeout: float = 20,
         ping_seconds: float = 15,
     ) -> None:
         self._api = Api(bot_token, api_url, timeout)
+        self._translate = translate
         self._reception = Reception(self.name)
         self._drafts_in_use: set[str] = set()
         self._threads = Threads(self._api)
@@ -107,7 +110,9 @@ class SlackChannel:
             done.set()
 
     def drafting(self, chat: Chat, current: Callable[[], str]) -> AbstractAsyncContextManager[None]:
-        message = draft.SlackDraft(self._api, chat, self._drafts_in_use, self._catch_up.again)
+        message = draft.SlackDraft(
+            self._api, chat, self._drafts_in_use, self._catch_up.again, self._translate
+        )
         return self._drafts.showing(message, current)
 
     def health(self) -> Health:
@@ -152,7 +157,7 @@ class SlackChannel:
         if heard := read_command(body):
             await self._store(receive, heard)
             return None
-        return _DM_ONLY
+        return await self._translate(body.get("user_id", ""), _DM_ONLY)
 
     async def _on_tap(self, receive: Receiver, body: Json) -> None:
         heard = read_tap(body)

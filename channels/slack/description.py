@@ -9,6 +9,7 @@ from urllib.parse import quote
 from channels.description import ChatService, KnownSince
 from channels.protocol import Channel, Health
 from channels.slack.ids import CHANNEL_ID
+from channels.wording import N_
 
 BOT_TOKEN, APP_TOKEN = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
 SECRET, API_URL = "SLACK_SIGNING_SECRET", "SLACK_API_URL"
@@ -29,9 +30,9 @@ class Slack(ChatService):
     secret_settings = (BOT_TOKEN, APP_TOKEN, SECRET)
     url_settings = (API_URL,)
     command_sign = "!"
-    command_hint = (
-        "Slack keeps messages that start with `/`. Wherever I name a command such as /help, "
-        "type `!help` or `/tidings help`."
+    command_hint = N_(
+        "Slack keeps messages that start with `/`. Wherever I name a command such as /help, type "
+        "`!help` or `/tidings help`."
     )
 
     @property

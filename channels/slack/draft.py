@@ -13,12 +13,13 @@ from channels.protocol import RateLimited, SendLimits
 from channels.slack.api import Api, failure
 from channels.slack.formatting import rich_text
 from channels.slack.socket import Json
+from channels.wording import N_, Translator
 
 LIMITS = SendLimits(per_second=2 / 3, per_chat_per_second=2 / 3)
 """A workspace may make 50 edits a minute."""
 
 _MARK = "tidings-draft"
-_NOTIFICATION = "Working on it…"
+_NOTIFICATION = N_("Working on it…")
 _LANDING_SECONDS = 2
 
 
@@ -35,6 +36,8 @@ class SlackDraft:
     sweep: Callable[[float], None]
     """Deletes, after so many seconds, each draft whose ts is not in `in_use`."""
 
+    translate: Translator
+
     _versions: int = 0
     _posted: Json | None = None
 
@@ -43,7 +46,8 @@ class SlackDraft:
         # Slack wants a new block id for each version of a message.
         mark = {"block_id": f"{_MARK}-{self._versions}"}
         block = rich_text(spans) | mark
-        content: Json = {"text": _NOTIFICATION, "blocks": [block], "parse": "none"}
+        notification = await self.translate(self.chat.id, _NOTIFICATION)
+        content: Json = {"text": notification, "blocks": [block], "parse": "none"}
         try:
             if self._posted:
                 await self.api.client.chat_update(**self._posted, **content)

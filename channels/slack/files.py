@@ -10,11 +10,12 @@ from channels.files import TRANSFER_SECONDS, read_capped
 from channels.messages import Chat, File
 from channels.protocol import RESENT_MARK, FileUnavailable, MaybeSent, Refused, SendError
 from channels.slack.api import Api, TokenFault, failure
+from channels.wording import N_
 
 _HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _MOST_REDIRECTS = 3
 _TIMEOUT = aiohttp.ClientTimeout(total=TRANSFER_SECONDS, connect=10)
-_NO_ACCESS = "Slack withholds it, so check that the app has the scope files:read"
+_NO_ACCESS = N_("Slack withholds it, so check that the app has the scope files:read")
 
 
 def is_slacks(url: URL, api_url: str) -> bool:
@@ -58,7 +59,7 @@ class SlackFiles:
     async def _download(self, file: File) -> bytes:
         client, url = self._api.client, URL(file.id)
         if not is_slacks(url, client.base_url):
-            raise FileUnavailable("it is not stored in Slack, so upload the file itself")
+            raise FileUnavailable(N_("it is not stored in Slack, so upload the file itself"))
         headers = {"Authorization": f"Bearer {client.token}"}
         for _ in range(_MOST_REDIRECTS):
             async with self._api.session.get(
@@ -84,7 +85,7 @@ async def _content(answer: aiohttp.ClientResponse, file: File) -> bytes:
     if answer.status == 429 or answer.status >= 500:
         raise SendError(f"Slack answers with an error ({answer.status})")
     if answer.status in (404, 410):
-        raise FileUnavailable("Slack no longer has it")
+        raise FileUnavailable(N_("Slack no longer has it"))
     if answer.status != 200:
         raise FileUnavailable(_NO_ACCESS)
     data = await read_capped(answer.content.iter_any())

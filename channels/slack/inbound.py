@@ -8,6 +8,7 @@ from channels.files import kind_of
 from channels.messages import Content, File, Quote, Tap, Text, Unsupported
 from channels.slack.formatting import unescape
 from channels.slack.ids import is_channel
+from channels.wording import N_
 
 BOT_NAME = "Tidings"
 
@@ -78,7 +79,7 @@ def _content(event: dict[str, Any]) -> Content:
     text, files = as_typed(event.get("text") or ""), _files(event)
     quotes = tuple(_forward(one) for one in event.get("attachments") or () if _is_shared(one))
     if not (text or files or quotes):
-        return Unsupported("messages without text")
+        return Unsupported(N_("messages without text"))
     return Text(text if files or quotes else _BANG_COMMAND.sub("/", text), files, quotes)
 
 

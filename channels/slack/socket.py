@@ -16,6 +16,7 @@ import aiohttp
 from channels.protocol import RateLimited, SendError
 from channels.reception import Backoff, Reception
 from channels.slack.api import Api, failure
+from channels.wording import N_
 
 Json = dict[str, Any]
 Handler = Callable[[Json], Awaitable[Json | None]]
@@ -71,7 +72,7 @@ class Socket:
             content: Json = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
             match content:
                 case {"type": "hello"}:
-                    self.reception.up("receiving messages")
+                    self.reception.up(N_("receiving messages"))
                     self.connected()
                 case {"type": "disconnect", "reason": "link_disabled"}:
                     raise SendError("Socket Mode is off: turn it on in the Slack app's settings")

@@ -14,6 +14,7 @@ from channels.slack.api import failure
 from channels.slack.channel import SlackChannel
 from channels.slack.router import Router
 from channels.slack.socket import Json
+from channels.wording import N_, Translator, untranslated
 
 _CHECK_SECONDS = 600
 
@@ -28,8 +29,9 @@ class SlackWebhook(SlackChannel):
         api_url: str | None,
         *,
         known: KnownSince | None = None,
+        translate: Translator = untranslated,
     ) -> None:
-        super().__init__(bot_token, None, api_url, known=known)
+        super().__init__(bot_token, None, api_url, known=known, translate=translate)
         self._verifier = SignatureVerifier(secret)
 
     def is_authentic(self, headers: Mapping[str, str], body: bytes) -> bool:
@@ -54,7 +56,7 @@ class SlackWebhook(SlackChannel):
                 self._reception.down(str(fault))
                 await backoff.wait(fault.seconds if isinstance(fault, RateLimited) else 0)
                 continue
-            self._reception.up(f"ready for Slack's requests at {self.path}")
+            self._reception.up(N_("ready for Slack's requests at {path}", path=self.path))
             backoff.reset()
             await asyncio.sleep(_CHECK_SECONDS)
             self._catch_up.routinely()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
 from telegram import (
+    BotCommandScopeChat,
     CallbackQuery,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
@@ -31,6 +32,7 @@ from channels.telegram.files import TelegramFiles
 from channels.telegram.formatting import entities, fits
 from channels.telegram.inbound import GROUPS, NAME, STOPPED, is_migration, read_update
 from channels.telegram.wire import Throttled, TopicGone, Wire, diagnosis, send_error, topic_of
+from channels.wording import N_
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +137,7 @@ class TelegramChannel:
                 seconds = _CONFLICT_POLL_SECONDS if isinstance(error, Conflict) else 0
                 await backoff.wait(error.seconds if isinstance(error, Throttled) else 0)
             else:
-                self._reception.up("receiving messages")
+                self._reception.up(N_("receiving messages"))
                 return updates
 
     async def _removed_own_webhook(self) -> bool:
@@ -160,6 +162,14 @@ class TelegramChannel:
             if not isinstance(error, BadRequest | InvalidToken):
                 self._menu_due = menu  # After the next poll.
 
+    async def _set_own_menu(self, chat: Chat, menu: Mapping[str, str]) -> None:
+        """By chat, since a menu by language would follow the app's setting and not /language."""
+        scope = BotCommandScopeChat(chat.id)
+        if menu:
+            await self._bot.set_my_commands(list(menu.items()), scope)
+        else:
+            await self._bot.delete_my_commands(scope)
+
     async def _take_all(self, updates: Sequence[Update], receive: Receiver) -> None:
         """Each chat's in order, and the chats side by side, so that they can share a commit."""
         by_chat: defaultdict[str | None, list[Update]] = defaultdict(list)
@@ -179,6 +189,8 @@ class TelegramChannel:
         in_group = update.message and update.message.chat.type in GROUPS
         message = read_update(update, await self._identity() if in_group else None)
         stored = await self._reception.store(receive, message) if message else Stored()
+        if message and stored.menu is not None:
+            self._background.start(best_effort(self._set_own_menu(message.chat, stored.menu)))
         if update.callback_query:
             self._background.start(_answer_tap(update.callback_query, stored))
 

@@ -7,6 +7,7 @@ from channels.files import TOO_LARGE, TRANSFER_SECONDS
 from channels.messages import Chat, File
 from channels.protocol import LARGEST_FILE, RESENT_MARK, FileUnavailable
 from channels.telegram.wire import Wire, send_error, topic_of
+from channels.wording import N_
 
 
 class TelegramFiles:
@@ -21,13 +22,15 @@ class TelegramFiles:
                 raise FileUnavailable(TOO_LARGE)
             # The library's own download would read this machine's disk if the server named a path.
             if not (found.file_path or "").startswith(self._bot.base_file_url):
-                raise FileUnavailable("the Bot API server does not serve files in local mode")
+                raise FileUnavailable(N_("the Bot API server does not serve files in local mode"))
             return await self._wire.retrieve(str(found.file_path), read_timeout=TRANSFER_SECONDS)
         except FileUnavailable:
             raise
         except BadRequest as error:
             too_large = "too big" in error.message.lower()
-            raise FileUnavailable(TOO_LARGE if too_large else "Telegram no longer has it") from None
+            raise FileUnavailable(
+                TOO_LARGE if too_large else N_("Telegram no longer has it")
+            ) from None
         except Exception as error:
             raise send_error(error) from None
 

@@ -33,6 +33,7 @@ from channels.messages import (
 )
 from channels.telegram.addressing import addressed, without_mention
 from channels.telegram.rich import rich_files, rich_text, with_address
+from channels.wording import N_
 
 NAME = "telegram"
 STOPPED = "stopped_message_generation"
@@ -43,7 +44,12 @@ GROUPS = (ChatType.GROUP, ChatType.SUPERGROUP)
 _GENERAL_TOPIC = 1
 """Telegram refuses a message that names it."""
 
-_UNREAD = {"sticker": "stickers", "location": "locations", "contact": "contacts", "poll": "polls"}
+_UNREAD = {
+    "sticker": N_("stickers"),
+    "location": N_("locations"),
+    "contact": N_("contacts"),
+    "poll": N_("polls"),
+}
 _NOTICES = (
     "pinned_message",
     "message_auto_delete_timer_changed",
@@ -127,7 +133,7 @@ def _content(message: Message) -> Content:
     text, files = _text(message), _files(message)
     if not text and not files:
         kinds = (plural for field, plural in _UNREAD.items() if getattr(message, field))
-        return Unsupported(next(kinds, "messages of this kind"))
+        return Unsupported(next(kinds, N_("messages of this kind")))
     if message.forward_origin or message.via_bot:
         return Text("", quotes=(Quote("forward", text, _author(message), files),))
     return Text(_ADDRESSED_COMMAND.sub(r"\1", text), files, _replied_to(message))

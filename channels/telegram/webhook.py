@@ -14,6 +14,7 @@ from channels.protocol import Health, Receiver
 from channels.reception import Backoff
 from channels.telegram.channel import WANTED, WEBHOOK_PATH, TelegramChannel
 from channels.telegram.wire import Throttled, diagnosis, readable
+from channels.wording import N_
 
 _CHECK_SECONDS = 30
 _NOT_OURS = "a webhook at another address takes this bot's messages: remove it with deleteWebhook"
@@ -83,7 +84,7 @@ class TelegramWebhook(TelegramChannel):
         if not info.pending_update_count:
             self._past_error = info.last_error_date
         if info.last_error_date in (None, self._past_error):
-            return Health(True, "receiving messages by webhook")
+            return Health(True, N_("receiving messages by webhook"))
         cause = _aside(info.last_error_message or "no cause given")
         fix = "check TIDINGS_PUBLIC_URL and the proxy"
         return Health(False, f"Telegram cannot deliver to the webhook ({cause}): {fix}")

@@ -11,6 +11,7 @@ from channels.messages import Button, Chat, Inbound, Sender, Text
 from channels.protocol import RESENT_MARK, Health, Receiver, SendError, SendLimits
 from channels.reception import Reception
 from channels.terminal.pipe import Pipe
+from channels.wording import N_
 
 
 class _Device(Protocol):
@@ -44,7 +45,7 @@ class TerminalChannel:
         self._reception = Reception(self.name)
 
     async def listen(self, receive: Receiver) -> None:
-        self._reception.up("reading input")
+        self._reception.up(N_("reading input"))
         try:
             # A terminal that hangs up gives an error where a pipe gives the end of its input.
             with contextlib.suppress(OSError):

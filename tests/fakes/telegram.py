@@ -45,6 +45,7 @@ class FakeTelegram(FakeService):
         self.webhook_checks = 0
         self.polls = 0
         self.menu = {}
+        self.chat_menus = {}
         self.download_gate = asyncio.Lock()
         """Downloads wait while a test holds it."""
 
@@ -227,6 +228,7 @@ class FakeTelegram(FakeService):
             "sendDocument": self._send_document,
             "getFile": self._get_file,
             "setMyCommands": self._set_commands,
+            "deleteMyCommands": self._delete_commands,
             "sendChatAction": self._send_chat_action,
             "answerCallbackQuery": self._answer_callback_query,
             "editMessageReplyMarkup": self._edit_reply_markup,
@@ -350,8 +352,21 @@ class FakeTelegram(FakeService):
         for command, description in menu.items():
             if not re.fullmatch(r"[a-z0-9_]{1,32}", command) or not 1 <= len(description) <= 256:
                 raise Rejected("Bad Request: BOT_COMMAND_INVALID")
-        self.menu = menu
+        if "scope" in form:
+            self.chat_menus[self._chat_of_scope(form)] = menu
+        else:
+            self.menu = menu
         return _ok(True)
+
+    async def _delete_commands(self, request, form):
+        self.chat_menus.pop(self._chat_of_scope(form), None)
+        return _ok(True)
+
+    def _chat_of_scope(self, form):
+        scope = json.loads(form["scope"])
+        if scope["type"] != "chat":
+            raise Rejected("Bad Request: can't parse BotCommandScope")
+        return str(scope["chat_id"])
 
     async def _send_chat_action(self, request, form):
         if form.get("action") != "typing":

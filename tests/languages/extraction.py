@@ -38,12 +38,7 @@ class Use:
     values: frozenset[str]
     """The placeholders that the call fills."""
 
-    is_marked_only: bool
-
-    @property
-    def is_deferred(self) -> bool:
-        """A template that `N_` leaves unfilled is never said in English."""
-        return self.is_marked_only and (bool(self.values) or "{" not in self.forms[0])
+    is_deferred: bool
 
 
 @cache

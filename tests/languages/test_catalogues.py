@@ -113,7 +113,7 @@ def test_a_deferred_message_is_known_again_by_its_english(language):
 
 def test_each_call_fills_the_placeholders_of_its_message():
     for use in uses():
-        if use.values or not use.is_marked_only:
+        if use.values or not use.is_deferred:
             assert set().union(*map(names, use.forms)) == use.values, use.place
 
 

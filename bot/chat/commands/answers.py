@@ -12,14 +12,15 @@ from bot.heartbeat import reminding
 from bot.heartbeat.task_changes import TaskEditor
 from bot.memory.documents import lines
 from bot.memory.documents.store import HEARTBEAT
-from bot.text.markdown import escape, excerpt, plural
+from bot.text.i18n import N_, _, ngettext
+from bot.text.markdown import escape, excerpt
 from storage.stores import history, inbox, reminders, sites, users
 from storage.stores.questions import Kind, Question
 
 UNDOING = (Kind.UNDO_LINES, Kind.UNDO_REMINDER)
-GONE = "That is not open to you: it has expired, was answered, or was asked of someone else."
-DEALT_WITH = "That request has been dealt with already, so nothing was changed."
-WHICH = "Which one? Add the number shown under the question, or press its button."
+GONE = N_("That is not open to you: it has expired, was answered, or was asked of someone else.")
+DEALT_WITH = N_("That request has been dealt with already, so nothing was changed.")
+WHICH = N_("Which one? Add the number shown under the question, or press its button.")
 
 
 def approve(call: Invocation) -> str | None:
@@ -27,14 +28,16 @@ def approve(call: Invocation) -> str | None:
     call.argument = call.argument.removesuffix(WHOLE_SITE)
     question = _take(call, undoing=False)
     if question is None:
-        return GONE if call.argument else WHICH
+        return _(GONE) if call.argument else _(WHICH)
     tx, subject = call.tx, question.subject
     match question.kind:
         case Kind.TOOL:
             call.enqueue(inbox.Kind.APPROVAL, json.dumps(subject))
             if whole_site and (site := site_asked_for(**subject)):
                 sites.allow(tx, call.user.id, site)
-                return f"From now on I read `{site}` without asking. /sites takes that back."
+                return _(
+                    "From now on I read `{site}` without asking. /sites takes that back.", site=site
+                )
         case Kind.FORGET:
             call.enqueue(inbox.Kind.FORGET, subject["text"])
         case Kind.LINK:
@@ -44,38 +47,42 @@ def approve(call: Invocation) -> str | None:
             count = confirm_removal(
                 tx, call.services.documents, call.user, subject["compaction"], subject["removed"]
             )
-            return f"Removed {plural(count, 'line')}. /undo brings them back."
+            return ngettext(
+                "Removed {count} line. /undo brings them back.",
+                "Removed {count} lines. /undo brings them back.",
+                count,
+            )
         case Kind.GROUP:
-            return "Nothing was changed."
+            return _("Nothing was changed.")
         case Kind.PAIRING:
             stranger = access.waiting_with(tx, subject["code"])
             if stranger is None:
-                return DEALT_WITH
+                return _(DEALT_WITH)
             user = access.let_in(tx, call.services.documents, stranger)
-            return f"Let in as {excerpt(user.name)}."
+            return _("Let in as {name}.", name=excerpt(user.name))
     return None
 
 
 def deny(call: Invocation) -> str:
     question = _take(call, undoing=False)
     if question is None:
-        return GONE if call.argument else WHICH
+        return _(GONE) if call.argument else _(WHICH)
     if question.kind == Kind.TOOL:
         note = f"The user refused the pending {question.subject['name']} call. It did not run."
         history.append(call.tx, call.user.id, history.Kind.NOTE, note)
-        return "I will not run it."
+        return _("I will not run it.")
     if question.kind == Kind.PAIRING:
         return escape(_turn_down(call, question.subject))
     if question.kind == Kind.GROUP:
         return groups.shut_out(call.tx, call.admission, question.subject["user"])
-    return "Nothing was changed."
+    return _("Nothing was changed.")
 
 
 def undo_receipt(call: Invocation) -> str:
     """Take back that one change, whatever has happened since."""
     question = _take(call, undoing=True)
     if question is None:
-        return GONE
+        return _(GONE)
     tx, subject = call.tx, question.subject
     if question.kind == Kind.UNDO_REMINDER:
         if "cancelled" in subject:
@@ -95,7 +102,7 @@ def undo_receipt(call: Invocation) -> str:
 
         call.services.documents.change(tx, call.user, subject["document"], revert, "undo")
     history.append(tx, call.user.id, history.Kind.NOTE, "The user undid a change that you made.")
-    return "Undone."
+    return _("Undone.")
 
 
 def _turn_down(call: Invocation, request: Mapping[str, str]) -> str:
@@ -103,7 +110,7 @@ def _turn_down(call: Invocation, request: Mapping[str, str]) -> str:
         return access.turn_down(call.tx, call.admission, stranger)
     if "id" in request:
         return access.standing(call.tx, call.admission, request["channel"], request["id"])
-    return DEALT_WITH  # Release 0.1.0 stored only the code.
+    return _(DEALT_WITH)  # Release 0.1.0 stored only the code.
 
 
 def _take(call: Invocation, *, undoing: bool) -> Question | None:

@@ -3,6 +3,7 @@
 from io import BytesIO
 
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 LONGEST_SIDE = 1280
 MOST_PIXELS = 64_000_000
@@ -23,11 +24,13 @@ def as_jpeg(data: bytes) -> bytes:
             picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             picture = ImageOps.exif_transpose(picture).convert("RGBA")
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise Unreadable(f"it has more than {MOST_PIXELS // 10**6} million pixels") from None
+        raise Unreadable(
+            N_("it has more than {most} million pixels", most=MOST_PIXELS // 10**6)
+        ) from None
     except MemoryError:
         raise
     except Exception:
-        raise Unreadable("it is damaged, or not a JPEG, PNG, WebP or GIF") from None
+        raise Unreadable(N_("it is damaged, or not a JPEG, PNG, WebP or GIF")) from None
     # Dark lines on a clear ground would vanish into JPEG's black.
     page = Image.new("RGB", picture.size, "white")
     page.paste(picture, mask=picture)

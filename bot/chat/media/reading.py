@@ -20,6 +20,8 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.readers.base import Failure, Origin, one_line
 from bot.sources.reading import read_bytes
 from bot.sources.unreadable import Unreadable
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape, excerpt, plural
 from bot.text.size import cut
 from bot.text.storable import storable
@@ -47,7 +49,7 @@ FETCH_PAUSES = (0.5, 2)
 LONGEST_PAUSE = 30
 PHOTO = "A photo. It is shown only while it is recent."
 REFUSED = "The user sent a file that could not be read, and has been told why."
-NAMES = {"photo": "that photo", "voice": "that voice note", "video": "that video"}
+NAMES = {"photo": N_("that photo"), "voice": N_("that voice note"), "video": N_("that video")}
 
 
 @dataclass(eq=False)
@@ -72,7 +74,7 @@ class Reader:
         return photos
 
     async def photo(self, address: str) -> bytes | None:
-        channel, _, file_id = address.partition(":")
+        channel, _colon, file_id = address.partition(":")
         with suppress(Unreadable):
             data = await self._fetch(channel, File("photo", file_id))
             return await Parser(address).run(as_jpeg, data, size=len(data))
@@ -97,7 +99,7 @@ class Reader:
     def _check(self, file: File) -> None:
         """Refuse what can be refused without fetching it."""
         if file.kind == "video":
-            raise Unreadable("videos are not supported")
+            raise Unreadable(N_("videos are not supported"))
         if file.size > LARGEST_FILE:
             raise Unreadable(TOO_LARGE)
         if file.kind == "document":
@@ -108,7 +110,7 @@ class Reader:
     async def _fetch(self, channel: str, file: File) -> bytes:
         files = self.files_of(channel)
         if files is None:
-            raise Unreadable(f"{channel} is no longer connected")
+            raise Unreadable(N_("{channel} is no longer connected", channel=channel))
         for pause in (*FETCH_PAUSES, 0):
             try:
                 return await files.fetch(file)
@@ -120,7 +122,7 @@ class Reader:
             if not pause or asked > LONGEST_PAUSE:
                 break
             await asyncio.sleep(max(pause, asked))
-        raise Unreadable("the download failed, so please send it again")
+        raise Unreadable(N_("the download failed, so please send it again"))
 
     async def _remember(self, user: User, file: File, data: bytes) -> Attachment:
         name = one_line(file.filename)
@@ -136,10 +138,10 @@ class Reader:
                 yield one
 
         async with aclosing(read_bytes(Parser(user.id), data, origin)) as reading:
-            await ingestion.store(noting_the_start(), is_news=lambda _: False)
+            await ingestion.store(noting_the_start(), is_news=lambda _item: False)
         failures = ingestion.failures
         if not ingestion.counts:
-            raise Unreadable(failures[0].cause if failures else "it holds nothing")
+            raise Unreadable(failures[0].cause if failures else N_("it holds nothing"))
         text = cut("\n\n".join(texts), SHOWN_TOKENS)
         but = (
             f", but for {plural(len(failures), 'part')} that could not be read" if failures else ""
@@ -149,19 +151,23 @@ class Reader:
 
 
 async def _or_refusal(reading: Awaitable[Attachment], file: File, notices: list[str]) -> Attachment:
-    name = excerpt(file.filename, 80) or NAMES.get(file.kind, "that file")
+    name = excerpt(file.filename, 80) or _(NAMES.get(file.kind, N_("that file")))
     try:
         return await reading
     except Stopped as stopped:
-        notices.append(f"I did not transcribe {name}. {stopped}")
+        notices.append(
+            _("I did not transcribe {name}. {cause}", name=name, cause=translated(stopped))
+        )
     except Unreadable as error:
-        notices.append(f"I cannot read {name}: {escape(str(error))}.")
+        notices.append(
+            _("I cannot read {name}: {cause}.", name=name, cause=escape(translated(error)))
+        )
     except DatabaseOutage:
         raise
     except Exception:
         log.exception("media.failed kind=%s", file.kind)
-        cause = "something went wrong on my side, and the log has the details"
-        notices.append(f"I cannot read {name}: {cause}.")
+        cause = _("something went wrong on my side, and the log has the details")
+        notices.append(_("I cannot read {name}: {cause}.", name=name, cause=cause))
     return Attachment(Kind.NOTE, REFUSED)
 
 

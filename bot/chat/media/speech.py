@@ -16,6 +16,7 @@ from bot.settings.models import ModelSpec, TranscriptionSpec
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import TooHeavy, Unreadable
+from bot.text.i18n import N_
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +32,17 @@ RECORDED_BYTES_A_SECOND = 2000
 
 LONGEST_TRANSCRIPT_BYTES = 2**19
 API_FAULTS = {
-    400: f"the transcription service refused it, so check its format and {SETTING}",
-    401: f"the transcription service refused access, so check {SETTING}_KEY",
-    403: f"the transcription service refused access, so check {SETTING}_KEY",
-    404: f"the transcription model was not found, so check {SETTING} and {SETTING}_URL",
-    413: "it is too large for the transcription service",
-    429: "the transcription service is busy or out of credit, so try again later",
+    400: N_(
+        "the transcription service refused it, so check its format and {setting}", setting=SETTING
+    ),
+    401: N_("the transcription service refused access, so check {setting}_KEY", setting=SETTING),
+    403: N_("the transcription service refused access, so check {setting}_KEY", setting=SETTING),
+    404: N_(
+        "the transcription model was not found, so check {setting} and {setting}_URL",
+        setting=SETTING,
+    ),
+    413: N_("it is too large for the transcription service"),
+    429: N_("the transcription service is busy or out of credit, so try again later"),
 }
 
 
@@ -51,9 +57,14 @@ class Transcriber:
     def check(self) -> TranscriptionSpec:
         """Raises `Unreadable` if no recording could be transcribed."""
         if self._spec is None:
-            raise Unreadable(f"{SETTING} is off, so please write it as text")
+            raise Unreadable(N_("{setting} is off, so please write it as text", setting=SETTING))
         if self._spec.url is None and find_spec("faster_whisper") is None:
-            raise Unreadable(f"transcription needs Tidings' voice extra, or an API in {SETTING}")
+            raise Unreadable(
+                N_(
+                    "transcription needs Tidings' voice extra, or an API in {setting}",
+                    setting=SETTING,
+                )
+            )
         return self._spec
 
     async def transcribe(self, work: Work, data: bytes, filename: str) -> str:
@@ -62,7 +73,7 @@ class Transcriber:
         if spec.url is None:
             text = await self._locally(work.user.id, spec, data)
         elif meter is None:
-            raise Unreadable("no model is connected to answer it, so set TIDINGS_MODEL")
+            raise Unreadable(N_("no model is connected to answer it, so set TIDINGS_MODEL"))
         else:
             billed = ModelSpec("compat", spec.name, spec.url)
             await meter.check(work, PURPOSE, billed)
@@ -70,11 +81,16 @@ class Transcriber:
                 text, usage = await _by_api(spec, data, filename)
             except Overrun:
                 await meter.record(work, PURPOSE, billed, Usage(audio_seconds=_longest(data)))
-                cause = "the transcription service wrote far more than was said"
-                raise Unreadable(f"{cause}, so check {SETTING}") from None
+                raise Unreadable(
+                    N_(
+                        "the transcription service wrote far more than was said, so check "
+                        "{setting}",
+                        setting=SETTING,
+                    )
+                ) from None
             await meter.record(work, PURPOSE, billed, usage)
         if not text.strip():
-            raise Unreadable("I heard no speech in it")
+            raise Unreadable(N_("I heard no speech in it"))
         return text.strip()
 
     async def _locally(self, user_id: int, spec: TranscriptionSpec, data: bytes) -> str:
@@ -84,9 +100,11 @@ class Transcriber:
             async with self._processor, asyncio.timeout(LOCAL_SECONDS):
                 return await Parser(user_id, WHISPER).run(whisper.transcribe, *arguments)
         except TimeoutError:
-            raise Unreadable(f"it took too long, so set {SETTING} to a smaller one") from None
+            raise Unreadable(
+                N_("it took too long, so set {setting} to a smaller one", setting=SETTING)
+            ) from None
         except TooHeavy:
-            raise Unreadable(f"Whisper failed, so check {SETTING}") from None
+            raise Unreadable(N_("Whisper failed, so check {setting}", setting=SETTING)) from None
 
 
 async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[str, Usage]:
@@ -111,13 +129,15 @@ async def _by_api(spec: TranscriptionSpec, data: bytes, filename: str) -> tuple[
             )
     except (httpx2.HTTPError, TimeoutError):
         raise Unreadable(
-            f"the transcription service did not answer, so check {SETTING}_URL"
+            N_("the transcription service did not answer, so check {setting}_URL", setting=SETTING)
         ) from None
     with suppress(ValueError, LookupError, TypeError):
         if answer.is_success and isinstance(text := answer.json()["text"], str):
             return text, _usage(answer.json().get("usage"), text, data)
     log.warning("transcription.failed status=%d", answer.status_code)
-    other = f"the transcription service failed, so try again or check {SETTING}_URL"
+    other = N_(
+        "the transcription service failed, so try again or check {setting}_URL", setting=SETTING
+    )
     raise Unreadable(API_FAULTS.get(answer.status_code, other))
 
 

@@ -4,9 +4,10 @@ from io import BytesIO
 from typing import Any
 
 from bot.sources.unreadable import Unreadable
+from bot.text.i18n import N_
 
 SETTING = "TIDINGS_TRANSCRIPTION_MODEL"
-NOT_AUDIO = "it is damaged, or not a recording"
+NOT_AUDIO = N_("it is damaged, or not a recording")
 LONGEST_MINUTES = 15
 SAMPLES_A_SECOND = 16_000
 
@@ -18,7 +19,7 @@ def check_recording(data: bytes) -> None:
     except Exception:
         raise Unreadable(NOT_AUDIO) from None
     if is_too_long:
-        raise Unreadable(f"it is longer than {LONGEST_MINUTES} minutes")
+        raise Unreadable(N_("it is longer than {most} minutes", most=LONGEST_MINUTES))
 
 
 def transcribe(data: bytes, name: str, cache: str) -> str:
@@ -28,13 +29,15 @@ def transcribe(data: bytes, name: str, cache: str) -> str:
     try:
         model = _load(name, cache)
     except Exception:
-        raise Unreadable(f"Whisper did not load, so check {SETTING} and the network") from None
+        raise Unreadable(
+            N_("Whisper did not load, so check {setting} and the network", setting=SETTING)
+        ) from None
     try:
         # Without the filter, Whisper makes up words for silence.
         segments, _ = model.transcribe(audio, vad_filter=True)
         return "".join(segment.text for segment in segments)
     except Exception:
-        raise Unreadable(f"Whisper failed, so check {SETTING}") from None
+        raise Unreadable(N_("Whisper failed, so check {setting}", setting=SETTING)) from None
 
 
 def _is_too_long(data: bytes) -> bool:
