@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.agent.models.partial import PartialAnswer
-from bot.settings.models import ModelSpec
+from bot.agent.models.prices import Billed
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Tally:
 @dataclass(frozen=True)
 class CostUpdated:
     purpose: str
-    spec: ModelSpec
+    spec: Billed
     call: Tally
     so_far: Tally
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from bot.net.sites import site_of
 
-FETCH_TOOL = "web_fetch"
+FETCH_TOOL, SEARCH_TOOL = "web_fetch", "web_search"
 MOST_FOLLOWED = 3
 URL = re.compile(
     r"""(?:https?://|(?<![\w@.-])(?=[\w-]{1,63}\.[a-z0-9]))[^\s<>"'\]]+""", re.IGNORECASE
@@ -24,6 +24,10 @@ class FetchedPage:
     """What the model wrote to get it."""
 
     text: str
+
+    @classmethod
+    def of_search(cls, query: str, results: str) -> "FetchedPage":
+        return cls(f"search?{query}", results)
 
 
 @dataclass

@@ -57,8 +57,8 @@ class Agent:
             response = await self.meter.call(
                 work, self.purpose, model, request, rounds, book_reply=book_reply
             )
-        except ContextOverflow as overflow:
-            self._budget = await self.model.budget_after(overflow, request)
+        except ContextOverflow:
+            self._budget = await self.model.budget_after(request)
             self._overflows += 1
             if self._overflows == OVERFLOW_TRIES:
                 raise ContextOverflow from None

@@ -9,9 +9,10 @@ from dataclasses import replace
 from datetime import date
 
 from bot.agent.events import CostUpdated, Tally, Writing
+from bot.agent.fallback import WithFallback
 from bot.agent.hooks import Budgets, Progress, Stop, StopHook, Stopped, dollars
 from bot.agent.models.partial import PartialAnswer
-from bot.agent.models.prices import cost_of, is_free
+from bot.agent.models.prices import Billed, cost_of, is_free
 from bot.agent.models.protocol import Model, NoRoomToAnswer, Request, Response, TimedOut, Usage
 from bot.agent.rounds import Round, repeats
 from bot.agent.token_budget import request_tokens
@@ -50,17 +51,23 @@ class Meter:
 
         Without `book_reply`, the cost of an answer that calls no tool is left for `book`.
         """
-        response = await self._call_once(work, purpose, model, request, rounds)
-        if _has_no_answer(response) and not response.overran and model.spec.thinking is None:
-            await self.book(work)
-            # Many models think unasked, and their thinking counts against the reply limit.
-            hurried = replace(request, thinking="off")
-            response = await self._call_once(work, purpose, model, hurried, rounds)
-        if book_reply or response.message.calls:
-            await self.book(work)
-        if _has_no_answer(response):
-            raise NoRoomToAnswer(_why_no_answer(response, request, model.spec))
-        return response
+
+        async def ask(model: Model, request: Request) -> Response:
+            response = await self._call_once(work, purpose, model, request, rounds)
+            if _has_no_answer(response) and not response.overran and model.spec.thinking is None:
+                await self.book(work)
+                # Many models think unasked, and their thinking counts against the reply limit.
+                hurried = replace(request, thinking="off")
+                response = await self._call_once(work, purpose, model, hurried, rounds)
+            if book_reply or response.message.calls:
+                await self.book(work)
+            if _has_no_answer(response):
+                raise NoRoomToAnswer(_why_no_answer(response, request, model.spec))
+            return response
+
+        if isinstance(model, WithFallback):
+            return await model.call(work, request, ask)
+        return await ask(model, request)
 
     async def _call_once(
         self, work: Work, purpose: str, model: Model, request: Request, rounds: Sequence[Round]
@@ -80,7 +87,7 @@ class Meter:
         return response
 
     async def check(
-        self, work: Work, purpose: str, spec: ModelSpec, rounds: Sequence[Round] = ()
+        self, work: Work, purpose: str, spec: Billed, rounds: Sequence[Round] = ()
     ) -> None:
         """Raises `Stopped`."""
         progress = await self._db.read_inline(self._progress, work, purpose, spec)
@@ -94,7 +101,7 @@ class Meter:
         lasting = (one for one in self._budgets.standing(progress) if one.hook != "turn_budget")
         return math.inf if progress.free else min(one.cap * share - one.spent for one in lasting)
 
-    async def record(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
+    async def record(self, work: Work, purpose: str, spec: Billed, usage: Usage) -> None:
         self._charge(work, purpose, spec, usage)
         await self.book(work)
 
@@ -120,7 +127,7 @@ class Meter:
         if beside or charges:
             await wait_out(asyncio.create_task(commit()))
 
-    def _charge(self, work: Work, purpose: str, spec: ModelSpec, usage: Usage) -> None:
+    def _charge(self, work: Work, purpose: str, spec: Billed, usage: Usage) -> None:
         cost = cost_of(spec, usage, self._db.clock())
         charged, estimated = (cost.usd, 0.0) if cost.charged else (0.0, cost.usd)
         counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
@@ -142,7 +149,7 @@ class Meter:
                 return stop
         return None
 
-    def _progress(self, tx: Transaction, work: Work, purpose: str, spec: ModelSpec) -> Progress:
+    def _progress(self, tx: Transaction, work: Work, purpose: str, spec: Billed) -> Progress:
         shared = self._budgets.total is not None
         spent = ledger.spent(tx, work.user.id, _today(tx, work), with_everyone=shared)
         return Progress(

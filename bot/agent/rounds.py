@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolCall, ToolResult
+from bot.settings.models import ModelSpec
 from bot.text.fence import fenced
 from bot.text.storable import storable
 
@@ -49,11 +50,12 @@ class Round:
     text: str
     steps: list[Step]
     reasoning: object = field(default=None, repr=False)
+    author: ModelSpec | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, message: AssistantMessage) -> "Round":
         steps = [Step(ToolCall(c.id, c.name, storable(c.arguments))) for c in message.calls]
-        return cls(storable(message.text), steps, message.reasoning)
+        return cls(storable(message.text), steps, message.reasoning, message.author)
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> "Round":
@@ -71,7 +73,8 @@ class Round:
         return [step for step in self.steps if step.state == State.PENDING]
 
     def messages(self) -> Iterator[Message]:
-        yield AssistantMessage(self.text, tuple(step.call for step in self.steps), self.reasoning)
+        calls = tuple(step.call for step in self.steps)
+        yield AssistantMessage(self.text, calls, self.reasoning, self.author)
         for step in self.steps:
             yield ToolResult(step.call, fenced(step.result) if step.outside else step.result)
 

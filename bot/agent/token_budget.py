@@ -7,7 +7,7 @@ from itertools import groupby
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolResult, ToolSpec, UserMessage
 from bot.agent.models.prompt import alternating
-from bot.agent.models.protocol import ContextOverflow, Model, Request
+from bot.agent.models.protocol import Model, Request
 from bot.settings.models import REPLY_TOKENS
 from bot.text.size import cut, fair_share, tokens
 
@@ -40,10 +40,9 @@ class SizedModel:
         self.model = model
         self._most = most_prompt_tokens
         self._most_reply = model.spec.reply_tokens
-        self._learnt_window: int | None = None
 
     async def budget(self) -> TokenBudget:
-        window = self._learnt_window or await self.model.window()
+        window = await self.model.window()
         if window is None:
             return TokenBudget(self._most, self._most_reply)
         # A limit that the owner has raised may take all that the prompt does not need.
@@ -51,16 +50,15 @@ class SizedModel:
         reply = min(self._most_reply, max(window // 4, spare))
         return TokenBudget(min(self._most, window - reply), reply)
 
-    async def budget_after(self, overflow: ContextOverflow, refused: Request) -> TokenBudget:
+    async def budget_after(self, refused: Request) -> TokenBudget:
         """A budget whose prompt is clearly smaller than the request that was refused."""
-        self._learnt_window = overflow.window or self._learnt_window
         budget = await self.budget()
         prompt = min(budget.prompt, int(request_tokens(refused) * 0.75))
         return TokenBudget(prompt, min(budget.reply, max(256, prompt // 3)), after_overflow=True)
 
-    async def shrink(self, overflow: ContextOverflow, refused: Request) -> None:
+    async def shrink(self, refused: Request) -> None:
         """Use the smaller budget of `budget_after` from now on."""
-        budget = await self.budget_after(overflow, refused)
+        budget = await self.budget_after(refused)
         self._most = max(SMALLEST_PROMPT, budget.prompt)
         self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, budget.reply))
 

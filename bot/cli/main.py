@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import heartbeat, memory, serve, sources, users
+from bot.cli import heartbeat, memory, serve, skills, sources, users
 from bot.cli.setup import command as setup
 from bot.cli.transfer import commands as transfer
 
@@ -60,6 +60,7 @@ app.command()(transfer.backup)
 app.command()(transfer.restore)
 app.add_typer(users.app, name="users")
 app.add_typer(sources.app, name="sources")
+app.add_typer(skills.app, name="skills")
 app.add_typer(heartbeat.app, name="heartbeat")
 _keep_summaries_whole(app)
 

@@ -112,9 +112,9 @@ class Compactor:
         request = Request(system, [message], schema=SCHEMA, max_output_tokens=budget.reply)
         try:
             response = await self.meter.call(work, "compaction", self.model.model, request)
-        except ContextOverflow as overflow:
+        except ContextOverflow:
             # The next try splits the stretch. Cutting it now would leave its middle unread.
-            await self.model.shrink(overflow, request)
+            await self.model.shrink(request)
             raise
         return read_edits(response)
 

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
+from bot.agent.links import Links
 from bot.heartbeat import person, record, task_states
 from bot.heartbeat.checks import brief
 from bot.heartbeat.context import BackgroundTasks, TickContext
@@ -14,8 +15,10 @@ from bot.heartbeat.judges import UNDONE, Escalation
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ABOUT_MY_DAY, REMINDS
+from bot.memory.documents import marks
+from bot.memory.documents.store import HEARTBEAT
 from bot.schedule.vocabulary import fold
-from storage.stores import heartbeats
+from storage.stores import heartbeats, sites, versions
 from storage.stores import task_states as stored
 from storage.transaction import Transaction
 
@@ -88,6 +91,7 @@ class Escalations:
         for task in due:
             about = await _about_them(tick)
             said, failed_lately = await db.read(_recent_runs, tick.user.id, task)
+            tick.work.taint.links = await db.read(_links, tick.user.id, task)
             finding = await self._model.carry_out(tick.work, task, about, db.clock(), said)
             await tick.task_file.load()  # The user may have removed the task meanwhile.
             await tick.write(_finish_task, tick, task, finding, failed_lately)
@@ -97,6 +101,14 @@ async def _about_them(tick: TickContext) -> list[str]:
     known = (await tick.db.read(person.of_user, tick.user)).shown(FACTS_TOKENS)
     guidance = (await tick.task_file.load()).listed.guidance
     return [*filter(None, [known]), *(f"Their guidance: {line}" for line in guidance)]
+
+
+def _links(tx: Transaction, user_id: int, task: Task) -> Links:
+    """A URL in the task counts as typed, unless outside text may have had a say in the task."""
+    document = versions.latest(tx, user_id, HEARTBEAT)
+    written = (document.text if document else "").split("\n")[task.first_line - 1 : task.last_line]
+    is_own = not marks.is_marked(tx, user_id, "\n".join(written))
+    return Links(typed=[task.text] if is_own else [], allowed_sites=sites.of_user(tx, user_id))
 
 
 def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], bool]:

@@ -11,7 +11,7 @@ from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
 from bot.agent.models.messages import UserMessage
 from bot.agent.models.prices import cost_of, is_free
-from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Usage
+from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Unavailable, Usage
 from bot.agent.token_budget import SizedModel
 from bot.agent.work import Work
 from bot.conversation.rebuild import local_time
@@ -41,17 +41,19 @@ SMALL_PARAMETERS = 6_000_000_000
 LONGEST_REMARK = 40
 UNDONE = "This task is due:"
 
+AgentFor = Callable[[Work], Awaitable[Agent | None]]
+
 
 class Triage:
     def __init__(self, meter: Metering, model: SizedModel) -> None:
         self._meter = meter
         self._model = model
         self._system = prompt(__file__, "triage")
-        self.free = is_free(model.model.spec)
 
     async def is_small(self) -> bool:
         """Such a model cannot weigh a batch, so it is asked short questions about one item."""
-        size = await self._model.model.parameters() if self.free else None
+        model = self._model.model
+        size = await model.parameters() if is_free(model.spec) else None
         return size is not None and size < SMALL_PARAMETERS
 
     async def budget(self) -> int:
@@ -67,8 +69,14 @@ class Triage:
 
     async def judge(self, work: Work, report: Report) -> Verdict:
         """Raises `ModelError`, `Stopped` or `BadVerdict`."""
+        spec = self._model.model.spec
         if await self.is_small():
-            return await Screening(self._meter, self._model.model, work, report).run()
+            try:
+                return await Screening(self._meter, self._model.model, work, report).run()
+            except Unavailable:
+                if self._model.model.spec == spec:
+                    raise
+                return await self.judge(work, report)  # The fallback has taken over.
         request = Request(
             self._system,
             [UserMessage(report.text)],
@@ -77,16 +85,16 @@ class Triage:
         )
         try:
             response = await self._meter.call(work, "triage", self._model.model, request)
-        except ContextOverflow as overflow:
-            await self._model.shrink(overflow, request)
+        except ContextOverflow:
+            await self._model.shrink(request)
             raise
         return verdict.read(response, report, work.user.zone)
 
 
 class Escalation:
-    def __init__(self, agent_for: Callable[[Work], Awaitable[Agent | None]]) -> None:
-        """The agent must have read-only tools."""
-        self._agent_for = agent_for
+    def __init__(self, agent_for: AgentFor, web_agent_for: AgentFor) -> None:
+        """Both must have read-only tools, and only the second may reach the network."""
+        self._agent_for, self._web_agent_for = agent_for, web_agent_for
 
     async def work_out(
         self, work: Work, finding: Finding, about: Sequence[str], now: datetime
@@ -95,11 +103,16 @@ class Escalation:
         situation = Situation(now, work.user.zone, ())
         entries = [report.entry(situation, f"e{n}", s) for n, s in enumerate(finding.news_items, 1)]
         brief = [f"Their task: {finding.task}", f"Triage found:\n{fenced(finding.description)}"]
-        answer, _ = await self._solve(work, now, about, [*brief, *entries])
+        answer, _ = await _solve(self._agent_for, work, now, [*about, *brief, *entries])
         return finding if _is_silence(answer) else replace(finding, worked_out=answer)
 
     async def carry_out(
-        self, work: Work, task: Task, about: Sequence[str], now: datetime, said: Sequence[str]
+        self,
+        work: Work,
+        task: Task,
+        about: Sequence[str],
+        now: datetime,
+        said: Sequence[str],
     ) -> Finding | None:
         """A scheduled task. None if it turns out to have nothing to say."""
         brief = [
@@ -110,7 +123,7 @@ class Escalation:
             earlier = fenced("\n".join(shorten(message, 600) for message in said))
             brief.append(f"Do not repeat your last messages. With nothing new, answer {NOTHING}.")
             brief.append(f"Your last messages for this task:\n{earlier}")
-        answer, problem = await self._solve(work, now, about, brief)
+        answer, problem = await _solve(self._web_agent_for, work, now, [*about, *brief])
         if _is_silence(answer):
             return None
         return Finding(
@@ -123,21 +136,22 @@ class Escalation:
             timely=bool(task.schedule and task.schedule.has_time_of_day),
         )
 
-    async def _solve(
-        self, work: Work, now: datetime, about: Sequence[str], brief: Sequence[str]
-    ) -> tuple[str, str]:
-        """The answer, or else why there is none."""
-        agent = await self._agent_for(work)
-        if agent is None:
-            return "", "No model is connected."
-        work.taint.read_outside_text()
-        task = "\n\n".join([f"Local time: {local_time(now, work.user.zone)}", *about, *brief])
-        try:
-            answer = await agent.solve(prompt(__file__, "escalation"), task)
-        except (ModelError, Stopped) as error:
-            log.warning("escalation.failed user=%d cause=%s", work.user.id, type(error).__name__)
-            return "", str(error)
-        return storable(answer), "The model gave no answer."
+
+async def _solve(
+    agent_for: AgentFor, work: Work, now: datetime, brief: Sequence[str]
+) -> tuple[str, str]:
+    """The answer, or else why there is none."""
+    agent = await agent_for(work)
+    if agent is None:
+        return "", "No model is connected."
+    work.taint.read_outside_text()
+    task = "\n\n".join([f"Local time: {local_time(now, work.user.zone)}", *brief])
+    try:
+        answer = await agent.solve(prompt(__file__, "escalation"), task)
+    except (ModelError, Stopped) as error:
+        log.warning("escalation.failed user=%d cause=%s", work.user.id, type(error).__name__)
+        return "", str(error)
+    return storable(answer), "The model gave no answer."
 
 
 def _is_silence(answer: str) -> bool:

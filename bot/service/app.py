@@ -15,6 +15,7 @@ from bot.actions.abilities import Abilities
 from bot.actions.context import ActionContext
 from bot.actions.drafting import Drafter
 from bot.actions.worker import ActionWorker
+from bot.agent.fallback import Outages, WithFallback, fallback_for
 from bot.agent.hooks import Budgets, IterationCap, repeated_call
 from bot.agent.meter import Meter
 from bot.agent.models.connect import connect
@@ -35,6 +36,7 @@ from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
 from bot.delivery.routing import Router
 from bot.delivery.sender import Line, OutboxSender
+from bot.heartbeat import notices
 from bot.heartbeat.gate import Gate
 from bot.heartbeat.judges import Escalation, Triage
 from bot.heartbeat.tasks.template import DEFAULT
@@ -47,6 +49,7 @@ from bot.net.guard import Guard
 from bot.service import plugins
 from bot.settings import Settings, SettingsError
 from bot.settings.models import ModelSpec
+from bot.skills.needs import Shell
 from bot.sources.contract import SourceKind
 from bot.sources.drops import Drops
 from bot.sources.kinds import all_kinds
@@ -67,6 +70,7 @@ from bot.tools.shell import shell
 from bot.tools.tasks import manage_tool
 from bot.tools.toolbox import Agents, Toolbox
 from bot.tools.web import web_fetch
+from bot.tools.web_search import web_search
 from channels.messages import Chat, Sender
 from channels.protocol import Channel, Files, Health
 from storage.database import Database
@@ -149,6 +153,7 @@ class App:
     @cached_property
     def agents(self) -> Agents:
         settings, proposer = self.settings, Proposer(self.db, self._action_context)
+        service = settings.search_service
         toolbox = Toolbox(
             notes=note_tools(self.db, self.documents, settings.models),
             manage=manage_tool(self.db, self.documents, settings.models),
@@ -159,20 +164,28 @@ class App:
             calendar_actions=calendar_action_tools(self.db, proposer),
             draft=draft_tool(self.db),
             files=[*FILE_TOOLS, send_file(self.db)],
-            web=[web_fetch(self.guard)],
-            extra=[*([shell()] if settings.shell else []), *self.plugins.tools],
+            web=[*([web_search(service, self.meter)] if service else []), web_fetch(self.guard)],
+            extra=[
+                *([shell(variables=settings.shell_variables)] if settings.shell else []),
+                *self.plugins.tools,
+            ],
             servers=self.tool_servers,
         )
         main = self._model(settings.models.main)
-        escalation = self._model(settings.models.escalation)
+        escalation = self._model(settings.models.escalation, reads_mail=True)
 
         async def can(user: User) -> Abilities:
             return await self.db.read_inline(abilities.of_user, user)
 
         try:
-            return Agents(self.meter, toolbox, settings.users_folder, main, escalation, can)
+            models = main, escalation
+            return Agents(self.meter, toolbox, settings.users_folder, *models, can, self.shell_of)
         except ValueError as error:
             raise SettingsError(str(error)) from None
+
+    def shell_of(self, user_name: str) -> Shell:
+        is_allowed = self.settings.shell and user_name == users.OWNER
+        return Shell(is_allowed, self.settings.shell_variables)
 
     @cached_property
     def media(self) -> Reader:
@@ -188,11 +201,16 @@ class App:
 
     @cached_property
     def triage(self) -> Triage | None:
-        return Triage(self.meter, self.triage_model) if self.triage_model else None
+        model = self._model(
+            self.settings.models.triage, self.settings.report_tokens, reads_mail=True
+        )
+        return Triage(self.meter, model) if model else None
 
     @cached_property
     def triage_model(self) -> SizedModel | None:
-        return self._model(self.settings.models.triage, self.settings.report_tokens)
+        """Without its fallback, so that a score is of this model alone."""
+        spec = self.settings.models.triage
+        return SizedModel(self._connected(spec), self.settings.report_tokens) if spec else None
 
     @cached_property
     def line_reader(self) -> LineReader | None:
@@ -205,7 +223,8 @@ class App:
         understanding = (
             Understanding(reader, self.documents, self.settings.models) if reader else None
         )
-        models = self.triage, Escalation(self.agents.for_escalation), understanding
+        escalation = Escalation(self.agents.for_escalation, self.agents.for_scheduled_task)
+        models = self.triage, escalation, understanding
         return Ticks(self.db, self.locks, self.documents, self.gate, *models, self._look_for_news)
 
     @cached_property
@@ -289,18 +308,31 @@ class App:
     async def _look_for_news(self, user_id: int) -> None:
         await asyncio.gather(self.poller.poll_user(user_id), self.drops.scan_user(user_id))
 
-    def _model(self, spec: ModelSpec | None, most_tokens: int | None = None) -> SizedModel | None:
+    def _model(
+        self, spec: ModelSpec | None, most_tokens: int | None = None, *, reads_mail: bool = False
+    ) -> SizedModel | None:
+        """`reads_mail` is for a role that is sent mail without the user's asking."""
         if spec is None:
             return None
+        settings, model = self.settings, self._connected(spec)
+        if fallback := fallback_for(spec, settings, reads_mail=reads_mail):
+            model = WithFallback(model, self._connected(fallback), self._outages)
+        return SizedModel(model, most_tokens or settings.context_tokens)
+
+    @cached_property
+    def _outages(self) -> Outages:
+        return Outages(self.db, notices.tell)
+
+    def _connected(self, spec: ModelSpec) -> Model:
+        """One connection for all roles: Ollama reloads a model whose context size changes."""
         settings = self.settings
         if spec not in self._connections:
-            # One connection for all roles: Ollama reloads a model whose context size changes.
             self._connections[spec] = connect(
                 settings.tuned(spec),
                 context_tokens=settings.context_tokens,
                 timeout_seconds=settings.model_timeout,
             )
-        return SizedModel(self._connections[spec], most_tokens or settings.context_tokens)
+        return self._connections[spec]
 
     def _make_home_private(self) -> None:
         home = self.settings.home

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 MAIN = "TIDINGS_MODEL"
 ROLES = {role: f"TIDINGS_{role.upper()}_MODEL" for role in ("triage", "escalation", "compaction")}
+FALLBACK = "TIDINGS_FALLBACK_MODEL"
 TRANSCRIPTION = "TIDINGS_TRANSCRIPTION_MODEL"
 OPENAI_URL = "https://api.openai.com/v1"
 USUAL_KEYS = {
@@ -33,7 +34,11 @@ NAMES = frozenset(
     ["TIDINGS_HOME"]
     + [entry.metadata["name"] for entry in fields(Settings) if entry.metadata]
     + [name for one in SERVICES.values() for name in (*one.secret_settings, *one.url_settings)]
-    + [name + end for name in (MAIN, *ROLES.values()) for end in ("", "_URL", "_KEY", "_PRICE")]
+    + [
+        name + end
+        for name in (MAIN, FALLBACK, *ROLES.values())
+        for end in ("", "_URL", "_KEY", "_PRICE")
+    ]
     + [TRANSCRIPTION + end for end in ("", "_URL", "_KEY")]
 )
 
@@ -59,11 +64,15 @@ def load(environment: Mapping[str, str], folder: Path) -> Settings:
         if entry.metadata.get("name") in given
     }
     chosen["channel_values"] = _channel_values(given)
+    passed_on = values.words(given.get("TIDINGS_SHELL_ENV", "")) & given.keys()
+    chosen["shell_variables"] = {name: _read(given, name, str) for name in passed_on}
     models = _models(given)
     settings = Settings(home, models, _transcription(given, models.main), **chosen)  # type: ignore[arg-type]
     for service in settings.chat_services:
         if problem := service.settings_problem():
             raise SettingsError(problem)
+    if settings.search_service and (problem := settings.search_service.problem):
+        raise SettingsError(problem)
     return settings
 
 
@@ -131,7 +140,10 @@ def _models(given: Mapping[str, str]) -> Models:
     wanted = dict(ROLES)
     if given.get(ROLES["triage"], "").lower() == "off":
         del wanted["triage"]
-    return Models(main, **{role: _model(given, name, main) for role, name in wanted.items()})
+    chosen = {role: _model(given, name, main) for role, name in wanted.items()}
+    if given.get(FALLBACK, "").lower() != "off" and (spec := _model(given, FALLBACK, main)) != main:
+        chosen["fallback"] = spec
+    return Models(main, **chosen)
 
 
 def _model(given: Mapping[str, str], setting: str, main: ModelSpec | None) -> ModelSpec | None:

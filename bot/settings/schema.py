@@ -9,6 +9,7 @@ from typing import Any
 from bot.settings import values
 from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking, TranscriptionSpec
 from bot.settings.oauth import OAuthClient
+from bot.settings.search import Engine, SearchService
 from bot.text.i18n import ENGLISH
 from channels.description import ChatService
 from channels.registry import SERVICES
@@ -25,6 +26,7 @@ class Models:
     triage: ModelSpec | None = None
     escalation: ModelSpec | None = None
     compaction: ModelSpec | None = None
+    fallback: ModelSpec | None = None
 
     @property
     def reader(self) -> ModelSpec | None:
@@ -38,6 +40,7 @@ class Settings:
     models: Models = field(default_factory=Models)
     transcription: TranscriptionSpec | None = None
     database_url: str | None = setting("TIDINGS_DATABASE_URL", values.database_url, None)
+    fallback_for_mail: bool = setting("TIDINGS_FALLBACK_FOR_MAIL", values.switch, False)
     model_timeout: float = setting("TIDINGS_MODEL_TIMEOUT", values.positive, 120)
     context_tokens: int = setting("TIDINGS_CONTEXT_TOKENS", values.tokens, 32_000)
     reply_tokens: int = setting("TIDINGS_REPLY_TOKENS", values.count, REPLY_TOKENS)
@@ -52,6 +55,11 @@ class Settings:
     max_rounds: int = setting("TIDINGS_MAX_ROUNDS", values.count, 20)
 
     shell: bool = setting("TIDINGS_SHELL", values.switch, False)
+    shell_env: frozenset[str] = setting("TIDINGS_SHELL_ENV", values.variables, frozenset())
+    search: Engine | None = setting("TIDINGS_SEARCH", values.search_engine, None)
+    search_url: str | None = setting("TIDINGS_SEARCH_URL", values.url, None)
+    search_key: str | None = setting("TIDINGS_SEARCH_KEY", values.secret, None)
+    search_price: float | None = setting("TIDINGS_SEARCH_PRICE", values.fee, None)
     fetch_allow: frozenset[str] = setting("TIDINGS_FETCH_ALLOW", values.hosts, frozenset())
 
     heartbeat_every: timedelta | None = setting(
@@ -80,9 +88,17 @@ class Settings:
     channel_values: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The settings that the chat services declare for themselves, by name."""
 
+    shell_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those of `shell_env` that are set, with their values."""
+
     def tuned(self, spec: ModelSpec) -> ModelSpec:
         """With the settings that all models share."""
         return replace(spec, reply_tokens=self.reply_tokens, thinking=self.thinking)
+
+    @property
+    def search_service(self) -> SearchService | None:
+        given = self.search_url, self.search_key, self.search_price
+        return SearchService(self.search, *given) if self.search else None
 
     @property
     def users_folder(self) -> Path:
@@ -132,6 +148,7 @@ class Settings:
     @property
     def secrets(self) -> list[str]:
         keys = [spec.key for spec in (*vars(self.models).values(), self.transcription) if spec]
+        keys.append(self.search_key)
         keys += [client.secret for client in self.oauth_clients.values()]
         names = [name for service in SERVICES.values() for name in service.secret_settings]
         return [secret for secret in (*keys, *map(self.channel_values.get, names)) if secret]

@@ -9,6 +9,7 @@ from typing import cast, get_args
 from urllib.parse import urlsplit
 
 from bot.settings.models import Price, Thinking
+from bot.settings.search import Engine
 from bot.text.i18n import primary
 from channels.registry import SERVICES, is_account
 
@@ -133,6 +134,18 @@ def thinking(text: str) -> Thinking:
     return cast(Thinking, text.lower())
 
 
+def search_engine(text: str) -> Engine | None:
+    if text.lower() not in (*get_args(Engine), "off"):
+        raise ValueError(f"must be {', '.join(get_args(Engine))} or off")
+    return None if text.lower() == "off" else cast(Engine, text.lower())
+
+
+def fee(text: str) -> float:
+    if not _number(text) >= 0:
+        raise ValueError("must be USD as a plain number, such as 0.005 or 0")
+    return float(text)
+
+
 def language(text: str) -> str:
     if not re.fullmatch(r"[a-z]{2,3}", primary(text)):
         raise ValueError("must be a language's code, such as en, de, es or zh")
@@ -145,6 +158,12 @@ def accounts(text: str) -> frozenset[str]:
         if not is_account(entry) and entry not in (f"{name}:*" for name in SERVICES):
             raise ValueError(f"lists {entry!r}: write telegram:123, slack:U0AB or slack:*")
     return listed
+
+
+def variables(text: str) -> frozenset[str]:
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in words(text)):
+        raise ValueError("must list only the names of variables, such as NOTION_KEY,GH_TOKEN")
+    return words(text)
 
 
 def hosts(text: str) -> frozenset[str]:

@@ -19,6 +19,7 @@ from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError, read_only_tool
 from bot.delivery.post import post
 from bot.memory.documents.store import HEARTBEAT, MEMORY, SOUL
+from bot.skills.folder import SKILLS
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import Unreadable
@@ -41,6 +42,7 @@ PROTECTED = {
     MEMORY: "MEMORY.md cannot be written with this tool. Use remember or forget.",
     HEARTBEAT: "HEARTBEAT.md cannot be written with this tool. Use watch.",
     "inbox": "inbox/ is for files that the user adds. Write elsewhere, or use remember.",
+    SKILLS: "skills/ cannot be written with this tool. Skills come by `tidings skills add`.",
 }
 
 

@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
@@ -27,10 +28,14 @@ class Command(Arguments):
     command: str
 
 
-def shell(seconds: float = 60) -> Tool[Command]:
+def shell(seconds: float = 60, variables: Mapping[str, str] | None = None) -> Tool[Command]:
+    """`variables` are those that the owner has chosen to pass on."""
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    environment = {**inherited, **(variables or {})}
+
     async def run(arguments: Command, context: ToolContext) -> str:
         try:
-            return await _run(arguments.command, context.folder, seconds)
+            return await _run(arguments.command, context.folder, environment, seconds)
         except OSError as error:
             raise ToolError(f"The shell could not be started: {error.strerror}.") from None
         except ValueError:
@@ -69,7 +74,7 @@ class _Collector(asyncio.SubprocessProtocol):
         self.drained.set()
 
 
-async def _run(command: str, cwd: Path, seconds: float) -> str:
+async def _run(command: str, cwd: Path, environment: Mapping[str, str], seconds: float) -> str:
     """With bounded time and memory, and leaving no process behind."""
     collector = _Collector()
     starting = asyncio.create_task(
@@ -80,7 +85,7 @@ async def _run(command: str, cwd: Path, seconds: float) -> str:
             stdout=PIPE,
             stderr=STDOUT,
             cwd=cwd,
-            env={name: os.environ[name] for name in INHERITED if name in os.environ},
+            env=environment,
             start_new_session=True,
         )
     )

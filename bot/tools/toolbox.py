@@ -16,8 +16,10 @@ from bot.agent.taint import Approval
 from bot.agent.token_budget import SizedModel
 from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.agent.work import Work
+from bot.skills.needs import Shell
 from bot.text.prompts import prompt
 from bot.tools.mcp_servers import McpServers
+from bot.tools.skills import skill_tool
 from storage.stores.users import User
 
 Tools = Sequence[Tool[Any]]
@@ -49,12 +51,13 @@ class Toolbox:
         recall, *other_memory = self.memory
         return [recall, self.calendar, *self.mail, *other_memory]
 
-    def own(self) -> list[Tool[Any]]:
+    def own(self, personal: Tools = ()) -> list[Tool[Any]]:
         """The most useful first, since a small window keeps only those."""
         recall, *other_memory = self.memory
         first = [*self.notes, recall, *self.mail_actions, *self.mail, *self.extra, *self.web]
         return [
             *first,
+            *personal,
             self.manage,
             self.calendar,
             *self.calendar_actions,
@@ -79,6 +82,7 @@ class Agents:
     main: SizedModel | None
     escalation: SizedModel | None
     abilities: Callable[[User], Awaitable[Abilities]]
+    shell_of: Callable[[str], Shell]
 
     def __post_init__(self) -> None:
         self._delegate = delegate(self._sub_agent)
@@ -90,7 +94,8 @@ class Agents:
         if self.main is None:
             return None
         await self.toolbox.servers.ready(FIRST_CONNECTION_SECONDS)
-        return await self._agent(self.main, self._every_tool(), work, "turn")
+        tools = self._every_tool(await self._skill(work))
+        return await self._agent(self.main, tools, work, "turn")
 
     async def for_escalation(self, work: Work) -> Agent | None:
         """It can read, and keep a draft. Nothing that it can call reaches the network."""
@@ -99,13 +104,27 @@ class Agents:
         tools = [self.toolbox.draft, *self.toolbox.knowledge()]
         return await self._agent(self.escalation, tools, work, "escalation")
 
+    async def for_scheduled_task(self, work: Work) -> Agent | None:
+        """For a task that the user wrote. It can also read the web, where that needs no tap."""
+        if self.escalation is None:
+            return None
+        box = self.toolbox
+        tools = [box.draft, *box.web, *await self._skill(work), *box.knowledge()]
+        return await self._agent(self.escalation, tools, work, "escalation")
+
     async def for_drafting(self, work: Work) -> Agent | None:
         if self.main is None:
             return None
         return await self._agent(self.main, self.toolbox.knowledge(), work, "draft")
 
-    def _every_tool(self) -> list[Tool[Any]]:
-        own = [*self.toolbox.own(), self._delegate]
+    async def _skill(self, work: Work) -> Tools:
+        tool = await skill_tool(self.users_folder / work.user.name, self.shell_of(work.user.name))
+        # An extension that has this name keeps it.
+        is_taken = tool and any(other.name == tool.name for other in self.toolbox.extra)
+        return [tool] if tool and not is_taken else []
+
+    def _every_tool(self, personal: Tools = ()) -> list[Tool[Any]]:
+        own = [*self.toolbox.own(personal), self._delegate]
         return [*own, *self.toolbox.servers.tools(taken={tool.name for tool in own})]
 
     async def _sub_agent(self, parent: ToolContext, specialty: Specialty) -> Agent:

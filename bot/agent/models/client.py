@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 RETRIES = 2
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
+LONGEST_IMPATIENT_WAIT_SECONDS = 0.5
 WINDOW_TIMEOUT_SECONDS = 5
 PLACEHOLDERS = {
     Failure.UNSIGNED_CALL: Placeholder.SIGNATURE,
@@ -62,6 +63,8 @@ class Client:
 
     async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
         wire = await self._opened()
+        request = prompt.with_reasoning_by(request, self.spec)
+        longest = LONGEST_WAIT_SECONDS if request.is_patient else LONGEST_IMPATIENT_WAIT_SECONDS
         retries, stream_refused, thinking_refused = 0, False, False
         while True:
             known = set(self._refusals)  # Another call may learn more while this one waits.
@@ -82,13 +85,13 @@ class Client:
                     continue
                 if failure is Failure.STALE_THINKING and not thinking_refused:
                     # It is signed together with all that stood before it, which a trim changes.
-                    request, thinking_refused = prompt.without_reasoning(request), True
+                    request, thinking_refused = prompt.with_reasoning_by(request, None), True
                     continue
                 if self._adapt(request, known | {failure}) != sent:
                     self._refusals.add(failure)
                     continue
                 wait = _wait(error, retries)
-                if not failure.passes or retries == RETRIES or wait > LONGEST_WAIT_SECONDS:
+                if not failure.passes or retries == RETRIES or wait > longest:
                     raise self._give_up(failure, error) from None
                 retries += 1
                 await asyncio.sleep(wait)
@@ -99,7 +102,8 @@ class Client:
                 self._starts_inside_thinking = closes_unopened_thinking(response.message.text)
                 if response.overran:
                     log.warning("model.overran model=%s", self.spec)
-                return repair(response, request)
+                response = repair(response, request)
+                return replace(response, message=replace(response.message, author=self.spec))
 
     async def close(self) -> None:
         async with self._opening:

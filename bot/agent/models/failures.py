@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from bot.agent.models.protocol import ContextOverflow, ModelError, TimedOut
+from bot.agent.models.protocol import ContextOverflow, ModelError, TimedOut, Unavailable
 from bot.agent.models.wire import WireError
 from bot.settings.models import ModelSpec
 
@@ -47,8 +47,11 @@ class Failure(Enum):
         return self in (Failure.UNREACHABLE, Failure.BUSY, Failure.DOWN)
 
     def error(self, spec: ModelSpec) -> ModelError:
-        kind = TimedOut if self is Failure.TIMED_OUT else ModelError
-        return kind(self.value.format(setting=spec.setting, name=spec.name))
+        message = self.value.format(setting=spec.setting, name=spec.name)
+        if self is Failure.TIMED_OUT:
+            return TimedOut(message)
+        is_outage = self.passes or self in (Failure.NO_CREDIT, Failure.NO_MEMORY)
+        return Unavailable(message) if is_outage else ModelError(message)
 
 
 # Servers disagree on the status for these (llama.cpp answers 500 to tools it cannot use), so their

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from bot.settings.models import ModelSpec
+
 JsonSchema = Mapping[str, Any]
 
 
@@ -42,6 +44,9 @@ class AssistantMessage:
     calls: tuple[ToolCall, ...] = ()
     reasoning: object = field(default=None, repr=False, compare=False)
     """What the provider wants back during a tool loop. Opaque, and never stored."""
+
+    author: ModelSpec | None = field(default=None, repr=False, compare=False)
+    """The model whose reasoning that is."""
 
     @property
     def written(self) -> str:

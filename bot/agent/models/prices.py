@@ -22,12 +22,30 @@ class Cost:
     """The provider's own figure, not our estimate."""
 
 
-def is_free(spec: ModelSpec) -> bool:
+@dataclass(frozen=True)
+class Fee:
+    """A service that is paid by the call, such as a web search."""
+
+    name: str
+    usd: float
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Billed = ModelSpec | Fee
+
+
+def is_free(spec: Billed) -> bool:
+    if isinstance(spec, Fee):
+        return not spec.usd
     price = _stated_price(spec)
     return price is not None and not any(astuple(price))
 
 
-def cost_of(spec: ModelSpec, usage: Usage, at: datetime) -> Cost:
+def cost_of(spec: Billed, usage: Usage, at: datetime) -> Cost:
+    if isinstance(spec, Fee):
+        return Cost(spec.usd, charged=False)
     if (charge := trusted_charge(usage.charged_usd)) is not None:
         return Cost(charge, charged=True)
     if usage.audio_seconds:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from bot.agent.models.protocol import Request
+from bot.settings.models import ModelSpec
 
 TURN_ENDED = AssistantMessage("(That turn ended here.)")
 
@@ -32,11 +33,13 @@ def without_tools(request: Request) -> Request:
     return replace(_rewrite(request, _retold), tools=())
 
 
-def without_reasoning(request: Request) -> Request:
+def with_reasoning_by(request: Request, author: ModelSpec | None) -> Request:
+    """Drop all other reasoning. It is signed, and one model refuses another's."""
+
     def bare(message: Message) -> Message:
-        return (
-            replace(message, reasoning=None) if isinstance(message, AssistantMessage) else message
-        )
+        if isinstance(message, AssistantMessage) and message.author not in (None, author):
+            return replace(message, reasoning=None)
+        return message
 
     return _rewrite(request, bare)
 

@@ -38,6 +38,9 @@ class Request:
     with_odds: bool = False
     """Asks for `Response.token_odds`, which only Ollama gives."""
 
+    is_patient: bool = True
+    """Otherwise another model stands ready, and a busy one is not waited for."""
+
     placeholders: frozenset[Placeholder] = frozenset()
     """What the wire must make up for past tool calls that lack it. `Client` sets this."""
 
@@ -75,7 +78,11 @@ class ModelError(Exception):
     """A call failed for good. The message is one plain sentence that tells a user what to do."""
 
 
-class TimedOut(ModelError):
+class Unavailable(ModelError):
+    """The model is down, busy or out of credit, so another might well answer the same request."""
+
+
+class TimedOut(Unavailable):
     """The provider took the request, and may bill it."""
 
 
@@ -94,7 +101,8 @@ class ContextOverflow(ModelError):
 
 
 class Model(Protocol):
-    spec: ModelSpec
+    @property
+    def spec(self) -> ModelSpec: ...
 
     async def window(self) -> int | None:
         """Most tokens in a prompt and its answer together, if known. Never raises."""

@@ -57,6 +57,8 @@ def setup(
         str | None, typer.Option(help="USD a month for all users together, or none.")
     ] = None,
     timezone: Annotated[str | None, typer.Option(help="The owner's, or a city.")] = None,
+    search: Annotated[str | None, typer.Option(help="searxng, brave, tavily, ddgs or off.")] = None,
+    search_url: Annotated[str | None, typer.Option(help="The address of your SearXNG.")] = None,
 ) -> None:
     """Choose a model and connect a chat service and a first source.
 
@@ -75,8 +77,10 @@ def setup(
 
     if model_url is not None and model is None:
         raise typer.BadParameter("--model-url goes with --model.")
+    if search_url is not None and search is None:
+        raise typer.BadParameter("--search-url goes with --search.")
     services = tuple(name for name in SERVICES if context.meta.get(name))
-    flags = wizard.Flags(model, model_url, total_budget, services, timezone)
+    flags = wizard.Flags(model, model_url, total_budget, services, timezone, search, search_url)
     logs.configure("ERROR", [])  # Each failure is explained where it happens.
     try:
         session = Session(Asker(scripted=flags != wizard.Flags()), Places(os.environ, Path.cwd()))

@@ -19,6 +19,8 @@ SERVICES: dict[str, Check] = {
     "channels": services.channels,
     "service": services.service,
     "embeddings": services.embeddings,
+    "web search": services.search,
+    "skills": services.skills,
     "MCP servers": services.tool_servers,
     "OAuth clients": services.oauth_clients,
     "extensions": services.extensions,

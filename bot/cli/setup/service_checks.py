@@ -3,6 +3,8 @@
 import anyio
 import httpx
 
+from bot.agent.fallback import fallback_for
+from bot.cli.setup import web_search
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.cli.setup.models import problem_of
 from bot.memory.embeddings import Embedder
@@ -11,6 +13,7 @@ from bot.service.leadership import has_leader
 from bot.service.web.server import listen_on
 from bot.settings import SettingsError
 from bot.settings.models import ModelSpec
+from bot.skills import folder, needs
 from bot.sources.kinds.accounts.account import Account
 from bot.tools.mcp_config import read_config
 from channels.protocol import Health
@@ -37,6 +40,31 @@ async def models(app: App) -> list[Finding]:
             if problem
             else ok(part, f"{spec} answers")
         )
+    triage = app.settings.models.triage
+    could = triage and fallback_for(triage, app.settings, reads_mail=False)
+    if triage and could and not fallback_for(triage, app.settings, reads_mail=True):
+        detail = f"mail waits while {triage} is down, unless TIDINGS_FALLBACK_FOR_MAIL is on"
+        findings.append(ok("fallback", detail))
+    return findings
+
+
+async def search(app: App) -> list[Finding]:
+    if (service := app.settings.search_service) is None:
+        return []
+    if problem := await web_search.problem_of(service):
+        return [fault("web search", f"{service.engine} does not work", problem)]
+    return [ok("web search", f"{service.engine} answers")]
+
+
+async def skills(app: App) -> list[Finding]:
+    findings = []
+    for place in sorted(app.settings.users_folder.glob(f"*/{folder.SKILLS}")):
+        name, found = place.parent.name, folder.find(place)
+        part, fix = f"skills of {name}", f"See `tidings skills list --user {name}`."
+        lacking = [one for one, s in found.skills.items() if needs.missing(s, app.shell_of(name))]
+        troubles = [*found.problems, *(f"{one} lacks something that it needs" for one in lacking)]
+        findings += [warning(part, trouble, fix) for trouble in troubles]
+        findings += [] if troubles else [ok(part, f"{len(found.skills)} can be used")]
     return findings
 
 

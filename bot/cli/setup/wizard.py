@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.cli.setup import chat_apps, models, owner
+from bot.cli.setup import chat_apps, models, owner, web_search
 from bot.cli.setup.session import Session
 from bot.service.app import App
 from bot.service.leadership import has_leader
@@ -22,6 +22,8 @@ class Flags:
     total_budget: str | None = None
     services: tuple[str, ...] = ()
     timezone: str | None = None
+    search: str | None = None
+    search_url: str | None = None
 
 
 def run_interactive(session: Session) -> None:
@@ -38,7 +40,9 @@ def run_interactive(session: Session) -> None:
         chat_apps.connect(session, service)
     _repair(session)
     _require_valid_settings(session)
-    for title, step in (("Time zone", owner.ask_timezone), ("First source", owner.ask_source)):
+    steps = [("Time zone", owner.ask_timezone), ("First source", owner.ask_source)]
+    steps += [("Web search", web_search.ask_search)] if session.settings.models.main else []
+    for title, step in steps:
         ask.say("", f"== {title}")
         step(session)
     _finish(session)
@@ -52,6 +56,8 @@ def run_scripted(session: Session, flags: Flags) -> None:
     for service in session.settings.chat_services:
         if service.name in flags.services:
             chat_apps.connect(session, service)
+    if flags.search is not None:
+        web_search.set_search(session, flags.search, flags.search_url)
     _require_valid_settings(session)
     if flags.timezone is not None:
         owner.set_timezone(session, flags.timezone)

@@ -28,6 +28,7 @@ NOUNS = {
     "alerts": "alert",
     "actions": "action",
     "spend": "spending record",
+    "skills": "skill",
     "files": "file",
 }
 LINES_SHOWN = 20

@@ -19,6 +19,8 @@ from bot.heartbeat import task_list, time_zone
 from bot.memory.documents import lines, marks
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, SOUL, DocumentStore
 from bot.service.app import App
+from bot.skills.folder import SKILLS
+from bot.skills.skill import FILE
 from bot.sources import own_addresses
 from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
@@ -84,7 +86,7 @@ async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
         user = await app.db.write(user.id, _add_rows, app.documents, user.id, new, outcome)
     for name, path in new.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / name)
+        shutil.copy(path, folder / name)  # With its mode, since a skill has scripts.
     ingestion = Ingestion(app.db, user)
     await ingestion.store(map(_as_read, new.memory), lambda _: False)
     outcome.failures += map(str, ingestion.failures)
@@ -101,7 +103,13 @@ def _as_read(item: Item) -> CalendarItem | MailItem:
 
 def _outcome(new: Bundle) -> Outcome:
     added = {kind: len(getattr(new, kind)) for kind in (*KINDS, "files") if kind != "summaries"}
+    if skills := {name.parts[1] for name in new.files if _is_skill(name)}:
+        added["skills"] = len(skills)
     return Outcome(new.origin, added, [*new.skipped], [*new.failures])
+
+
+def _is_skill(name: Path) -> bool:
+    return name.parts[0] == SKILLS and name.name.lower() == FILE.lower()
 
 
 def _add_rows(

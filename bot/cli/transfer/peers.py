@@ -13,6 +13,8 @@ from bot.cli.transfer.merging import with_new_lines
 from bot.cli.transfer.records import Bundle, Item
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, MEMORY, SOUL
+from bot.skills import folder as skills
+from bot.skills.skill import BadSkill
 from bot.sources.digest import digest
 from bot.sources.disk import File, printable
 from bot.sources.readers.base import Failure, cleaned, tidy
@@ -40,7 +42,7 @@ def read_peer(path: Path, zone: ZoneInfo) -> Bundle:
         return bundle
     found = _files_in(path, path, bundle)
     known = {file.name.lower() for file in found} & {*GOES_INTO, HISTORY}
-    if not known and not any(file.parent.name == "memory" for file in found):
+    if not (known or bundle.files or any(file.parent.name == "memory" for file in found)):
         raise TransferError(
             f"{path} is not an OpenClaw, nanobot or Hermes folder, nor an export. "
             "`tidings ingest` adds any folder to memory."
@@ -53,13 +55,15 @@ def read_peer(path: Path, zone: ZoneInfo) -> Bundle:
 
 
 def _files_in(folder: Path, root: Path, bundle: Bundle) -> list[Path]:
-    """Only notes are read, so the keys in the other bot's settings stay where they are."""
+    """Only notes and skills are read, so the keys in the other bot's settings stay behind."""
     found = []
     for path in sorted(folder.iterdir(), key=lambda path: (path.is_dir(), path.name.lower())):
         name, in_notes = path.name.lower(), folder.name.lower() == "memory"
         is_note = name.endswith(".md") or name == HISTORY
         if path.is_symlink() and name not in GOES_INTO:
             bundle.skipped.append(f"{printable(path.relative_to(root))}: it is a link")
+        elif path.is_dir() and name == skills.SKILLS:
+            _take_skills(bundle, path)
         elif path.is_dir() and name in LOOKED_INTO:
             found += _files_in(path, root, bundle)
         elif path.is_dir() and in_notes and not name.startswith("."):
@@ -71,6 +75,21 @@ def _files_in(folder: Path, root: Path, bundle: Bundle) -> list[Path]:
         else:
             bundle.skipped.append(_no_use(path, root))
     return found
+
+
+def _take_skills(bundle: Bundle, folder: Path) -> None:
+    """The workspace's are read last, and win over shared ones of their name, as they did there."""
+    found = skills.find(folder)
+    bundle.failures += found.problems
+    for skill in found.skills.values():
+        place = Path(skills.SKILLS, skill.name)
+        try:
+            files = {place / name: path for name, path in skills.files_of(skill).items()}
+        except BadSkill as error:
+            bundle.failures.append(f"{printable(skill.folder)}: {error}")
+            continue
+        others = {n: path for n, path in bundle.files.items() if not n.is_relative_to(place)}
+        bundle.files = others | files
 
 
 def _no_use(path: Path, root: Path) -> str:

@@ -80,7 +80,7 @@ async def play(
                 app.documents,
                 app.gate,
                 triage,
-                Escalation(_no_agent),
+                Escalation(_no_agent, _no_agent),
                 None,
                 _no_poll,
             )

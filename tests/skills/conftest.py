@@ -1,0 +1,3 @@
+from tests.setup.support import cli
+
+__all__ = ["cli"]
