@@ -1,7 +1,7 @@
 """A turn's prompt, in the order that keeps its prefix cacheable.
 
 First what seldom changes: the system prompt, the summaries and the history. Then what changes
-with every turn: the clock, MEMORY.md, the new messages and the rounds of tool calls.
+with every turn: the clock, MEMORY.md, recalled passages, the new messages and their tool calls.
 """
 
 from collections.abc import Sequence
@@ -32,14 +32,20 @@ from storage.transaction import Transaction
 SOUL_SHARE = 0.1
 MEMORY_SHARE = 0.15
 BRIEF_SHARE = 0.3
+RECALLED_SHARE = 0.15
 PHOTO_SHARE = 0.5
 
 
 class Prompt:
     def __init__(
-        self, db: Database, opening: Opening, photos: Sequence[bytes] = (), brief: str = ""
+        self,
+        db: Database,
+        opening: Opening,
+        photos: Sequence[bytes] = (),
+        brief: str = "",
+        recalled: str = "",
     ) -> None:
-        self._brief = brief
+        self._extras = (recalled, RECALLED_SHARE), (brief, BRIEF_SHARE)
         self._photos = photos
         self._db = db
         self._opening = opening
@@ -89,9 +95,10 @@ class Prompt:
         text = f"[Now: {local_time(self._opening.now, self._zone)} ({zone})]"
         if memory := self._opening.memory.strip():
             text += f"\n[MEMORY.md:]\n{cut(memory, budget.share(MEMORY_SHARE))}\n[End of MEMORY.md]"
-        # Cut, it could lose the end of a fence. A small window does without, and has the tools.
-        if self._brief and tokens(self._brief) <= budget.share(BRIEF_SHARE):
-            text += f"\n{self._brief}"
+        # Cut, they could lose the end of a fence. A small window does without, and has the tools.
+        for extra, share in self._extras:
+            if extra and tokens(extra) <= budget.share(share):
+                text += f"\n{extra}"
         return UserMessage(text)
 
     def _shown(self, budget: TokenBudget) -> list[Message]:

@@ -21,11 +21,13 @@ from bot.conversation.forgetting import forget, preview
 from bot.conversation.opening import Batch, Opening, open_turn
 from bot.conversation.photos import in_view
 from bot.conversation.prompt import Prompt
+from bot.conversation.recalling import recall_for
 from bot.conversation.taint import taint_of
 from bot.conversation.trim import PromptSize
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.post import post
 from bot.memory.documents.store import MEMORY, SOUL, DocumentStore
+from bot.memory.search import Memory
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage.database import Database
@@ -71,6 +73,7 @@ class Turns:
     brief: Callable[[User, Sequence[HistoryRow]], Awaitable[str]]
     """What it takes to answer the mail that these rows are about, if they are about one."""
 
+    memory: Memory
     only_user: int | None = None
 
     def __post_init__(self) -> None:
@@ -107,7 +110,7 @@ class Turns:
                 work.chat, work.taint = opening.batch.chat, taint_of(opening)
                 if brief := await self.brief(work.user, [*opening.rows, *opening.new_rows]):
                     work.taint.read_outside_text()
-                prompt = Prompt(self.db, opening, photos, brief)
+                prompt = Prompt(self.db, opening, photos, brief, await self._recall(work, opening))
                 try:
                     ending = await self._answer(work, prompt, opening.batch)
                 except (Superseded, DatabaseOutage):
@@ -140,6 +143,12 @@ class Turns:
             if not response.message.calls:
                 return _ending_of(response, rounds)
             rounds.append(Round.of(response.message))
+
+    async def _recall(self, work: Work, opening: Opening) -> str:
+        recalled = await recall_for(self.memory, opening)
+        if recalled.holds_outside_text:
+            work.taint.read_outside_text()
+        return recalled.text
 
     async def _open(self, user_id: int, head: int) -> Opening | None:
         """This only reads, unless the user has edited a document on disk."""

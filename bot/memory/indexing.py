@@ -69,7 +69,7 @@ def _index(
 ) -> None:
     user_id, item_id = item.user_id, item.id
     when = (item.timestamp - EPOCH) // timedelta(milliseconds=1)
-    strand = _strand(item)
+    its_strand = strand(item.source_row, item.thread or item.title)
     shared_terms = terms.of_text(heading(item.title, item.author))
     # Only the first chunk is found by the recipients, so that a search for one gives many items.
     addressed_terms = terms.of_text(" ".join(item.recipients)[:MOST_RECIPIENT_CHARACTERS])
@@ -91,7 +91,7 @@ def _index(
             tx, chunks.NewChunk(chunk_id, user_id, item_id, item.source_row, when, indexed, content)
         )
         model, vector = vectors.get(chunk_id, ("", b""))
-        new_points.append(points.NewPoint(row, user_id, item_id, strand, when, model, vector))
+        new_points.append(points.NewPoint(row, user_id, item_id, its_strand, when, model, vector))
         # The headers come last to win, since only they join a name to an address.
         named = {entity.id: entity for entity in entities.in_text(content) + shared_entities[::-1]}
         new_mentions += [
@@ -102,6 +102,6 @@ def _index(
     mentions.add(tx, new_mentions)
 
 
-def _strand(item: StoredItem) -> int:
+def strand(source_row: int, subject: str = "") -> int:
     """A thread reads on from item to item, and so do a source's untitled remarks."""
-    return int(fingerprint(item.source_row, item.thread or item.title)[:15], 16)
+    return int(fingerprint(source_row, subject)[:15], 16)

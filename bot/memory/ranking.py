@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.memory.periods import Period
-from bot.memory.space import Scores, Space
+from bot.memory.space import Scores, Space, highest
 
 MEANING = 0.5
 """The share of a chunk's own score that comes from its embedding. The rest is from keywords."""
@@ -27,8 +27,9 @@ def best(
     query: bytes | None,
     periods: Collection[Period],
     k: int,
+    chat_strands: Collection[int],
 ) -> dict[int, float]:
-    """Scores up to 1 by chunk row, the highest first."""
+    """Scores up to 1 by chunk row, the highest first: the `k` best of the chat, and of the rest."""
     if not len(space.points):
         return {}
     order = space.reading_order
@@ -36,10 +37,10 @@ def best(
     if periods:
         scores[~_within(space.points["time"][order], periods)] *= OTHER_TIMES
     rows = space.rows[order]
-    cut = np.partition(scores, -min(k, len(scores)))[-min(k, len(scores))]
-    top = np.flatnonzero((scores >= cut) & (scores > 0))
-    top = top[np.lexsort((rows[top], scores[top]))][::-1][:k]
-    return {int(rows[place]): round(float(scores[place]), 4) for place in top}
+    is_chat = np.isin(space.points["strand"][order], list(chat_strands))
+    top = np.concatenate([highest(scores * part, k) for part in (is_chat, ~is_chat)])
+    top = top[np.lexsort((rows[top], scores[top]))][::-1]
+    return {int(rows[place]): float(scores[place]) for place in top}
 
 
 def _own_scores(space: Space, keywords: Mapping[int, float], query: bytes | None) -> Scores:

@@ -8,13 +8,19 @@ from dataclasses import replace
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
-from bot.memory import entities, indexing, keywords, periods, terms
-from bot.memory.embeddings import Embedder
+from bot.memory import entities, indexing, keywords, periods, terms, unasked
+from bot.memory.embeddings import Embedder, SearchModels
+from bot.memory.item import CONVERSATION, OWN_WORDS, QUOTING
+from bot.memory.reranking import CANDIDATES, reranked
+from bot.memory.variety import only_repeats, varied
+from bot.text.i18n import ENGLISH
 from bot.text.storable import storable
 from storage.database import Database
-from storage.stores.memory import browsing, mentions, points
+from storage.stores.memory import browsing, mentions, points, sources
 from storage.stores.memory.browsing import Chunk, Filter, SourceSummary
 from storage.stores.memory.mentions import TopEntity
+from storage.stores.users import User
+from storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from bot.memory.space import Space
@@ -32,11 +38,25 @@ CATCH_UP_HITS = 20
 
 
 class Memory:
-    def __init__(self, db: Database, embedder: Embedder) -> None:
-        self.embedder = embedder
+    def __init__(
+        self,
+        db: Database,
+        english: SearchModels,
+        others: SearchModels | None = None,
+        language: str = ENGLISH,
+    ) -> None:
+        """`others` are for people of other languages, and `language` for those who have none."""
         self._db = db
-        self._spaces: dict[int, Space] = {}
+        self._english, self._others, self._language = english, others or english, language
+        self._spaces: dict[int, tuple[str, Space]] = {}
+        """Each with the name of the model whose vectors it holds."""
+
         self._catching_up: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._wanted: set[int] = set()
+        """The users whose vectors the background job should load."""
+
+    def models_for(self, language: str | None) -> SearchModels:
+        return self._english if (language or self._language) == ENGLISH else self._others
 
     async def search(self, user_id: int, query: str, k: int = 10) -> list[Chunk]:
         return await self._db.read(keywords.search, user_id, query, k)
@@ -45,20 +65,47 @@ class Memory:
         """The best chunks, each with a score up to 1 that compares only within this answer."""
         from bot.memory import ranking
 
-        query = storable(query[:MOST_QUERY_CHARACTERS])
+        query, models = storable(query[:MOST_QUERY_CHARACTERS]), await self._models_of(user_id)
+        embedder = models.embedder
         hits, space = await asyncio.gather(
-            self._db.read(keywords.scores, user_id, query), self._space(user_id)
+            self._db.read(keywords.scores, user_id, query), self._space(user_id, embedder)
         )
         if not len(space.points):
             return []
-        vectors = await self.embedder.embed([query])
-        if vectors and await self._embed_for_recall(user_id, space, hits):
-            space = await self._space(user_id)
-        vector = vectors[0] if vectors else None
-        when = periods.named_in(query)
-        scores = await asyncio.to_thread(ranking.best, space, hits, vector, when, k)
-        found = await self._db.read(browsing.at_rows, user_id, list(scores))
-        return [(chunk, scores[row]) for row, chunk in found.items()]
+        vectors = await embedder.run([query])
+        if vectors and await self._embed_for_recall(user_id, embedder, space, hits):
+            space = await self._space(user_id, embedder)
+        vector, when = vectors[0] if vectors else None, periods.named_in(query)
+        most, chat = max(k, CANDIDATES), await self._db.read(_chat_strands, user_id)
+        scores = await asyncio.to_thread(ranking.best, space, hits, vector, when, most, chat)
+        before = space.before(scores) if models.reranker else {}
+        chunks = await self._db.read(browsing.at_rows, user_id, [*scores, *before.values()])
+        found = {chunks[row]: score for row, score in scores.items() if row in chunks}
+        ranked = varied(found.items(), query)
+        if models.reranker:
+            lead_ins = {chunks[a]: chunks[b] for a, b in before.items() if {a, b} <= chunks.keys()}
+            likeliest = [(chunk, found[chunk]) for chunk, _ in ranked]
+            ranked = varied(await reranked(models.reranker, query, likeliest, lead_ins), query)
+        return [(chunk, round(score, 4)) for chunk, score in ranked[:k]]
+
+    async def bearing_on(self, user: User, message: str) -> list[Chunk]:
+        """The passages that fit a message well, the best first. It waits for nothing to load."""
+        message = storable(message[: unasked.LONGEST_MESSAGE]).strip()
+        wanted = unasked.telling_terms(message, user.language or self._language)
+        if not wanted:
+            return []
+        embedder = self.models_for(user.language).embedder
+        name, space = self._spaces.get(user.id, ("", None))
+        if name != embedder.name or not embedder.is_loaded:
+            space = None
+            self._wanted |= {user.id} if embedder.enabled else set()
+        covered = await self._db.read(unasked.coverage, user.id, wanted)
+        [vector] = (space and await embedder.run([message])) or [None]
+        scores = await asyncio.to_thread(unasked.good_enough, covered, space, vector)
+        chunks = await self._db.read(browsing.at_rows, user.id, list(scores)) if scores else {}
+        asked = set(terms.of_query(message))
+        hits = ((one, scores[row]) for row, one in chunks.items() if not only_repeats(one, asked))
+        return [chunk for chunk, _ in varied(hits, message)]
 
     async def read_chunk(self, user_id: int, chunk_id: str) -> Chunk | None:
         return await self._db.read(browsing.with_id, user_id, chunk_id)
@@ -102,30 +149,44 @@ class Memory:
     async def embed_pending(self, limit: int) -> int:
         """Embed up to `limit` chunks, whoever's, and say how many. It is cheap with none."""
         # So that an erased chunk's vector leaves RAM even if its user never searches again.
-        for user_id in list(self._spaces):
-            await self._space(user_id)
-        if not self.embedder.enabled:
-            return 0
-        waiting: defaultdict[int, list[int]] = defaultdict(list)
-        for user_id, row in await self._db.read(points.unembedded, self.embedder.name, limit):
-            waiting[user_id].append(row)
+        wanted, self._wanted = self._wanted, set()
+        for user_id in [*self._spaces, *wanted]:
+            embedder = (await self._models_of(user_id)).embedder
+            if len((await self._space(user_id, embedder)).points) and user_id in wanted:
+                await embedder.ready()
         done = 0
-        for user_id, rows in waiting.items():
-            done += await self._embed(user_id, await self._db.read(browsing.at_rows, user_id, rows))
+        for models, is_english in ((self._english, True), (self._others, False)):
+            among = points.owners_using(ENGLISH, self._language, is_theirs=is_english)
+            embedder, waiting = models.embedder, defaultdict[int, list[int]](list)
+            if embedder.enabled:
+                found = await self._db.read(points.unembedded, embedder.name, limit - done, among)
+                for user_id, row in found:
+                    waiting[user_id].append(row)
+            for user_id, rows in waiting.items():
+                chunks = await self._db.read(browsing.at_rows, user_id, rows)
+                done += await self._embed(user_id, embedder, chunks)
         return done
 
-    async def _space(self, user_id: int) -> "Space":
+    async def _models_of(self, user_id: int) -> SearchModels:
+        user = await self._db.read_inline(lambda tx: tx.by_key(User, user_id))
+        return self.models_for(user.language if user else None)
+
+    async def _space(self, user_id: int, embedder: Embedder) -> "Space":
         from bot.memory.space import Space
 
         async with self._catching_up[user_id]:
-            space = self._spaces.pop(user_id, None) or Space.empty()
-            space = await self._db.read(space.caught_up, user_id, self.embedder.name)
-            self._spaces[user_id] = space
+            name, known = self._spaces.get(user_id, ("", None))
+            start = known if known and name == embedder.name else Space.empty()
+            space = await self._db.read(start.caught_up, user_id, embedder.name)
+            self._spaces.pop(user_id, None)  # So that it counts as the newest.
+            self._spaces[user_id] = embedder.name, space
             if len(self._spaces) > MOST_SPACES:
                 del self._spaces[next(iter(self._spaces))]
             return space
 
-    async def _embed_for_recall(self, user_id: int, space: "Space", hits: dict[int, float]) -> int:
+    async def _embed_for_recall(
+        self, user_id: int, embedder: Embedder, space: "Space", hits: dict[int, float]
+    ) -> int:
         """All that is waiting if that is little, and otherwise only the best keyword hits."""
         waiting = space.rows[~space.embedded]
         if not len(waiting):
@@ -133,23 +194,29 @@ class Memory:
         if len(waiting) <= CATCH_UP_CHUNKS:
             chunks = await self._db.read(browsing.at_rows, user_id, waiting.tolist())
             if sum(len(chunk.content) for chunk in chunks.values()) <= CATCH_UP_CHARACTERS:
-                return await self._embed(user_id, chunks)
+                return await self._embed(user_id, embedder, chunks)
         rows = [
             row for row in nlargest(CATCH_UP_HITS, hits, key=hits.__getitem__) if row in waiting
         ]
-        return await self._embed(user_id, await self._db.read(browsing.at_rows, user_id, rows))
+        chunks = await self._db.read(browsing.at_rows, user_id, rows)
+        return await self._embed(user_id, embedder, chunks)
 
-    async def _embed(self, user_id: int, chunks: dict[int, Chunk]) -> int:
+    async def _embed(self, user_id: int, embedder: Embedder, chunks: dict[int, Chunk]) -> int:
         texts = [
             f"{indexing.heading(chunk.title, chunk.author)}: {chunk.content}".removeprefix(": ")
             for chunk in chunks.values()
         ]
-        vectors = await self.embedder.embed(texts)
+        vectors = await embedder.run(texts)
         if not vectors:
             return 0
         by_row = dict(zip(chunks, vectors, strict=True))
-        await self._db.write(user_id, points.set_vectors, self.embedder.name, by_row)
+        await self._db.write(user_id, points.set_vectors, embedder.name, by_row)
         return len(vectors)
+
+
+def _chat_strands(tx: Transaction, user_id: int) -> list[int]:
+    found = (sources.find(tx, user_id, CONVERSATION, name) for name in (OWN_WORDS, QUOTING))
+    return [indexing.strand(source.id) for source in found if source]
 
 
 def _without_address(source: SourceSummary, address: str) -> SourceSummary:

@@ -1,5 +1,6 @@
 """One user's chunks as arrays in RAM: their vectors, and which read on from which."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,6 +55,13 @@ class Space:
         breaks = (np.diff(strand) != 0) | (np.diff(time) > PAUSE_MS)
         return np.concatenate([[0], np.cumsum(breaks)])
 
+    def before(self, rows: Collection[int]) -> dict[int, int]:
+        """For each of these rows, that of the chunk which it reads on from, if there is one."""
+        in_order = self.rows[self.reading_order]
+        places = np.flatnonzero(np.isin(in_order[1:], list(rows)))
+        places = places[self.stretches[places] == self.stretches[places + 1]]
+        return dict(zip(in_order[places + 1].tolist(), in_order[places].tolist(), strict=True))
+
     def similarities(self, query: bytes) -> Scores:
         """Cosines, and 0 for a point without a vector."""
         direction = np.frombuffer(query, np.int8).astype(np.float32)
@@ -65,6 +73,13 @@ class Space:
         cosines: Scores = products[self.points["slot"]]
         cosines /= np.maximum(self.points["norm"] * np.linalg.norm(direction), 1)
         return cosines
+
+    def nearest(self, query: bytes, k: int, also: Collection[int]) -> dict[int, float]:
+        """Cosines by row: the `k` highest, and those of the rows in `also` that have a vector."""
+        cosines = self.similarities(query)
+        named = np.flatnonzero(np.isin(self.rows, list(also)) & self.embedded)
+        places = np.concatenate([highest(cosines, k), named])
+        return dict(zip(self.rows[places].tolist(), cosines[places].tolist(), strict=True))
 
     def caught_up(self, tx: Transaction, user_id: int, model: str) -> "Space":
         """With what any process has added since, and without what any has removed."""
@@ -106,6 +121,14 @@ class Space:
         vectors = np.zeros((int(GROWTH * (len(packed) + count)), max(width, old_width)), np.int8)
         vectors[: len(packed), :old_width] = self.vectors[self.points["slot"]]
         return Space(packed, vectors)
+
+
+def highest(scores: Scores, k: int) -> NDArray[np.intp]:
+    """The places of the `k` highest above zero. Of equal ones, the last."""
+    above = np.flatnonzero(scores > 0)
+    if len(above) > k:
+        above = above[scores[above] >= np.partition(scores[above], -k)[-k]]
+    return above[np.argsort(scores[above], kind="stable")][-k:]
 
 
 def _read(tx: Transaction, user_id: int, model: str, first_id: int) -> Space:

@@ -43,7 +43,7 @@ from bot.heartbeat.tasks.template import DEFAULT
 from bot.heartbeat.ticks import Ticks
 from bot.heartbeat.understanding import LineReader, Understanding
 from bot.memory.documents.store import DocumentStore
-from bot.memory.embeddings import Embedder
+from bot.memory.embeddings import search_models
 from bot.memory.search import Memory
 from bot.net.guard import Guard
 from bot.service import plugins
@@ -141,7 +141,9 @@ class App:
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(self.db, Embedder(self.settings.embeddings, self.settings.home / "models"))
+        settings = self.settings
+        models = search_models(settings.embeddings, settings.reranker, settings.home / "models")
+        return Memory(self.db, *models, settings.language)
 
     @cached_property
     def tool_servers(self) -> McpServers:
@@ -263,7 +265,8 @@ class App:
         """Drafts are shown on these lines. On PostgreSQL, the leader shows the typing sign."""
         presence = partial(present, lines, typing=not self.db.shared)
         parts = self.documents, self.meter, self.agents.for_turn, self.media, presence
-        return Turns(self.db, self.locks, *parts, partial(briefing.for_turn, self.db), only_user)
+        brief = partial(briefing.for_turn, self.db)
+        return Turns(self.db, self.locks, *parts, brief, self.memory, only_user)
 
     def outbox_sender(self, lines: Mapping[str, Line]) -> OutboxSender:
         return OutboxSender(self.db, self.admission, self.router, lines)

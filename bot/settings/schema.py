@@ -45,7 +45,8 @@ class Settings:
     context_tokens: int = setting("TIDINGS_CONTEXT_TOKENS", values.tokens, 32_000)
     reply_tokens: int = setting("TIDINGS_REPLY_TOKENS", values.count, REPLY_TOKENS)
     thinking: Thinking | None = setting("TIDINGS_THINKING", values.thinking, None)
-    embeddings: str = setting("TIDINGS_EMBEDDINGS", str, "Xenova/all-MiniLM-L6-v2")
+    embeddings: str = setting("TIDINGS_EMBEDDINGS", str, "auto")
+    reranker: str = setting("TIDINGS_RERANKER", str, "auto")
 
     turn_budget: float = setting("TIDINGS_TURN_BUDGET_USD", values.positive, 1)
     day_budget: float = setting("TIDINGS_DAY_BUDGET_USD", values.positive, 5)

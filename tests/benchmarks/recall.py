@@ -1,6 +1,6 @@
 """How much of the evidence for LoCoMo's questions comes back in the top ten.
 
-TIDINGS_TEST_DATA=<folder> python -m tests.benchmarks.recall [--embeddings off]
+TIDINGS_TEST_DATA=<folder> python -m tests.benchmarks.recall [--embeddings off] [--reranker off]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 
-from bot.memory.embeddings import DEFAULT_MODEL, Embedder
+from bot.memory.embeddings import AUTO, search_models
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.memory.search import Memory
@@ -60,10 +60,7 @@ def share(evidence, chunks):
     return len(evidence & {chunk.source_ref for chunk in chunks}) / len(evidence)
 
 
-async def measure(db, embeddings):
-    memory = Memory(db, Embedder(embeddings, CACHE))
-    if not await memory.embedder.ready():
-        print(memory.embedder.problem)
+async def measure(db, memory):
     samples = [(await db.write_global(store, sample), sample) for sample in conversations()]
     groups = {"tuned on": [], "held out": []}
     for number, (user_id, sample) in enumerate(samples):
@@ -78,16 +75,25 @@ async def measure(db, embeddings):
         print(f"{name:9}{len(shares):5} questions  search {search:.1%}  recall {recall:.1%}")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--embeddings", default=DEFAULT_MODEL)
-    embeddings = parser.parse_args().embeddings
+def run(measure, description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--embeddings", default=AUTO)
+    parser.add_argument("--reranker", default=AUTO)
+    options = parser.parse_args()
+    models, _ = search_models(options.embeddings, options.reranker, CACHE)
+
+    async def measured(db):
+        for model in filter(None, vars(models).values()):
+            if model.enabled and not await model.ready():
+                raise SystemExit(model.problem)
+        await db.migrate()
+        await measure(db, Memory(db, models))
+
     with tempfile.TemporaryDirectory() as folder:
         db = Database(f"sqlite:///{folder}/tidings.db", lambda: datetime.now(UTC))
-        asyncio.run(db.migrate())
-        asyncio.run(measure(db, embeddings))
+        asyncio.run(measured(db))
         db.close()
 
 
 if __name__ == "__main__":
-    main()
+    run(measure, __doc__)

@@ -13,7 +13,7 @@ from itertools import accumulate, product
 from pathlib import Path
 from statistics import median, quantiles
 
-from bot.memory.embeddings import DEFAULT_MODEL, Embedder
+from bot.memory.embeddings import AUTO, search_models
 from bot.memory.ingest import remember
 from bot.memory.item import Item
 from bot.memory.search import Memory
@@ -75,7 +75,7 @@ async def ingest(db, user_id, total):
 
 async def invent_vectors(db, embedder):
     """Real ones would take most of an hour to make, and no less time to search."""
-    (sample,) = await embedder.embed(["sample"])
+    (sample,) = await embedder.run(["sample"])
     while waiting := await db.read(points.unembedded, embedder.name, 5000):
         vectors = {row: random.randbytes(len(sample)) for _, row in waiting}
         await db.write_global(points.set_vectors, embedder.name, vectors)
@@ -93,13 +93,16 @@ async def report(name, call, before=None):
 
 
 async def measure(db, total):
-    memory = Memory(db, Embedder(DEFAULT_MODEL, CACHE))
-    if not await memory.embedder.ready():
-        raise SystemExit(memory.embedder.problem)
-    user_id = (await db.read(users.named, "ada") or await db.write_global(users.create, "ada")).id
+    models, _ = search_models(AUTO, AUTO, CACHE)
+    memory = Memory(db, models)
+    for model in vars(models).values():
+        if not await model.ready():
+            raise SystemExit(model.problem)
+    user = await db.read(users.named, "ada") or await db.write_global(users.create, "ada")
+    user_id = user.id
     if not await db.read(chunks.count, user_id):
         await ingest(db, user_id, total)
-    await invent_vectors(db, memory.embedder)
+    await invent_vectors(db, models.embedder)
     writer = Writer(2)
     choice = writer.random.choice
 
@@ -125,6 +128,11 @@ async def measure(db, total):
     print(f"first recall, which loads the vectors: {time.perf_counter() - began:.1f} s")
     await report("recall", lambda: memory.recall(user_id, question()))
     await report("recall after an edit", lambda: memory.recall(user_id, question()), write)
+
+    def unasked():
+        return memory.bearing_on(user, writer.words(writer.random.randint(5, 30)))
+
+    await report("unasked recall after an edit", unasked, write)
 
 
 def main():

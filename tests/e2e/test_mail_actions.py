@@ -155,7 +155,7 @@ async def test_in_a_piped_terminal_with_no_model(tidings, dovecot, smtp):  # noq
 
     # Each line waits for its answer, and the chat for the last.
     said = (await tidings.cli("chat", stdin=f"{send}\n{send}\n{archive}\n")).output
-    assert re.match(r"Sent “.*\n.*done already.*\nArchived “", said), said
+    assert re.match(r"Sent “.*\n.*Expect a reply.*\n.*done already.*\nArchived “", said), said
     check_sent(dovecot, smtp)
     assert (count(dovecot, "INBOX"), count(dovecot, "Archive")) == (0, 1)
     assert "Moved" in (await tidings.cli("chat", stdin=said.partition("Undo: ")[2])).output

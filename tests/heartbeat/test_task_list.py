@@ -172,7 +172,7 @@ async def test_a_stored_schedule_gives_way_to_what_the_words_say(rig, model, day
     model.default = "A calm day."
     assert await live(rig, minutes=45) == []
     assert len(await live(rig, minutes=15)) == runs
-    assert not await rig.db.read(heartbeats.users_with_due_tasks)
+    assert not await rig.db.read(task_states.users_with_due)
 
 
 async def test_the_model_hears_what_was_not_understood_in_a_task_that_it_adds(rig, model):

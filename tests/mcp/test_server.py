@@ -23,11 +23,11 @@ from tests.support import eventually
 STDIO_SERVER = """
 import asyncio, datetime, pathlib, sys
 from bot.service.mcp_server import serve_stdio
-from bot.memory.embeddings import Embedder
+from bot.memory.embeddings import Embedder, SearchModels
 from bot.memory.search import Memory
 from storage.database import Database
 db = Database(sys.argv[1], lambda: datetime.datetime.now(datetime.UTC))
-asyncio.run(serve_stdio(Memory(db, Embedder("off", pathlib.Path())), int(sys.argv[2])))
+asyncio.run(serve_stdio(Memory(db, SearchModels(Embedder("off", pathlib.Path()))), int(sys.argv[2])))
 """
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.memory.embeddings import Embedder
+from bot.memory.embeddings import Embedder, SearchModels
 from bot.memory.search import Memory
 from storage.stores import users
 
@@ -17,4 +17,4 @@ async def bob(db):
 
 @pytest.fixture
 def memory(db, tmp_path):
-    return Memory(db, Embedder("off", tmp_path))
+    return Memory(db, SearchModels(Embedder("off", tmp_path)))

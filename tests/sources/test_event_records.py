@@ -87,7 +87,7 @@ async def test_declining_closes_the_alert_and_a_new_invitation_is_news(publish, 
 
 @pytest.mark.parametrize("day", ["20261228", "20270614"])
 async def test_triage_is_told_of_a_clash_however_far_off(publish, rig, model, day):
-    await write_tasks(rig, "- Tell me about clashes\n")
+    await write_tasks(rig, "- Tell me about meetings\n")
     there = [
         meeting("Workshop", day, "0900", "1200"),
         meeting("Optional", day, "0900", "1200", "TRANSP:TRANSPARENT"),
@@ -102,7 +102,7 @@ async def test_triage_is_told_of_a_clash_however_far_off(publish, rig, model, da
 
 
 async def test_an_invitation_by_mail_names_its_clash(publish, rig, model, tmp_path):
-    await write_tasks(rig, "- Tell me about clashes\n")
+    await write_tasks(rig, "- Tell me about meetings\n")
     pitch = meeting("Pitch", "20261228", "1100", "1300")
     await add_calendar(rig, calendar(meeting("Workshop", "20261228", "0900", "1200"), pitch))
     (inbox := await rig.folder() / "inbox").mkdir(exist_ok=True)

@@ -7,7 +7,6 @@ from bot.agent.fallback import fallback_for
 from bot.cli.setup import web_search
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.cli.setup.models import problem_of
-from bot.memory.embeddings import Embedder
 from bot.service.app import App
 from bot.service.leadership import has_leader
 from bot.service.web.server import listen_on
@@ -122,15 +121,24 @@ async def _own_account(host: str, port: int) -> list[Finding]:
 
 
 async def embeddings(app: App) -> list[Finding]:
-    embedder = Embedder(app.settings.embeddings, app.settings.home / "models")
+    models = app.memory.models_for(app.settings.language)
+    embedder, reranker = models.embedder, models.reranker
     if not embedder.enabled:
         return [ok("embeddings", "off, so search goes by keywords")]
     if not app.settings.home.is_dir():
         return [ok("embeddings", f"{embedder.name} will be loaded on first use")]
-    if await embedder.ready():
-        return [ok("embeddings", f"{embedder.name} works")]
-    fix = "Check the network, or set TIDINGS_EMBEDDINGS to a folder with the model, or to off."
-    return [warning("embeddings", f"search falls back to keywords: {embedder.problem}", fix)]
+    findings = []
+    for part, model, loss in (
+        ("embeddings", embedder, "search falls back to keywords"),
+        ("reranker", reranker, "recall ranks less well"),
+    ):
+        if model and await model.ready():
+            findings.append(ok(part, f"{model.name} works"))
+        elif model and model.enabled:
+            setting = f"TIDINGS_{part.upper()}"
+            fix = f"Check the network, or set {setting} to a folder with the model, or to off."
+            findings.append(warning(part, f"{loss}: {model.problem}", fix))
+    return findings
 
 
 async def tool_servers(app: App) -> list[Finding]:

@@ -7,12 +7,13 @@ copy in any process catches up by reading the ids above its last.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Index, String, cast
+from sqlalchemy import BigInteger, Index, Select, String, cast
 from sqlalchemy import select as select_many
-from sqlmodel import Field, SQLModel, col, delete, func, insert, or_, select
+from sqlmodel import Field, SQLModel, col, delete, func, insert, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.stores.memory.chunks import StoredChunk
+from storage.stores.users import User
 from storage.transaction import Transaction
 
 
@@ -69,11 +70,26 @@ def set_vectors(tx: Transaction, model: str, vectors: Mapping[int, bytes]) -> No
     add(tx, [point._replace(model=model, vector=vectors[point.chunk_row]) for point in old])
 
 
-def unembedded(tx: Transaction, model: str, limit: int) -> Sequence[tuple[int, int]]:
-    """The users and rows of chunks that lack this model's vector."""
-    # Two ranges can use the index, and "not equal" cannot.
-    other = or_(col(Point.model) < model, col(Point.model) > model)
-    return tx.exec(select(Point.user_id, Point.chunk_row).where(other).limit(limit)).all()
+def unembedded(
+    tx: Transaction, model: str, limit: int, among: Select[int] | None = None
+) -> Sequence[tuple[int, int]]:
+    """The users and rows of chunks that lack this model's vector. `among` selects users' ids."""
+    found: list[tuple[int, int]] = []
+    whose = [] if among is None else [col(Point.user_id).in_(among)]
+    # One model at a time, so that the index passes over the users who rightly have another.
+    stored = tx.exec(select(func.min(Point.model))).one()
+    while stored is not None and len(found) < limit:
+        if stored != model:
+            its = select(Point.user_id, Point.chunk_row).where(Point.model == stored, *whose)
+            found += tx.exec(its.limit(limit - len(found))).all()
+        stored = tx.exec(select(func.min(Point.model)).where(Point.model > stored)).one()
+    return found
+
+
+def owners_using(language: str, default: str, *, is_theirs: bool) -> Select[int]:
+    """The ids of the users whose language this is, or of all the others."""
+    uses = func.coalesce(User.language, default) == language
+    return select_many(col(User.id)).where(uses if is_theirs else ~uses)
 
 
 def starting_at(
