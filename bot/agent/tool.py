@@ -14,6 +14,9 @@ from bot.agent.work import Work
 
 A = TypeVar("A", bound=BaseModel)
 
+ROOMY = 1000
+"""Characters. A model seldom writes a longer argument unasked."""
+
 
 class Arguments(BaseModel):
     """A base for a tool's arguments. A misspelt one goes back to the model as an error."""
@@ -68,7 +71,7 @@ read_only_tool = partial(Tool, concurrent=True, approval=Approval.NEVER, read_on
 
 def _compact(schema: Mapping[str, Any]) -> dict[str, Any]:
     """Drop what pydantic adds and no model needs, since every request pays for it."""
-    kept = {key: value for key, value in schema.items() if key != "title"}
+    kept = {key: value for key, value in schema.items() if not _goes_without_saying(key, value)}
     if kept.get("default", ...) is None:
         del kept["default"]
         choices = [choice for choice in kept.get("anyOf", ()) if choice != {"type": "null"}]
@@ -79,3 +82,13 @@ def _compact(schema: Mapping[str, Any]) -> dict[str, Any]:
         if group in kept:
             kept[group] = {name: _compact(inner) for name, inner in kept[group].items()}
     return kept
+
+
+def _goes_without_saying(key: str, value: Any) -> bool:
+    """The arguments are still checked against it, and a breach goes back to the model."""
+    match key, value:
+        case ("title", _) | ("additionalProperties", False) | ("default", "" | False):
+            return True
+        case ("pattern", r"\S" | r"\w"):  # Not blank.
+            return True
+    return key == "maxLength" and value >= ROOMY

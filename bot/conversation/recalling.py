@@ -42,7 +42,10 @@ def _text(chunks: Sequence[Chunk], opening: Opening) -> str:
             lines.append(f"[{day}, the {chunk.author} said:] {content}")
         else:
             head = shorten(": ".join(filter(None, (chunk.author, chunk.title))), 200)
-            lines += [f"[{day}, chunk {chunk.id}:]", fenced(f"{chunk.source_kind}, {head}\n{content}")]
+            lines += [
+                f"[{day}, chunk {chunk.id}:]",
+                fenced(f"{chunk.source_kind}, {head}\n{content}"),
+            ]
     return "\n".join([*lines, "[End of memory]"])
 
 

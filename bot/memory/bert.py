@@ -6,7 +6,7 @@ model, stays on disk and is read a row at a time.
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
@@ -29,7 +29,7 @@ class Bert:
         self._config = json.loads(config.read_text())
         if (self._config["model_type"], self._config["hidden_act"]) != ("bert", "gelu"):
             raise ValueError("it is not a BERT model")
-        self._file: Any = safe_open(weights, "numpy")
+        self._file = cast(Any, safe_open(weights, "numpy"))
         self._names = {name.removeprefix("bert."): name for name in self._file.keys()}  # noqa: SIM118
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.enable_truncation(most_tokens)
@@ -74,7 +74,9 @@ class _Graph:
         return bytes(model.SerializeToString())
 
     def _layer(self, state: str, name: str) -> str:
-        parts = (self._dense(state, f"{name}.attention.self.{p}") for p in ("query", "key", "value"))
+        parts = (
+            self._dense(state, f"{name}.attention.self.{p}") for p in ("query", "key", "value")
+        )
         heads = self._config["num_attention_heads"]
         attended = self._node("MultiHeadAttention", *parts, domain=FUSED, num_heads=heads)
         state = self._added(state, attended, f"{name}.attention.output")

@@ -48,7 +48,7 @@ def cross_encoder(name: str, cache: Path) -> Callable[[tuple[str, str]], float]:
 def _packed(vector: NDArray[Any]) -> bytes:
     """One signed byte for each dimension: a quarter of the size, and it ranks the same."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-    return np.rint(vector * scale).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * scale).astype(np.int8))
 
 
 def _local(name: str) -> Path | None:

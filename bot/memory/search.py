@@ -100,7 +100,8 @@ class Memory:
             space = None
             self._wanted |= {user.id} if embedder.enabled else set()
         covered = await self._db.read(unasked.coverage, user.id, wanted)
-        [vector] = (space and await embedder.run([message])) or [None]
+        vectors = await embedder.run([message]) if space else None
+        vector = vectors[0] if vectors else None
         scores = await asyncio.to_thread(unasked.good_enough, covered, space, vector)
         chunks = await self._db.read(browsing.at_rows, user.id, list(scores)) if scores else {}
         asked = set(terms.of_query(message))

@@ -8,25 +8,24 @@ from storage.stores.memory.browsing import Chunk
 
 Hit = tuple[Chunk, float]
 
-RETELLING = 0.75
-"""What is left of the score of the bot's own words, and of a question that was asked before."""
+RETOLD, ASKED_BEFORE = 0.6, 0.3
+"""What is left of the score of the bot's own words, and of a message that repeats the query."""
 
-EACH_FURTHER = 0.85
-"""What each hit from the chat leaves of the score of the next one from there."""
+AFTER_THE_BOT, AFTER_THE_USER = 0.7, 0.85
+"""What a hit from the chat leaves of the scores of all later ones from there."""
 
 
 def varied(hits: Iterable[Hit], query: str) -> list[Hit]:
     """The best first. The chat still fills the list if nothing else fits."""
-    asked = set(terms.of_query(query))
-    weighed = [(chunk, score * RETELLING if _retells(chunk, asked) else score) for chunk, score in hits]
+    asked, said, left = set(terms.of_query(query)), set[str](), 1.0
     kept: list[Hit] = []
-    said: set[tuple[str, ...]] = set()
-    for chunk, score in _best_first(weighed):
+    for chunk, score in _best_first((one, score * _weight(one, asked)) for one, score in hits):
         if chunk.source_kind not in NOT_FROM_SOURCES:
             kept.append((chunk, score))
-        elif (words := tuple(chunk.content.split())) not in said:
-            kept.append((chunk, score * EACH_FURTHER ** len(said)))
+        elif (words := " ".join(chunk.content.split())) not in said:
+            kept.append((chunk, score * left))
             said.add(words)
+            left *= AFTER_THE_BOT if _is_the_bots(chunk) else AFTER_THE_USER
     return _best_first(kept)
 
 
@@ -34,9 +33,17 @@ def only_repeats(chunk: Chunk, asked: set[str]) -> bool:
     return chunk.source_kind == CONVERSATION and asked.issuperset(terms.of_query(chunk.content))
 
 
-def _retells(chunk: Chunk, asked: set[str]) -> bool:
-    is_ours = chunk.source_kind in NOT_FROM_SOURCES and chunk.author in ("assistant", "")
-    return is_ours or only_repeats(chunk, asked)
+def _weight(chunk: Chunk, asked: set[str]) -> float:
+    if only_repeats(chunk, asked):
+        return ASKED_BEFORE
+    return RETOLD if _is_the_bots(chunk) else 1
+
+
+def _is_the_bots(chunk: Chunk) -> bool:
+    """Its replies and alerts, and the heartbeat's notes."""
+    if chunk.source_kind == CONVERSATION:
+        return chunk.author == "assistant"
+    return chunk.source_kind in NOT_FROM_SOURCES
 
 
 def _best_first(hits: Iterable[Hit]) -> list[Hit]:

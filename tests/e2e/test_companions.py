@@ -21,13 +21,13 @@ async def test_each_reaches_a_turn(tidings, model, telegram, slack, channel, sen
         tidings.env |= app.env | model.env() | search.env("brave")
         tidings.env |= second.env("anthropic", "TIDINGS_FALLBACK_MODEL")
         tidings.env |= {"TIDINGS_ALLOW": who, "TIDINGS_SEND_RATE": "0"}
-        await tidings.cli("ingest", files / "offer.eml", "--user", who)
         await tidings.start()
 
         app.say(sender, "hi")
         await heard(app, sender, "OK.")
         assert len(json.dumps(model.requests[0].body, separators=(",", ":"))) <= 7000
 
+        await tidings.cli("ingest", files / "offer.eml", "--user", who)
         model.script("Twelve percent.")
         app.say(sender, "what discount did the client ask for")
         await heard(app, sender, "Twelve percent.")

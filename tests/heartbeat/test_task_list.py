@@ -6,7 +6,7 @@ import pytest
 
 from bot.memory.item import Item
 from bot.sources.news import take_in
-from storage.stores import heartbeats, task_states
+from storage.stores import task_states
 from tests.fakes.model import Call, Fail, Hang
 from tests.heartbeat.support import alert_on, entries, hear, live, logged, state, write_tasks
 from tests.support import eventually

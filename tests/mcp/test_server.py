@@ -27,7 +27,8 @@ from bot.memory.embeddings import Embedder, SearchModels
 from bot.memory.search import Memory
 from storage.database import Database
 db = Database(sys.argv[1], lambda: datetime.datetime.now(datetime.UTC))
-asyncio.run(serve_stdio(Memory(db, SearchModels(Embedder("off", pathlib.Path()))), int(sys.argv[2])))
+memory = Memory(db, SearchModels(Embedder("off", pathlib.Path())))
+asyncio.run(serve_stdio(memory, int(sys.argv[2])))
 """
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 

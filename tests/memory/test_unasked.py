@@ -33,7 +33,8 @@ async def test_it_marks_the_turn_and_the_turns_after_it(rig, model, offer):
 
 
 @pytest.mark.parametrize(
-    "message", ["good morning", "thanks, that is good", "is a client library for Rust worth writing"]
+    "message",
+    ["good morning", "thanks, that is good", "is a client library for Rust worth writing"],
 )
 async def test_a_poor_fit_brings_nothing(rig, model, offer, message):
     await rig.ask(message)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
 from pathlib import Path
 
+from bot.cli.setup import chat_apps
 from bot.cli.setup import data_checks as data
 from bot.cli.setup import service_checks as services
 from bot.cli.setup.findings import Finding, fault, ok
@@ -30,6 +31,7 @@ IN_DATABASE: dict[str, Check] = {
     "sources": data.sources_of_all,
     "HEARTBEAT.md": data.tasks,
     "delivery": data.delivery,
+    "groups": chat_apps.check_groups,
 }
 
 

@@ -84,7 +84,7 @@ class WebhookRoute:
 
     async def _store(self, message: Inbound) -> Stored:
         """An id that the database cannot hold would pass for an outage, and one without end."""
-        ids = message.key, message.chat.id, message.chat.thread or "none"
+        ids = message.key, message.chat.id, message.sender.id, message.chat.thread or "none"
         if all(isinstance(one, str) and _ID.fullmatch(one) for one in ids):
             return await self._receive(message)
         log.warning("%s: skipped a payload with malformed ids", self._webhook.name)
