@@ -45,8 +45,12 @@ AgentFor = Callable[[Work], Awaitable[Agent | None]]
 
 
 class Triage:
-    def __init__(self, meter: Metering, model: SizedModel) -> None:
+    def __init__(
+        self, meter: Metering, model: SizedModel, second: SizedModel | None = None
+    ) -> None:
+        """With a `second` model, a small one only drops the clear noise, and that decides."""
         self._meter = meter
+        self._second = second
         self._model = model
         self._system = prompt(__file__, "triage")
 
@@ -69,22 +73,27 @@ class Triage:
 
     async def judge(self, work: Work, report: Report) -> Verdict:
         """Raises `ModelError`, `Stopped` or `BadVerdict`."""
-        spec = self._model.model.spec
-        if await self.is_small():
-            try:
-                return await Screening(self._meter, self._model.model, work, report).run()
-            except Unavailable:
-                if self._model.model.spec == spec:
-                    raise
-                return await self.judge(work, report)  # The fallback has taken over.
+        if not await self.is_small():
+            return await self._weigh(self._model, work, report)
+        small = self._model.model.spec
+        screening = Screening(self._meter, self._model.model, work, report)
+        try:
+            screened = await (screening.clear_noise() if self._second else screening.run())
+        except Unavailable:
+            if self._model.model.spec == small:
+                raise
+            return await self.judge(work, report)  # The fallback has taken over.
+        return screened or await self._weigh(self._second or self._model, work, report)
+
+    async def _weigh(self, model: SizedModel, work: Work, report: Report) -> Verdict:
         request = Request(
             self._system,
             [UserMessage(report.text)],
             schema=verdict.schema(report),
-            max_output_tokens=(await self._model.budget()).reply,
+            max_output_tokens=(await model.budget()).reply,
         )
         try:
-            response = await self._meter.call(work, "triage", self._model.model, request)
+            response = await self._meter.call(work, "triage", model.model, request)
         except ContextOverflow:
             await self._model.shrink(request)
             raise

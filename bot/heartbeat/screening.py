@@ -45,6 +45,9 @@ CHECK_TOKENS = 120
 THRESHOLD, BULK_PENALTY = 2.5, 2.0
 """In the log of the odds that the model says to tell. The threshold suits SmolLM3-3B."""
 
+UNSURE = -1.0
+"""With a second opinion, an item is dropped only below these odds."""
+
 LEAST_LIKENESS = 0.45
 NOT_USEFUL, MISSED = -3.0, 6.0
 """What an example that is like the item adds to those odds. Two Not useful count at most."""
@@ -73,15 +76,28 @@ class Screening:
     async def run(self) -> Verdict:
         return joined([await self._judge(item) for item in self.report.evidence.values()])
 
-    async def _judge(self, whole: NewsItem) -> Verdict:
+    async def clear_noise(self) -> Verdict | None:
+        """None if any of it may matter, and so is for a larger model to judge."""
+        for item in self.report.evidence.values():
+            _piece, _task, odds, taught = await self._weigh(item, UNSURE)
+            if odds + taught > UNSURE:
+                return None
+        return Verdict("The triage model was sure that it fits no task.", [], is_screened=True)
+
+    async def _weigh(self, whole: NewsItem, enough: float) -> tuple[NewsItem, Task, float, float]:
+        """The first piece whose odds are enough, or the last: its task, odds and feedback."""
         is_bulk = Bulk.MAILING in whole.background.remarks
         for piece in pieces(whole.text, ITEM_TOKENS)[: 1 if is_bulk else MOST_PIECES] or [""]:
             item = replace(whole, text=piece)
             task = await self._nearest(item, list(self.report.tasks.values()))
             odds = await self._check(item, task) - BULK_PENALTY * is_bulk
             taught = self._feedback(item, task)
-            if odds + taught > THRESHOLD:
+            if odds + taught > enough:
                 break
+        return item, task, odds, taught
+
+    async def _judge(self, whole: NewsItem) -> Verdict:
+        item, task, odds, taught = await self._weigh(whole, THRESHOLD)
         nearest = f"the nearest task, “{shorten(task.text, 80)}”"
         if odds + taught <= THRESHOLD:
             reason = f"The triage model was not sure enough that it fits {nearest}."

@@ -203,16 +203,21 @@ class App:
 
     @cached_property
     def triage(self) -> Triage | None:
-        model = self._model(
-            self.settings.models.triage, self.settings.report_tokens, reads_mail=True
-        )
-        return Triage(self.meter, model) if model else None
+        most = self.settings.report_tokens
+        model, second = (self._model(spec, most, reads_mail=True) for spec in self._triage_specs)
+        return Triage(self.meter, model, second) if model else None
 
     @cached_property
-    def triage_model(self) -> SizedModel | None:
-        """Without its fallback, so that a score is of this model alone."""
-        spec = self.settings.models.triage
-        return SizedModel(self._connected(spec), self.settings.report_tokens) if spec else None
+    def triage_models(self) -> list[SizedModel]:
+        """Without the fallback, so that a score is of these models alone."""
+        most = self.settings.report_tokens
+        return [SizedModel(self._connected(spec), most) for spec in self._triage_specs if spec]
+
+    @property
+    def _triage_specs(self) -> tuple[ModelSpec | None, ModelSpec | None]:
+        """The model that reads all the news, and the one that gives a second opinion."""
+        triage, main = self.settings.models.triage, self.settings.models.main
+        return triage, main if self.settings.second_opinion and triage not in (None, main) else None
 
     @cached_property
     def line_reader(self) -> LineReader | None:

@@ -40,6 +40,7 @@ class Settings:
     models: Models = field(default_factory=Models)
     transcription: TranscriptionSpec | None = None
     database_url: str | None = setting("TIDINGS_DATABASE_URL", values.database_url, None)
+    second_opinion: bool = setting("TIDINGS_SECOND_OPINION", values.switch, False)
     fallback_for_mail: bool = setting("TIDINGS_FALLBACK_FOR_MAIL", values.switch, False)
     model_timeout: float = setting("TIDINGS_MODEL_TIMEOUT", values.positive, 120)
     context_tokens: int = setting("TIDINGS_CONTEXT_TOKENS", values.tokens, 32_000)

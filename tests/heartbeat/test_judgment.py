@@ -9,7 +9,7 @@ from bot.sources.ingestion import Ingestion
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
 from tests.actions.calendars import as_mail, invitation
-from tests.fakes.model import Call, Say
+from tests.fakes.model import Call, FakeModel, Say
 from tests.heartbeat.support import (
     action,
     add_calendar,
@@ -147,6 +147,17 @@ class TestASmallModel:
         assert len({request.system for request in model.requests}) == 1
         assert not any("Lunch" in one.last and "Collect" in one.last for one in model.requests)
         assert "not sure enough" in await rig.ask("/heartbeat why")
+
+    async def test_with_consent_the_main_model_decides_what_it_cannot_rule_out(self, rig, model):
+        async with FakeModel() as main:
+            await rig.start(**model.env("ollama", "TIDINGS_TRIAGE_MODEL"), **main.env("anthropic"))
+            assert len(await hear(rig, "Your parcel 1 is late.")) == 1 and not main.requests
+            await rig.start(TIDINGS_SECOND_OPINION="on")
+            main.script(verdict(), verdict(action("The parcel is lost.", task="t2")))
+            assert await hear(rig, "Lunch?") + await hear(rig, "A film about a parcel.") == []
+            [alert] = await hear(rig, "We have lost your parcel.")
+            assert "The parcel is lost." in alert.text
+            assert len(main.requests) == 2 and "Lunch" not in main.requests[0].text
 
     async def test_it_reads_only_the_start_of_a_long_item(self, rig, model):
         await hear(rig, "Some words. " * 5000)

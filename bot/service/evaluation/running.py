@@ -21,12 +21,11 @@ async def evaluate(
     app: App, user: User, path: Path | None, replay: int, progress: Callable[[int], None]
 ) -> dict[str, Any]:
     """Without a path, on the user's own feedback. Raises `BadCases`, `ModelError` or `Stopped`."""
-    assert app.triage_model
     people = cases.read(path) if path else [await _own_case(app, user)]
     # Answers about the user's own mail are not kept, since /forget would not reach them.
     payer, folder = Work(user), app.settings.home / "evaluations" if path else None
     meter = RememberingMeter(app.meter, payer, folder)
-    triage, judged = CountingTriage(meter, app.triage_model), 0
+    triage, judged = CountingTriage(meter, *app.triage_models), 0
 
     def count(items: int) -> None:
         nonlocal judged
