@@ -142,12 +142,8 @@ class Intake:
         row, stored = _row(tx, inbound, user.id), Stored()
         match inbound.content:
             case Unsupported(what):
-                post(
-                    tx,
-                    user.id,
-                    _("I cannot read {what}. Please write it as text.", what=translated(what)),
-                    inbound.chat,
-                )
+                refusal = _("I cannot read {what}. Please write it as text.", what=translated(what))
+                post(tx, user.id, refusal, inbound.chat)
             case Text() as message if not _is_command(message):
                 row.member_name = plain_name(inbound.sender.name) if row.member else None
                 self._take_message(tx, inbound.chat, row, message)

@@ -109,18 +109,15 @@ def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> st
                 return _("a free prep note {length} before {events}", length=length, events=events)
             return _("a free notice {length} before {events}", length=length, events=events)
         case "owed":
-            return _only(
-                _(
-                    "a free reminder of each mail that you have not answered in {length}",
-                    length=length,
-                ),
-                about,
+            meaning = _(
+                "a free reminder of each mail that you have not answered in {length}", length=length
             )
+            return _only(meaning, about)
         case "awaited":
-            return _only(
-                _("a free notice of each mail of yours with no answer in {length}", length=length),
-                about,
+            meaning = _(
+                "a free notice of each mail of yours with no answer in {length}", length=length
             )
+            return _only(meaning, about)
         case "guidance":
             return _guiding(task)
         case "watch" if task.due_dates == "after":

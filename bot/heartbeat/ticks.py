@@ -44,7 +44,7 @@ class Ticks:
     poll_sources: Callable[[int], Awaitable[None]]
 
     def __post_init__(self) -> None:
-        self.queue = Dispatcher(self.db, evidence.TOPIC, self._find, self._tick, gives_way=True)
+        self.queue = Dispatcher(self.db, evidence.TOPIC, self._find, self._job, gives_way=True)
 
     async def beat(self) -> None:
         """Start the ticks of those who need one, and count the others' as idle."""
@@ -59,16 +59,16 @@ class Ticks:
     async def trigger(self, user_id: int) -> None:
         """Run a manual tick, after any that is under way."""
         with self.db.traffic.giving_way():
-            await self._tick(user_id, manual=True)
+            await self._job(user_id, manual=True)
 
     def _find(self, tx: Transaction) -> dict[int, None]:
         return dict.fromkeys(self.gate.survey(tx)[0])
 
-    async def _tick(self, user_id: int, _: None = None, *, manual: bool = False) -> None:
+    async def _job(self, user_id: int, _: None = None, *, manual: bool = False) -> None:
         with await self.db.read(speaking_to, user_id):
-            await self._run(user_id, manual=manual)
+            await self._tick(user_id, manual=manual)
 
-    async def _run(self, user_id: int, *, manual: bool) -> None:
+    async def _tick(self, user_id: int, *, manual: bool) -> None:
         db, gate, model = self.db, self.gate, self.triage
         async with self.locks.hold(f"tick-{user_id}"):
             if manual:

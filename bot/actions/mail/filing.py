@@ -129,28 +129,16 @@ class FileMail(Plan):
         if len(self.filings) > 1:
             mails = ngettext("{count} mail", "{count} mails", len(self.filings))
         if not first.folder and first.seen:
-            return (
-                _("Marked {mails} as read", mails=mails)
-                if done
-                else _("Mark {mails} as read", mails=mails)
-            )
-        if not first.folder:
-            return (
-                _("Marked {mails} as unread", mails=mails)
-                if done
-                else _("Mark {mails} as unread", mails=mails)
-            )
-        if self.undoes:
-            return (
-                _("Moved {mails} back", mails=mails)
-                if done
-                else _("Move {mails} back", mails=mails)
-            )
-        if first.folder == ARCHIVE:
-            return _("Archived {mails}", mails=mails) if done else _("Archive {mails}", mails=mails)
-        if done:
-            return _("Moved {mails} to “{folder}”", mails=mails, folder=folder)
-        return _("Move {mails} to “{folder}”", mails=mails, folder=folder)
+            to_do, did = N_("Mark {mails} as read"), N_("Marked {mails} as read")
+        elif not first.folder:
+            to_do, did = N_("Mark {mails} as unread"), N_("Marked {mails} as unread")
+        elif self.undoes:
+            to_do, did = N_("Move {mails} back"), N_("Moved {mails} back")
+        elif first.folder == ARCHIVE:
+            to_do, did = N_("Archive {mails}"), N_("Archived {mails}")
+        else:
+            to_do, did = N_("Move {mails} to “{folder}”"), N_("Moved {mails} to “{folder}”")
+        return _(did if done else to_do, mails=mails, folder=folder)
 
 
 def _apply(mailbox: WritableMailbox, filing: Filing, found: Found, target: str) -> Filing:
