@@ -12,6 +12,7 @@ from datetime import datetime
 from typing import Any, ClassVar
 
 from channels.protocol import Channel, Health
+from channels.wording import Translator
 
 KnownSince = Callable[[], Awaitable[Mapping[str, datetime]]]
 """Gives, by sender id, the moment after which that person's messages are wanted."""
@@ -87,5 +88,7 @@ class ChatService(ABC):
         return f"send {{}} to the app in {self.title}"
 
     @abstractmethod
-    def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
+    def open(
+        self, menu: Mapping[str, str], known: KnownSince, translate: Translator
+    ) -> Channel[Any]:
         """Build the channel. `menu` has a description for each command that the app may offer."""

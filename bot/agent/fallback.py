@@ -11,6 +11,7 @@ from bot.agent.models.protocol import Model, Request, Response, Unavailable
 from bot.agent.work import Work
 from bot.settings import Settings
 from bot.settings.models import ModelSpec
+from bot.text.i18n import N_
 from storage.database import Database
 from storage.transaction import Transaction
 
@@ -55,7 +56,12 @@ class Outages:
         if cause is None or (key in self._told and now - self._told[key] < SAY_AGAIN_AFTER):
             return
         self._told[key] = now
-        text = f"I am using {instead} until {down} works again. {cause}"
+        text = N_(
+            "I am using {fallback} until {model} works again. {cause}",
+            fallback=instead,
+            model=down,
+            cause=cause,
+        )
         await self.db.write(work.user.id, self.tell, work, text)
 
 
@@ -105,7 +111,9 @@ class WithFallback:
             outages.forget(first.spec)
             if was_down:
                 return await ask(first, request)
-            raise Unavailable(f"{first_cause} The fallback failed too. {failure}") from None
+            raise Unavailable(
+                " ".join([str(first_cause), N_("The fallback failed too."), str(failure)])
+            ) from None
         await outages.say_once(work, first.spec, second.spec)
         return response
 

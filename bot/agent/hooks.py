@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from bot.text.i18n import N_
+
 BACKGROUND_SHARE = 0.5
 MOST_REPEATS = 3
 
@@ -79,8 +81,12 @@ class Budgets:
     def __call__(self, progress: Progress) -> Stop | None:
         for budget in () if progress.free else self.standing(progress):
             if reached(budget.spent, budget.cap):
-                limit = f"{budget.label} of {dollars(budget.cap)}"
-                message = f"I stopped at {limit}. The owner can raise `{budget.setting}`."
+                message = N_(
+                    "I stopped at {what} of {limit}. The owner can raise `{setting}`.",
+                    what=budget.label,
+                    limit=dollars(budget.cap),
+                    setting=budget.setting,
+                )
                 return Stop(budget.hook, budget.cap, message)
         return None
 
@@ -88,16 +94,16 @@ class Budgets:
         """The longest-lasting limit first, since it is the one that the user must hear of."""
         day, month = "TIDINGS_DAY_BUDGET_USD", "TIDINGS_MONTH_BUDGET_USD"
         if self.total is not None:
-            label, setting = "everyone's total monthly budget", "TIDINGS_TOTAL_BUDGET_USD"
+            label, setting = N_("everyone's total monthly budget"), "TIDINGS_TOTAL_BUDGET_USD"
             yield Budget("total_budget", label, setting, self.total, now.total_usd)
-        yield Budget("month_budget", "this month's budget", month, self.month, now.month_usd)
-        yield Budget("day_budget", "today's budget", day, self.day, now.day_usd)
+        yield Budget("month_budget", N_("this month's budget"), month, self.month, now.month_usd)
+        yield Budget("day_budget", N_("today's budget"), day, self.day, now.day_usd)
         if now.background:
-            label, cap = "this month's background budget", self.month * BACKGROUND_SHARE
+            label, cap = N_("this month's background budget"), self.month * BACKGROUND_SHARE
             yield Budget("background_month_budget", label, month, cap, now.background_month_usd)
-            label, cap = "today's background budget", self.day * BACKGROUND_SHARE
+            label, cap = N_("today's background budget"), self.day * BACKGROUND_SHARE
             yield Budget("background_day_budget", label, day, cap, now.background_day_usd)
-        label, setting = "this turn's budget", "TIDINGS_TURN_BUDGET_USD"
+        label, setting = N_("this turn's budget"), "TIDINGS_TURN_BUDGET_USD"
         yield Budget("turn_budget", label, setting, self.turn, now.turn_usd)
 
 
@@ -108,8 +114,9 @@ class IterationCap:
     def __call__(self, progress: Progress) -> Stop | None:
         if not reached(progress.rounds, self.rounds):
             return None
-        message = (
-            f'I stopped at the limit of {self.rounds} rounds of tool calls. Say "go on" for more.'
+        message = N_(
+            'I stopped at the limit of {most} rounds of tool calls. Say "go on" for more.',
+            most=self.rounds,
         )
         return Stop("iteration_cap", self.rounds, message)
 
@@ -117,5 +124,7 @@ class IterationCap:
 def repeated_call(progress: Progress) -> Stop | None:
     if not reached(progress.repeats, MOST_REPEATS):
         return None
-    message = f"I stopped because I had repeated the same tool call {MOST_REPEATS} times."
-    return Stop("repeated_call", MOST_REPEATS, f"{message} Try putting it another way.")
+    message = N_(
+        "I stopped because I had repeated the same tool call {most} times.", most=MOST_REPEATS
+    )
+    return Stop("repeated_call", MOST_REPEATS, f"{message} " + N_("Try putting it another way."))

@@ -17,8 +17,10 @@ from bot.agent.models.protocol import Model, NoRoomToAnswer, Request, Response, 
 from bot.agent.rounds import Round, repeats
 from bot.agent.token_budget import request_tokens
 from bot.agent.work import Work
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.settings.models import ModelSpec
+from bot.text.i18n import N_, _
 from bot.text.size import tokens
 from storage.cancellation import wait_out
 from storage.database import Database
@@ -144,7 +146,9 @@ class Meter:
                     raise TypeError("a stop hook must return a Stop or None")
             except Exception:
                 log.exception("hook.failed")
-                stop = Stop("broken_hook", 0, "I stopped because a stop hook failed: see the log.")
+                stop = Stop(
+                    "broken_hook", 0, N_("I stopped because a stop hook failed: see the log.")
+                )
             if stop:
                 return stop
         return None
@@ -200,12 +204,17 @@ class Meter:
             crossed = round(budget.spent - just_spent, 9) < line <= round(budget.spent, 9)
             if not crossed or (work.background and budget.hook == "turn_budget"):
                 continue
-            share = f"{dollars(budget.spent)} of {dollars(budget.cap)}"
-            text = f"Over {WARN_AT:.0%} of {budget.label} is spent: {share}."
-            if budget.hook == "total_budget":
-                post(tx, users.owner(tx).id, text)
-            else:
-                post(tx, work.user.id, text, work.chat)
+            is_shared = budget.hook == "total_budget"
+            user_id, chat = (users.owner(tx).id, None) if is_shared else (work.user.id, work.chat)
+            with speaking_to(tx, user_id, chat):
+                text = _(
+                    "Over {share} of {budget} is spent: {spent} of {limit}.",
+                    share=f"{WARN_AT:.0%}",
+                    budget=_(budget.label),
+                    spent=dollars(budget.spent),
+                    limit=dollars(budget.cap),
+                )
+            post(tx, user_id, text, chat)
 
 
 def _today(tx: Transaction, work: Work) -> date:
@@ -228,14 +237,23 @@ def _has_no_answer(response: Response) -> bool:
 
 
 def _why_no_answer(response: Response, request: Request, spec: ModelSpec) -> str:
-    limit = f"the reply limit of {request.max_output_tokens:,} tokens"
+    most, setting = request.max_output_tokens, spec.setting
     if response.overran:
-        return (
-            f"The model ran far past {limit} with no answer that I could use, so I cut it off. "
-            f"Try again, raise TIDINGS_REPLY_TOKENS or check {spec.setting}."
+        return N_(
+            "The model ran far past the reply limit of {most:,} tokens with no answer that I "
+            "could use, so I cut it off. Try again, raise TIDINGS_REPLY_TOKENS or check {setting}.",
+            most=most,
+            setting=setting,
         )
-    if request.max_output_tokens < spec.reply_tokens:
-        advice = f"lower TIDINGS_THINKING or set {spec.setting} to one with a larger window"
+    if most < spec.reply_tokens:
+        fix = N_(
+            "lower TIDINGS_THINKING or set {setting} to one with a larger window", setting=setting
+        )
     else:
-        advice = "raise TIDINGS_REPLY_TOKENS or lower TIDINGS_THINKING"
-    return f"The model used up {limit} on thinking before it had an answer, so {advice}."
+        fix = N_("raise TIDINGS_REPLY_TOKENS or lower TIDINGS_THINKING")
+    return N_(
+        "The model used up the reply limit of {most:,} tokens on thinking before it had an "
+        "answer, so {fix}.",
+        most=most,
+        fix=fix,
+    )

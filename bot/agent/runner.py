@@ -14,6 +14,7 @@ from bot.agent.models.messages import ToolCall
 from bot.agent.results import capped
 from bot.agent.rounds import Round, State, Step, identity
 from bot.agent.tool import OwnText, Tool, ToolContext, ToolError
+from bot.text.i18n import ENGLISH, speaking
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +108,8 @@ class ToolRunner:
         tool, failed = job.tool, True
         self.context.work.emit(ToolStarted(tool.name))
         try:
-            result, failed = await tool.run(job.arguments, self.context), False
+            with speaking(ENGLISH):  # A result is for the model. A tool's receipts say otherwise.
+                result, failed = await tool.run(job.arguments, self.context), False
         except ToolError as error:
             result = OwnText(f"Error: {error}")
         except Exception as error:

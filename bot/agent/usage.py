@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.agent.events import Tally
 from bot.agent.hooks import Budgets, dollars
-from bot.text.markdown import plural
+from bot.text.i18n import _, ngettext
 from storage.stores import ledger
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -44,13 +44,23 @@ def usage(tx: Transaction, user: User, budgets: Budgets) -> dict[str, Any]:
 def usage_lines(report: dict[str, Any]) -> list[str]:
     today, month = report["today"], report["month"]
     lines = [
-        f"Today: {dollars(today['usd'])} of {dollars(today['budget_usd'])}",
-        f"This month: {dollars(month['usd'])} of {dollars(month['budget_usd'])} "
-        f"({dollars(month['charged_usd'])} charged, {dollars(month['estimated_usd'])} estimated)",
+        _(
+            "Today: {spent} of {limit}",
+            spent=dollars(today["usd"]),
+            limit=dollars(today["budget_usd"]),
+        ),
+        _(
+            "This month: {spent} of {limit} ({charged} charged, {estimated} estimated)",
+            spent=dollars(month["usd"]),
+            limit=dollars(month["budget_usd"]),
+            charged=dollars(month["charged_usd"]),
+            estimated=dollars(month["estimated_usd"]),
+        ),
     ]
-    for by in ("day", "purpose", "model"):
+    headings = {"day": _("By day:"), "purpose": _("By purpose:"), "model": _("By model:")}
+    for by, heading in headings.items():
         if entries := report[f"by_{by}"][-DAYS_SHOWN if by == "day" else 0 :]:
-            lines += ["", f"By {by}:", *(_line(entry[by], entry) for entry in entries)]
+            lines += ["", heading, *(_line(entry[by], entry) for entry in entries)]
     return lines
 
 
@@ -59,8 +69,12 @@ def _figures(tally: Tally) -> dict[str, Any]:
 
 
 def _line(name: str, entry: dict[str, Any]) -> str:
-    return (
-        f"{name}: {dollars(entry['usd'])}, {plural(entry['calls'], 'call')}, "
-        f"{entry['input_tokens']:,} tokens in ({entry['cached_tokens']:,} cached), "
-        f"{entry['output_tokens']:,} out"
+    return _(
+        "{name}: {spent}, {calls}, {read:,} tokens in ({cached:,} cached), {written:,} out",
+        name=name,
+        spent=dollars(entry["usd"]),
+        calls=ngettext("{count} call", "{count} calls", entry["calls"]),
+        read=entry["input_tokens"],
+        cached=entry["cached_tokens"],
+        written=entry["output_tokens"],
     )

@@ -24,10 +24,13 @@ from bot.conversation.prompt import Prompt
 from bot.conversation.recalling import recall_for
 from bot.conversation.taint import taint_of
 from bot.conversation.trim import PromptSize
+from bot.delivery.audience import speaking_in
 from bot.delivery.dispatcher import Dispatcher
 from bot.delivery.post import post
 from bot.memory.documents.store import MEMORY, SOUL, DocumentStore
 from bot.memory.search import Memory
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from bot.text.markdown import escape
 from channels.messages import Chat
 from storage.database import Database
@@ -41,13 +44,13 @@ from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
-NO_MODEL = (
+NO_MODEL = N_(
     "No model is connected yet, so I cannot chat. Run `tidings setup`, or set `TIDINGS_MODEL` in "
     "`.env`, and restart me. Commands work without one: see /help."
 )
-NO_ANSWER = "The model gave no usable answer, so please try again or use another model."
-CUT_OFF = 'That answer hit the length limit. Say "go on" for the rest.'
-OUR_FAULT = "Something went wrong on my side, so please try again; the log has the details."
+NO_ANSWER = N_("The model gave no usable answer, so please try again or use another model.")
+CUT_OFF = N_('That answer hit the length limit. Say "go on" for the rest.')
+OUR_FAULT = N_("Something went wrong on my side, so please try again; the log has the details.")
 
 Presence = Callable[[Chat, Callable[[], str]], AbstractAsyncContextManager[None]]
 """Shows the chat that an answer is coming, with a draft of it."""
@@ -90,15 +93,16 @@ class Turns:
             if (opening := await self._open(user_id, head)) is None:
                 return
             user, batch = opening.user, opening.batch
-            match batch.kind:
-                case inbox.Kind.NEW:
-                    await self.db.write(user_id, _start_afresh, batch)
-                case inbox.Kind.FORGET_PREVIEW:
-                    await preview(self.db, self.documents, user, batch)
-                case inbox.Kind.FORGET:
-                    await self.db.write(user_id, forget, self.documents, user, batch)
-                case _:
-                    await self._converse(opening)
+            with speaking_in(batch.chat, user):
+                match batch.kind:
+                    case inbox.Kind.NEW:
+                        await self.db.write(user_id, _start_afresh, batch)
+                    case inbox.Kind.FORGET_PREVIEW:
+                        await preview(self.db, self.documents, user, batch)
+                    case inbox.Kind.FORGET:
+                        await self.db.write(user_id, forget, self.documents, user, batch)
+                    case _:
+                        await self._converse(opening)
 
     async def _converse(self, opening: Opening) -> None:
         """One turn: read the files, ask the model until it replies, and commit the reply."""
@@ -128,7 +132,7 @@ class Turns:
     async def _answer(self, work: Work, prompt: Prompt, batch: Batch) -> Ending:
         """The tool loop. After a crash or an approval, the batch comes with a round to finish."""
         if (agent := await self.agent_for(work)) is None:
-            return Ending(notice=NO_MODEL)
+            return Ending(notice=_(NO_MODEL))
         rounds, save_round = batch.rounds, partial(self.db.write, batch.user_id, journal, batch)
         while True:
             if rounds:
@@ -179,18 +183,18 @@ class Turns:
 
 def _explained(error: Exception, work: Work) -> str:
     if isinstance(error, Stopped):
-        return error.stop.message
+        return translated(error)
     if isinstance(error, ModelError):
-        return escape(str(error))
+        return escape(translated(error))
     log.error("turn.failed user=%d", work.user.id, exc_info=error)
-    return OUR_FAULT
+    return _(OUR_FAULT)
 
 
 def _ending_of(response: Response, rounds: Sequence[Round]) -> Ending:
     if reply := response.message.text.strip():
-        return Ending(reply, CUT_OFF if response.cut_off else "")
+        return Ending(reply, _(CUT_OFF) if response.cut_off else "")
     # Some models answer beside their last tool call. That text is in the history already.
-    return Ending(notice=(rounds[-1].text.strip() if rounds else "") or NO_ANSWER)
+    return Ending(notice=(rounds[-1].text.strip() if rounds else "") or _(NO_ANSWER))
 
 
 def _start_afresh(tx: Transaction, batch: Batch) -> None:
@@ -199,4 +203,6 @@ def _start_afresh(tx: Transaction, batch: Batch) -> None:
     state = history.conversation(tx, batch.user_id)
     if rows := history.rows(tx, batch.user_id, after=state.watermark):
         summaries.set_aside(tx, rows, quote=False)
-    post(tx, batch.user_id, "Starting afresh. What we said so far stays in my memory.", batch.chat)
+    post(
+        tx, batch.user_id, _("Starting afresh. What we said so far stays in my memory."), batch.chat
+    )

@@ -2,10 +2,11 @@
 
 from contextlib import AbstractContextManager
 
-from bot.text.i18n import speaking
+from bot.text.i18n import _, speaking
 from channels.description import ChatService
 from channels.messages import Chat
 from channels.registry import SERVICES
+from storage.database import Database
 from storage.stores import users
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -28,6 +29,13 @@ def speaking_to(
         return speaking_in(chat, user)
     accounts = (one for one in users.remote_accounts_of(tx, user_id) if not one.unreachable)
     return speaking(user.language, next((command_sign(one.channel) for one in accounts), "/"))
+
+
+async def for_sender(db: Database, channel: str, sender_id: str, english: str) -> str:
+    """A channel's own words. A stranger gets them in English."""
+    account = await db.read(users.account, channel, sender_id)
+    with speaking((await db.read(users.get, account.user_id)).language if account else None):
+        return _(english)
 
 
 def command_sign(channel: str) -> str:

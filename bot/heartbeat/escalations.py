@@ -18,6 +18,8 @@ from bot.heartbeat.tasks.wording import ABOUT_MY_DAY, REMINDS
 from bot.memory.documents import marks
 from bot.memory.documents.store import HEARTBEAT
 from bot.schedule.vocabulary import fold
+from bot.text.deferred import translated
+from bot.text.markdown import escape
 from storage.stores import heartbeats, sites, versions
 from storage.stores import task_states as stored
 from storage.transaction import Transaction
@@ -145,5 +147,7 @@ def _finish_task(
         finding = replace(finding, worked_out=page.text, quoted=page.item_ids, buttons=page.buttons)
     if finding and not finding.worked_out and failed_lately:
         record.log_decision(tx, tick, "failed", "A scheduled task could not be done.")
-    else:
-        record.commit(tx, tick, [finding] if finding and still_wanted else [])
+        return
+    if finding and not finding.worked_out:
+        finding = replace(finding, worked_out=escape(translated(finding.description)))
+    record.commit(tx, tick, [finding] if finding and still_wanted else [])

@@ -9,8 +9,8 @@ from bot.conversation.restating import telling_words
 from bot.heartbeat.news_items import NewsItem
 from bot.schedule import languages
 from bot.schedule.languages import plain
-from bot.schedule.schedule import MONTHS, WEEKDAYS
 from bot.schedule.vocabulary import NUMBERS
+from bot.text.dates import MONTHS, WEEKDAYS
 from bot.text.markdown import shorten
 from bot.text.words import word_set
 

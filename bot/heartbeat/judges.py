@@ -23,6 +23,7 @@ from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ALL_CLEAR
 from bot.heartbeat.verdict import Verdict
 from bot.text.fence import fenced
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from bot.text.prompts import prompt
 from bot.text.size import tokens
@@ -40,6 +41,7 @@ PRICED_TOKENS = 10_000
 SMALL_PARAMETERS = 6_000_000_000
 LONGEST_REMARK = 40
 UNDONE = "This task is due:"
+"""How the description of a task that failed begins. It is logged in English."""
 
 AgentFor = Callable[[Work], Awaitable[Agent | None]]
 
@@ -112,7 +114,7 @@ class Escalation:
         situation = Situation(now, work.user.zone, ())
         entries = [report.entry(situation, f"e{n}", s) for n, s in enumerate(finding.news_items, 1)]
         brief = [f"Their task: {finding.task}", f"Triage found:\n{fenced(finding.description)}"]
-        answer, _ = await _solve(self._agent_for, work, now, [*about, *brief, *entries])
+        answer, _problem = await _solve(self._agent_for, work, now, [*about, *brief, *entries])
         return finding if _is_silence(answer) else replace(finding, worked_out=answer)
 
     async def carry_out(
@@ -137,10 +139,15 @@ class Escalation:
             return None
         return Finding(
             "escalate_to_agent",
-            answer or f"{UNDONE} {task.text}\nI could not do it myself. {problem}",
+            answer
+            or N_(
+                "This task is due: {task}\nI could not do it myself. {cause}",
+                task=task.text,
+                cause=problem,
+            ),
             task.priority or "medium",
             task.text,
-            origin="scheduled task",
+            origin=_("scheduled task"),
             worked_out=answer,
             timely=bool(task.schedule and task.schedule.has_time_of_day),
         )
@@ -152,15 +159,16 @@ async def _solve(
     """The answer, or else why there is none."""
     agent = await agent_for(work)
     if agent is None:
-        return "", "No model is connected."
+        return "", N_("No model is connected.")
     work.taint.read_outside_text()
-    task = "\n\n".join([f"Local time: {local_time(now, work.user.zone)}", *brief])
+    opening = f"Local time: {local_time(now, work.user.zone)}"
+    task = "\n\n".join([opening, *report.language_note(work.user.language), *brief])
     try:
         answer = await agent.solve(prompt(__file__, "escalation"), task)
     except (ModelError, Stopped) as error:
         log.warning("escalation.failed user=%d cause=%s", work.user.id, type(error).__name__)
         return "", str(error)
-    return storable(answer), "The model gave no answer."
+    return storable(answer), N_("The model gave no answer.")
 
 
 def _is_silence(answer: str) -> bool:

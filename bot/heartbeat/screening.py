@@ -31,6 +31,7 @@ from bot.settings.models import ModelSpec
 from bot.sources.readers.mail_facts import Bulk
 from bot.sources.wording import POSITIONS
 from bot.text.fence import fenced
+from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from bot.text.prompts import prompt
 from bot.text.size import cut, pieces
@@ -82,7 +83,7 @@ class Screening:
             _piece, _task, odds, taught = await self._weigh(item, UNSURE)
             if odds + taught > UNSURE:
                 return None
-        return Verdict("The triage model was sure that it fits no task.", [], is_screened=True)
+        return Verdict(N_("The triage model was sure that it fits no task."), [], is_screened=True)
 
     async def _weigh(self, whole: NewsItem, enough: float) -> tuple[NewsItem, Task, float, float]:
         """The first piece whose odds are enough, or the last: its task, odds and feedback."""
@@ -98,13 +99,20 @@ class Screening:
 
     async def _judge(self, whole: NewsItem) -> Verdict:
         item, task, odds, taught = await self._weigh(whole, THRESHOLD)
-        nearest = f"the nearest task, “{shorten(task.text, 80)}”"
+        nearest = shorten(task.text, 80)
         if odds + taught <= THRESHOLD:
-            reason = f"The triage model was not sure enough that it fits {nearest}."
+            reason = N_(
+                "The triage model was not sure enough that it fits the nearest task, “{task}”.",
+                task=nearest,
+            )
             if odds > THRESHOLD:
-                reason = f"It seemed to fit {nearest}, but your feedback on one like it said no."
+                reason = N_(
+                    "It seemed to fit the nearest task, “{task}”, but your feedback on one like "
+                    "it said no.",
+                    task=nearest,
+                )
             return Verdict(reason, [], is_screened=True)
-        lead = "" if odds > THRESHOLD else "This is like one that you said mattered: "
+        lead = "" if odds > THRESHOLD else _("This is like one that you said mattered:") + " "
         finding = Finding(
             "store_memory" if item.only_task == SENT else "notify",
             lead + own_words([item], task.text),
@@ -113,7 +121,9 @@ class Screening:
             [whole],
             due=await self._due_date(item),
         )
-        return Verdict(f"It fits {nearest}.", [finding], is_screened=True)
+        return Verdict(
+            N_("It fits the nearest task, “{task}”.", task=nearest), [finding], is_screened=True
+        )
 
     async def _nearest(self, item: NewsItem, tasks: Sequence[Task]) -> Task:
         """The task to which the model says yes most firmly."""

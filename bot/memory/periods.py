@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from bot.schedule import schedule
+from bot.text import dates
 
-MONTHS = [name.lower() for name in schedule.MONTHS]
+MONTHS = [name.lower() for name in dates.MONTHS]
 YEAR = r"(?:19|20)\d\d"
 NAMED = re.compile(
     # A month may also be a verb or a person, so it needs a number or a preposition beside it.

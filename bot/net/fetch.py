@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import httpx
 
 from bot.net.guard import NOT_PUBLIC, Guard, Refused
+from bot.text.i18n import N_
 
 MOST_REDIRECTS = 5
 SECONDS_PER_ADDRESS = 5
@@ -20,15 +21,15 @@ HARMLESS_HEADERS = ("accept", "accept-language", "if-modified-since", "if-none-m
 
 CAUSES: tuple[tuple[type[Exception], str], ...] = (
     (Refused, NOT_PUBLIC),
-    (socket.gaierror, "The host name could not be found."),
-    (ssl.SSLCertVerificationError, "The server's TLS certificate could not be verified."),
-    (httpx.ProxyError, "The proxy refused the request."),
-    (httpx.ConnectError, "The server could not be reached."),
+    (socket.gaierror, N_("The host name could not be found.")),
+    (ssl.SSLCertVerificationError, N_("The server's TLS certificate could not be verified.")),
+    (httpx.ProxyError, N_("The proxy refused the request.")),
+    (httpx.ConnectError, N_("The server could not be reached.")),
     (httpx.LocalProtocolError, "The request has a header that is not valid."),
-    (httpx.HTTPError, "The server's answer was broken or cut short."),
-    (zlib.error, "The server's answer could not be decompressed."),
-    (httpx.InvalidURL, "The URL is not valid."),
-    (ValueError, "The URL is not valid."),
+    (httpx.HTTPError, N_("The server's answer was broken or cut short.")),
+    (zlib.error, N_("The server's answer could not be decompressed.")),
+    (httpx.InvalidURL, N_("The URL is not valid.")),
+    (ValueError, N_("The URL is not valid.")),
 )
 
 
@@ -92,14 +93,16 @@ async def _explained(seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise FetchError(f"The server did not finish answering in {seconds:g} s.") from None
+        raise FetchError(
+            N_("The server did not finish answering in {seconds} s.", seconds=f"{seconds:g}")
+        ) from None
     except tuple(kind for kind, _ in CAUSES) as error:
         raise FetchError(explanation(error, CAUSES)) from None
 
 
 def _whole(fetched: Fetched) -> Fetched:
     if fetched.truncated:
-        raise FetchError(f"The answer is larger than {len(fetched.body):,} bytes.")
+        raise FetchError(N_("The answer is larger than {most:,} bytes.", most=len(fetched.body)))
     return fetched
 
 
@@ -117,7 +120,7 @@ async def _follow(
             if not response.has_redirect_location:
                 return await _fetched(url, response, max_bytes)
             url = url.copy_with(userinfo=b"").join(response.headers["location"])
-    raise FetchError(f"There were more than {MOST_REDIRECTS} redirects.")
+    raise FetchError(N_("There were more than {most} redirects.", most=MOST_REDIRECTS))
 
 
 def _check(url: httpx.URL) -> None:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from bot.text.i18n import N_
+
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
 
@@ -19,7 +21,7 @@ ALSO_PRIVATE = (  # Some or all versions of Python call these global.
     ip_network("2001::/23"),
     ip_network("3fff::/20"),
 )
-NOT_PUBLIC = "The address is not public, and its host is not listed in TIDINGS_FETCH_ALLOW."
+NOT_PUBLIC = N_("The address is not public, and its host is not listed in TIDINGS_FETCH_ALLOW.")
 
 
 class Refused(Exception):

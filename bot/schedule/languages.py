@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from bot.schedule.schedule import MONTHS, WEEKDAYS
+from bot.text.dates import MONTHS, WEEKDAYS
 from bot.text.words import word_set
 
 LANGUAGES = word_set("""

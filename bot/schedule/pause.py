@@ -6,10 +6,11 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.schedule.resolve import resolve
-from bot.schedule.schedule import WEEKDAYS, Once, describe_moment
+from bot.schedule.schedule import Once, describe_moment
 from bot.schedule.vocabulary import fold, pattern
 from bot.schedule.when import UnclearTime, When
 from bot.schedule.words import read_when
+from bot.text.dates import WEEKDAYS
 from bot.text.i18n import N_, _, all_of
 
 LONGEST = timedelta(days=100)

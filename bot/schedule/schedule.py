@@ -11,8 +11,6 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from bot.text import dates
-from bot.text.dates import MONTHS as MONTHS
-from bot.text.dates import WEEKDAYS as WEEKDAYS
 from bot.text.i18n import ENGLISH, N_, _, listed, ngettext, spoken
 
 EVERY_ONE = {

@@ -5,8 +5,8 @@ import string
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from bot.schedule.schedule import MONTHS, WEEKDAYS
 from bot.schedule.when import Clock, When
+from bot.text.dates import MONTHS, WEEKDAYS
 
 PLAIN_FORMS = str.maketrans(
     {chr(code + 0xFEE0): chr(code).lower() for code in range(0x21, 0x7F)}  # Full-width forms.

@@ -32,6 +32,7 @@ from bot.chat.media.speech import Transcriber
 from bot.conversation.compactor import Compactor
 from bot.conversation.turns import Turns
 from bot.delivery.admission import Admission
+from bot.delivery.audience import for_sender
 from bot.delivery.pacing import Pacer
 from bot.delivery.presence import present
 from bot.delivery.routing import Router
@@ -285,7 +286,11 @@ class App:
     def remote_channels(self) -> list[Channel[Any]]:
         """Those that have a token. Their SDKs are slow to import, so the others' are not."""
         return [
-            service.open(described(), partial(self._known_since, service.name))
+            service.open(
+                described(),
+                partial(self._known_since, service.name),
+                partial(for_sender, self.db, service.name),
+            )
             for service in self.settings.configured_services
         ]
 

@@ -17,6 +17,7 @@ OUR_WORDS = ("cause", "fix", "what")
 """A placeholder whose name starts so holds another such message. `when` holds a date."""
 
 NUMBERS = ("count", "most")
+FREE_TEXT = ("task", "text")
 LONGEST = 2000
 SENTENCE_END = re.compile(r"(?<=[.?]) (?=\S)")
 
@@ -89,5 +90,7 @@ def _template(forms: tuple[str, ...], form: str) -> _Template:
 def _shape(name: str, *, is_quoted: bool) -> str:
     if name.startswith(NUMBERS):
         return r"[0-9][0-9,]*"
+    if is_quoted or name.startswith((*OUR_WORDS, *FREE_TEXT)):
+        return ".*?"
     # A plain value must not swallow the sentences that follow its own.
-    return ".*?" if is_quoted or name.startswith(OUR_WORDS) else r"(?:(?!\. [A-Z]).)*?"
+    return r"(?:(?!\. [A-Z]).)*?"

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bot.actions.calendar.answering import ANSWERS, AnswerInvitation
+from bot.actions.calendar.plans import EventPlan
 from bot.actions.calendar.writing import WriteEvent
 from bot.actions.references import item_named
 from bot.agent.taint import Approval
@@ -45,8 +46,8 @@ def calendar_action_tools(db: Database, proposer: Proposer) -> list[Tool[Any]]:
             return (await db.read(item_named, work.user.id, reference)).id
 
     async def propose(work: Work, wanted: WriteEvent | AnswerInvitation) -> str:
-        with explained():
-            plan = await wanted.prepare(proposer.context_for(work.user, work.chat))
+        plan = await proposer.prepare(work, wanted)
+        assert isinstance(plan, EventPlan)
         result = await proposer.propose(work, plan)
         # Their titles are outside text, so only the preview names them.
         if plan.clashes:

@@ -17,6 +17,7 @@ from pydantic import Field
 from bot.agent.results import SUMMARISE_ABOVE
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError, read_only_tool
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.memory.documents.store import HEARTBEAT, MEMORY, SOUL
 from bot.skills.folder import SKILLS
@@ -24,6 +25,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.unreadable import Unreadable
 from bot.text.folder import FolderError, confine, read_text, walk
+from bot.text.i18n import _
 from bot.text.markdown import escape
 from bot.text.storable import storable
 from bot.tools.grep import search
@@ -94,7 +96,7 @@ def _excerpt(text: str, first: int) -> str:
     rest = text.split("\n", first - 1)[-1]
     if len(rest) <= EXACT_CHARS:
         return rest
-    shown, newline, _ = rest[:EXACT_CHARS].rpartition("\n")
+    shown, newline, _cut = rest[:EXACT_CHARS].rpartition("\n")
     if not newline:
         return f"{rest[:EXACT_CHARS]}\n[line {first} of {lines} is cut here]"
     following = first + shown.count("\n") + 1
@@ -210,9 +212,9 @@ def send_file(db: Database) -> Tool[Send]:
         path = await _in_folder(context, lambda root: _sendable(confine(root, arguments.path)))
         work = context.work
         # The text is for a chat that takes no files.
-        await db.write(
-            work.user.id, post, work.user.id, f"File: {escape(str(path))}", work.chat, file=path
-        )
+        with await db.read(speaking_to, work.user.id, work.chat):
+            text = _("File: {path}", path=escape(str(path)))
+        await db.write(work.user.id, post, work.user.id, text, work.chat, file=path)
         return OwnText("It is on its way.")
 
     # It can reach nobody but the file's owner, so it needs no tap.

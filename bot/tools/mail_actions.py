@@ -12,6 +12,7 @@ from bot.actions.mail.unsubscribing import AskToUnsubscribe
 from bot.actions.references import mail_to_act_on
 from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
+from bot.delivery.audience import speaking_in
 from bot.sources.writing.mailbox import ARCHIVE
 from bot.text.storable import storable
 from bot.tools.proposing import Proposer, explained
@@ -66,7 +67,10 @@ def mail_action_tools(db: Database, proposer: Proposer) -> list[Tool[Any]]:
             if work.taint.in_prompt or not work.chat or not isinstance(wanted, FileMail):
                 return await proposer.propose(work, wanted)
             by = f"the model, asked by {work.chat.channel}:{work.chat.id}"
-            await db.write(work.user.id, lifecycle.run_at_once, work.user, wanted, work.chat, by)
+            with speaking_in(work.chat, work.user):  # Its summary is shown in /actions.
+                await db.write(
+                    work.user.id, lifecycle.run_at_once, work.user, wanted, work.chat, by
+                )
         return OwnText("Under way. The system will tell the user how it ends.")
 
     sending = "Show the user a mail, reply or forward, which they can send or save as a draft."

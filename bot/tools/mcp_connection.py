@@ -18,6 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from bot.agent.tool import ToolError
+from bot.text.i18n import N_
 from bot.text.storable import storable
 from bot.tools.mcp_config import STARTING, ServerConfig, Timing
 
@@ -25,12 +26,12 @@ log = logging.getLogger(__name__)
 
 MOST_PAGES = 20
 CAUSES: tuple[tuple[type[Exception], str], ...] = (
-    (TimeoutError, "it did not answer in time"),
-    (FileNotFoundError, "its command or working folder was not found"),
-    (PermissionError, "its command may not be run"),
-    (httpx2.TransportError, "it could not be reached"),
-    (ConnectionClosedError, "it exited or closed the connection"),
-    (MCPError, "it answered with an error"),
+    (TimeoutError, N_("it did not answer in time")),
+    (FileNotFoundError, N_("its command or working folder was not found")),
+    (PermissionError, N_("its command may not be run")),
+    (httpx2.TransportError, N_("it could not be reached")),
+    (ConnectionClosedError, N_("it exited or closed the connection")),
+    (MCPError, N_("it answered with an error")),
 )
 
 
@@ -95,7 +96,7 @@ class Connection:
                         limit.deadline = anyio.current_time() + self._timing.call
                 finally:
                     self._client = None
-                    self.problem = self.problem or "its connection was lost"
+                    self.problem = self.problem or N_("its connection was lost")
 
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Client]:
@@ -127,9 +128,9 @@ class Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, MCPError) and self._http_status >= 300:
-            return f"it answered with HTTP status {self._http_status}"
+            return N_("it answered with HTTP status {status}", status=self._http_status)
         known = (cause for kind, cause in CAUSES if isinstance(error, kind))
-        return next(known, f"the connection failed with {type(error).__name__}")
+        return next(known, N_("the connection failed with {error}", error=type(error).__name__))
 
 
 def _nowhere() -> TextIO:

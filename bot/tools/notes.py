@@ -15,6 +15,7 @@ from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.memory_edits import MEMORY_BUDGET
 from bot.conversation.restating import FACT_REMOVAL, TASK_REMOVAL, asks_to_remove, restates
+from bot.delivery.audience import speaking_in
 from bot.delivery.post import post
 from bot.delivery.questions import undo
 from bot.heartbeat import reminding
@@ -159,7 +160,7 @@ def _watch(
     return result
 
 
-def _remind(tx: Transaction, _: DocumentStore, work: Work, given: Remind) -> str:
+def _remind(tx: Transaction, _documents: DocumentStore, work: Work, given: Remind) -> str:
     try:
         schedule = parse_when(given.when, tx.now, work.user.zone)
     except UnclearTime as error:
@@ -169,8 +170,9 @@ def _remind(tx: Transaction, _: DocumentStore, work: Work, given: Remind) -> str
     if twin := reminding.twin(tx, work.user, schedule, given.text):
         return f"That is set already, for {reminding.when(twin, work.user)}."
     reminder = reminding.add(tx, work.user, work.chat, schedule, given.text)
-    buttons = undo(tx, work.user.id, questions.Kind.UNDO_REMINDER, {"id": reminder.id})
-    post(tx, work.user.id, reminding.confirmation(reminder, work.user), work.chat, buttons)
+    with speaking_in(work.chat, work.user):
+        buttons = undo(tx, work.user.id, questions.Kind.UNDO_REMINDER, {"id": reminder.id})
+        post(tx, work.user.id, reminding.confirmation(reminder, work.user), work.chat, buttons)
     return f"Set for {reminding.when(reminder, work.user)}."
 
 

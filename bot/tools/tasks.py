@@ -1,7 +1,9 @@
 """The tool with which the agent does what the commands about tasks, reminders and alerts do."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -10,6 +12,7 @@ from bot.agent.taint import Approval
 from bot.agent.tool import Arguments, OwnText, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.conversation.restating import REQUEST_WORDS, asks_to_remove, restates, telling_words
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.heartbeat import alerting, feedback, holds, reminding, time_zone
 from bot.heartbeat.listing import Listing
@@ -23,6 +26,7 @@ from bot.schedule.schedule import describe_moment
 from bot.schedule.words import parse_moment
 from bot.schedule.zones import find_zone
 from bot.settings.schema import Models
+from bot.text.i18n import _
 from bot.text.markdown import escape, shorten
 from storage.database import Database
 from storage.stores import alerts, heartbeats, reminders, users
@@ -112,7 +116,10 @@ class _Change:
             case "list":
                 return self._list(self._everything())
             case "snooze":
-                return self._tell(self._snooze())
+                until = self._snooze()
+                return self._tell(
+                    lambda: _("Snoozed until {when}.", when=describe_moment(until, user.zone))
+                )
             case "missed":
                 return self._missed()
             case "timezone":
@@ -121,13 +128,21 @@ class _Change:
                 time_zone.change(tx, self.documents, user, zone)
                 self.work.user.timezone = zone
                 return self._tell(
-                    f"Your time zone is {zone}, where it is {describe_moment(tx.now, user.zone)}."
+                    lambda: _(
+                        "Your time zone is {zone}, where it is {when}.",
+                        zone=zone,
+                        when=describe_moment(tx.now, user.zone),
+                    )
                 )
             case "quiet":
                 holds.set_quiet_hours(tx, user, given.to)
                 hours = holds.quiet_hours(user, heartbeats.of_user(tx, user.id))
                 return self._tell(
-                    f"Alerts wait during {hours}." if hours else "Quiet hours are off."
+                    lambda: (
+                        _("Alerts wait during {hours}.", hours=hours)
+                        if hours
+                        else _("Quiet hours are off.")
+                    )
                 )
         if given.action == "pause" and (given.to or not given.which):
             raise NotChanged(
@@ -201,14 +216,19 @@ class _Change:
     def _of_reminder(self, reminder: Reminder) -> str:
         tx, user, action = self.tx, self._user, self.given.action
         if action == "cancel":
-            reminding.cancel_with_undo(tx, user, reminder, self.work.chat)
+            with speaking_to(tx, user.id, self.work.chat):
+                reminding.cancel_with_undo(tx, user, reminder, self.work.chat)
             return "Cancelled."
         if action == "change":
             reminding.change(tx, user, reminder, self.given.to)
         else:
             reminding.set_paused(tx, user, reminder, action == "pause")
         return self._tell(
-            f"Reminder “{shorten(reminder.text, 200)}”: {reminding.when(reminder, user)}."
+            lambda: _(
+                "Reminder “{text}”: {when}.",
+                text=shorten(reminder.text, 200),
+                when=reminding.when(reminder, user),
+            )
         )
 
     def _missed(self) -> str:
@@ -223,13 +243,15 @@ class _Change:
                 "words, or have the user pick one with /heartbeat why."
             )
         [item] = passed_over
-        why, answer = (
-            one(tx, user, self._editor.tasks, item) for one in (feedback.why_not, feedback.missed)
+        with speaking_to(tx, user.id, self.work.chat):
+            why = feedback.why_not(tx, user, self._editor.tasks, item)
+            answer = feedback.missed(tx, user, self._editor.tasks, item)
+        self._tell(
+            lambda: f"{shorten(item.author, 60)} · {shorten(item.title, 80)}\n{why}\n{answer}"
         )
-        self._tell(f"{shorten(item.author, 60)} · {shorten(item.title, 80)}\n{why}\n{answer}")
         return "Stored as an example. The user has been shown which item, and why it gave no alert."
 
-    def _snooze(self) -> str:
+    def _snooze(self) -> datetime:
         tx, user, which = self.tx, self._user, self.given.which.strip("#\\ ")
         number = int(which) if which.isdecimal() and len(which) < 10 else None
         if not which:
@@ -237,11 +259,10 @@ class _Change:
         if not (group := alerts.in_message(tx, user.id, number or 0)):
             raise NotChanged("there is no such alert. For a reminder, set a new one.")
         until = parse_moment(self.given.to, tx.now, user.zone) if self.given.to else None
-        return (
-            f"Snoozed until {describe_moment(alerting.snooze(tx, user, group, until), user.zone)}."
-        )
+        return alerting.snooze(tx, user, group, until)
 
-    def _tell(self, text: str) -> str:
-        """The user sees each change in our own words, whatever the model then says."""
-        post(self.tx, self._user.id, escape(text), self.work.chat)
-        return text
+    def _tell(self, words: Callable[[], str]) -> str:
+        """The user sees each change in their language, and the model is told it in English."""
+        with speaking_to(self.tx, self._user.id, self.work.chat):
+            post(self.tx, self._user.id, escape(words()), self.work.chat)
+        return words()

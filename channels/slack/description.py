@@ -9,7 +9,7 @@ from urllib.parse import quote
 from channels.description import ChatService, KnownSince
 from channels.protocol import Channel, Health
 from channels.slack.ids import CHANNEL_ID
-from channels.wording import N_
+from channels.wording import N_, Translator
 
 BOT_TOKEN, APP_TOKEN = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"
 SECRET, API_URL = "SLACK_SIGNING_SECRET", "SLACK_API_URL"
@@ -95,12 +95,16 @@ class Slack(ChatService):
             return Health(False, detail) if granted else None
         return Health(True, "the app has the scopes for channels")
 
-    def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
+    def open(
+        self, menu: Mapping[str, str], known: KnownSince, translate: Translator
+    ) -> Channel[Any]:
         from channels.slack.channel import SlackChannel
 
         token, url = self.values.get(BOT_TOKEN), self.values.get(API_URL)
         if secret := self.webhook_secret:
             from channels.slack.webhook import SlackWebhook
 
-            return SlackWebhook(token, secret, url, known=known)
-        return SlackChannel(token, self.values.get(APP_TOKEN), url, known=known)
+            return SlackWebhook(token, secret, url, known=known, translate=translate)
+        return SlackChannel(
+            token, self.values.get(APP_TOKEN), url, known=known, translate=translate
+        )

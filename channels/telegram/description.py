@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from channels.description import ChatService, KnownSince
 from channels.protocol import Channel, Health
+from channels.wording import Translator
 
 if TYPE_CHECKING:
     from telegram import User
@@ -83,7 +84,9 @@ class Telegram(ChatService):
         link = f"https://t.me/{bot.detail.removeprefix('@')}?start={{}}"
         return f"open {link} and press Start" if bot.ok else None
 
-    def open(self, menu: Mapping[str, str], known: KnownSince) -> Channel[Any]:
+    def open(
+        self, menu: Mapping[str, str], known: KnownSince, translate: Translator
+    ) -> Channel[Any]:
         from channels.telegram.channel import TelegramChannel
 
         token, url = self.values[TOKEN], self.values.get(API_URL)

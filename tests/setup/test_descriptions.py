@@ -55,7 +55,7 @@ class Pigeon(ChatService):
             return Health(True, "Cher Ami")
         return Health(False, "no such bird: look again")
 
-    def open(self, menu, known):
+    def open(self, menu, known, translate):
         return PigeonChannel(self.values["PIGEON_RING"])
 
 

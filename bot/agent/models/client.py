@@ -14,6 +14,7 @@ from bot.agent.models.protocol import ModelError, Placeholder, Request, Response
 from bot.agent.models.repair import repair
 from bot.agent.models.wire import Overrun, Wire, WireError
 from bot.settings.models import ModelSpec
+from bot.text.i18n import N_
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +123,11 @@ class Client:
                     self._log_unexpected(error)
                     name = self.spec.setting
                     raise ModelError(
-                        f"I could not set the model up, so check {name}, {name}_URL and {name}_KEY."
+                        N_(
+                            "I could not set the model up, so check {setting}, {setting}_URL and "
+                            "{setting}_KEY.",
+                            setting=name,
+                        )
                     ) from None
             return self._wire
 

@@ -6,6 +6,7 @@ from bot.agent.models.client import Client
 from bot.agent.models.protocol import Model, ModelError
 from bot.agent.models.wire import Wire
 from bot.settings.models import ModelSpec
+from bot.text.i18n import N_
 
 
 def connect(spec: ModelSpec, *, context_tokens: int, timeout_seconds: float) -> Model:
@@ -23,10 +24,14 @@ def _open_wire(spec: ModelSpec, context_tokens: int, timeout_seconds: float) -> 
         from bot.agent.models.compat import CompatWire
 
         if not spec.url:
-            raise ModelError(f"The model has no address, so set {spec.setting}_URL.")
+            raise ModelError(
+                N_("The model has no address, so set {setting}_URL.", setting=spec.setting)
+            )
         return CompatWire(spec, spec.url)
     if not spec.key and not spec.url:
-        raise ModelError(f"The model needs an API key, so set {spec.setting}_KEY.")
+        raise ModelError(
+            N_("The model needs an API key, so set {setting}_KEY.", setting=spec.setting)
+        )
 
     from bot.agent.models.hosted import HostedWire
 

@@ -6,41 +6,52 @@ from enum import Enum
 from bot.agent.models.protocol import ContextOverflow, ModelError, TimedOut, Unavailable
 from bot.agent.models.wire import WireError
 from bot.settings.models import ModelSpec
+from bot.text.i18n import N_
 
 
 class Failure(Enum):
     """Each value is the sentence for the user. None of them quotes the provider."""
 
-    UNREACHABLE = "I could not reach the model, so check {setting}_URL and that its server is up."
-    TIMED_OUT = (
+    UNREACHABLE = N_(
+        "I could not reach the model, so check {setting}_URL and that its server is up."
+    )
+    TIMED_OUT = N_(
         "The model took too long to answer, so try again, raise TIDINGS_MODEL_TIMEOUT or set "
         "{setting} to a faster one."
     )
-    BUSY = "The model is getting too many requests, so try again in a minute or change {setting}."
-    DOWN = "The model's server is having trouble, so try again shortly or change {setting}."
-    NO_CREDIT = "The model's account is out of credit or quota, so top it up or change {setting}."
-    BAD_KEY = "The model's provider refused access, so check {setting}_KEY."
-    NOT_FOUND = "The model was not found, so check {setting} and {setting}_URL."
-    NOT_PULLED = "Ollama does not have the model, so run `ollama pull {name}` or change {setting}."
-    NO_MEMORY = (
+    BUSY = N_(
+        "The model is getting too many requests, so try again in a minute or change {setting}."
+    )
+    DOWN = N_("The model's server is having trouble, so try again shortly or change {setting}.")
+    NO_CREDIT = N_(
+        "The model's account is out of credit or quota, so top it up or change {setting}."
+    )
+    BAD_KEY = N_("The model's provider refused access, so check {setting}_KEY.")
+    NOT_FOUND = N_("The model was not found, so check {setting} and {setting}_URL.")
+    NOT_PULLED = N_(
+        "Ollama does not have the model, so run `ollama pull {name}` or change {setting}."
+    )
+    NO_MEMORY = N_(
         "The model does not fit in its server's memory, so lower TIDINGS_CONTEXT_TOKENS or set "
         "{setting} to a smaller one."
     )
-    FILTERED = "The provider's content filter blocked that, so reword it or change {setting}."
-    UNREADABLE = "I could not read the model's answer, so check {setting} and {setting}_URL."
-    REJECTED = "The model's provider rejected the request, so try /new or check {setting}."
-    NO_TOOLS = "The model cannot use tools, so set {setting} to one that can."
-    NO_SCHEMA = "The model cannot answer in JSON, so set {setting} to one that can."
-    NO_STREAM = "The model's server cannot stream, so check {setting} and {setting}_URL."
-    NO_IMAGES = "The model cannot see photos, so say it in words or set {setting} to one that can."
-    NO_THINKING = "The model does not take that level of thinking, so change TIDINGS_THINKING."
-    REPLY_LIMIT = "The model does not take that reply limit, so change TIDINGS_REPLY_TOKENS."
-    UNSIGNED_CALL = "The model refused a tool call that it had not signed, so ask again."
-    LOST_REASONING = "The model refused a tool call without its reasoning, so try /new."
-    STALE_THINKING = "The model refused its own earlier thinking, so ask again."
-    USER_AFTER_TOOL = "The model refused the order of the earlier messages, so try /new."
-    ODD_CALL_ID = "The model refused the id of an earlier tool call, so try /new."
-    OVERFLOW = "That was too much for the model to read at once, so send something shorter."
+    FILTERED = N_("The provider's content filter blocked that, so reword it or change {setting}.")
+    UNREADABLE = N_("I could not read the model's answer, so check {setting} and {setting}_URL.")
+    REJECTED = N_("The model's provider rejected the request, so try /new or check {setting}.")
+    NO_TOOLS = N_("The model cannot use tools, so set {setting} to one that can.")
+    NO_SCHEMA = N_("The model cannot answer in JSON, so set {setting} to one that can.")
+    NO_STREAM = N_("The model's server cannot stream, so check {setting} and {setting}_URL.")
+    NO_IMAGES = N_(
+        "The model cannot see photos, so say it in words or set {setting} to one that can."
+    )
+    NO_THINKING = N_("The model does not take that level of thinking, so change TIDINGS_THINKING.")
+    REPLY_LIMIT = N_("The model does not take that reply limit, so change TIDINGS_REPLY_TOKENS.")
+    UNSIGNED_CALL = N_("The model refused a tool call that it had not signed, so ask again.")
+    LOST_REASONING = N_("The model refused a tool call without its reasoning, so try /new.")
+    STALE_THINKING = N_("The model refused its own earlier thinking, so ask again.")
+    USER_AFTER_TOOL = N_("The model refused the order of the earlier messages, so try /new.")
+    ODD_CALL_ID = N_("The model refused the id of an earlier tool call, so try /new.")
+    OVERFLOW = N_("That was too much for the model to read at once, so send something shorter.")
 
     @property
     def passes(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Protocol
 from bot.agent.models.messages import AssistantMessage, JsonSchema, Message, ToolSpec
 from bot.agent.models.partial import PartialAnswer
 from bot.settings.models import REPLY_TOKENS, ModelSpec, Thinking
+from bot.text.i18n import N_
 
 
 class Placeholder(StrEnum):
@@ -93,8 +94,10 @@ class NoRoomToAnswer(ModelError):
 class ContextOverflow(ModelError):
     def __init__(self, window: int | None = None) -> None:
         super().__init__(
-            "That was too much for the model to read at once, so send something shorter or "
-            "lower TIDINGS_CONTEXT_TOKENS."
+            N_(
+                "That was too much for the model to read at once, so send something shorter or "
+                "lower TIDINGS_CONTEXT_TOKENS."
+            )
         )
         self.window = window
         """The model's real window, when the provider's error names it."""

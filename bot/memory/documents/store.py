@@ -10,11 +10,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.memory.documents import lines
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
 from bot.text.decode import NotText, decode
+from bot.text.deferred import translated
+from bot.text.i18n import N_, _
 from bot.text.prompts import prompt
 from bot.text.storable import storable
 from storage.database import Database
@@ -25,7 +28,9 @@ from storage.transaction import Transaction
 
 SOUL, MEMORY, HEARTBEAT = NAMES = ("SOUL.md", "MEMORY.md", "HEARTBEAT.md")
 LARGEST_BYTES = 2**20
-SAVED_OVER = ": your edit dropped what I had added last. Undo brings that back and keeps the rest."
+SAVED_OVER = N_(
+    "your edit dropped what I had added last. Undo brings that back and keeps the rest."
+)
 
 
 class DocumentStore:
@@ -124,8 +129,15 @@ class DocumentStore:
         except (NotText, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
         aside = path.replace(path.with_name(f"{name}.unreadable-{tx.now:%Y%m%d-%H%M%S}"))
-        kept = f"I kept it as `{aside.name}` and put the last good version back."
-        post(tx, user.id, f"I could not read your `{name}`: {cause}. {kept}")
+        with speaking_to(tx, user.id):
+            text = _(
+                "I could not read your `{name}`: {cause}. I kept it as `{copy}` and put the last "
+                "good version back.",
+                name=name,
+                cause=translated(cause),
+                copy=aside.name,
+            )
+        post(tx, user.id, text)
         return None
 
 
@@ -137,7 +149,7 @@ def is_latest(tx: Transaction, version: Version) -> bool:
 
 def read_document(path: Path) -> str:
     if path.stat().st_size > LARGEST_BYTES:
-        raise NotText("it is larger than 1 MB")
+        raise NotText(N_("it is larger than {most} MB", most=LARGEST_BYTES // 2**20))
     return decode(path.read_bytes())
 
 
