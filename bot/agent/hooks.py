@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bot.text.i18n import N_
+from bot.text.i18n import N_, _
 
 BACKGROUND_SHARE = 0.5
 MOST_REPEATS = 3
@@ -58,7 +58,7 @@ def reached(amount: float, cap: float) -> bool:
 
 def dollars(usd: float) -> str:
     if 0 < usd < 0.0001:
-        return "under $0.0001"
+        return _("under $0.0001")
     return f"${usd:.4f}".removesuffix("0").removesuffix("0") if usd < 0.1 else f"${usd:.2f}"
 
 
