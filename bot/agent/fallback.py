@@ -13,6 +13,7 @@ from bot.settings import Settings
 from bot.settings.models import ModelSpec
 from bot.text.i18n import N_
 from storage.database import Database
+from storage.stores import users
 from storage.transaction import Transaction
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ class Outages:
         self._since.pop(_key(spec), None)
 
     async def say_once(self, work: Work, down: ModelSpec, instead: ModelSpec) -> None:
+        if work.user.is_group:  # It may hold strangers, and none of them can mend a model.
+            work = Work(await self.db.read(users.owner))
         key, now, cause = (_key(down), work.user.id), self.db.clock(), self.cause(down)
         if cause is None or (key in self._told and now - self._told[key] < SAY_AGAIN_AFTER):
             return

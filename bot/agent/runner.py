@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 PENDING = "Pending: the user has been asked to approve this call. It runs only if they do."
 BEHIND_PENDING = "Not run: an earlier call is waiting for the user's approval."
-NO_APPROVER = "Not run: this call needs the user's approval, which cannot be asked for here."
+NO_APPROVER = (
+    "Not run: this call needs the user's approval, which cannot be asked for here. "
+    "For a web page, they can allow its site with /sites add."
+)
 DUPLICATE = "Not run: it is the same as an earlier call of this round."
 MOST_CALLS = 16
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bot.agent.models.messages import AssistantMessage, Message, ToolResult, ToolSpec, UserMessage
+from bot.agent.models.prices import is_free
 from bot.agent.models.prompt import alternating
 from bot.agent.models.protocol import Model, Request
-from bot.settings.models import REPLY_TOKENS
+from bot.settings.models import REPLY_TOKENS, ModelSpec
 from bot.text.size import cut, fair_share, tokens
 
 FRAME_TOKENS = 5
@@ -19,6 +20,7 @@ SHORTEST_CUT = 30
 SMALLEST_PROMPT = 1000
 TOOLS_SHARE = 0.35
 OVERFLOW_TRIES = 5
+SMALL_PARAMETERS = 6_000_000_000
 ROUNDS_CUT = UserMessage("[cut to fit: earlier tool calls not shown]")
 
 
@@ -38,17 +40,24 @@ class SizedModel:
 
     def __init__(self, model: Model, most_prompt_tokens: int) -> None:
         self.model = model
-        self._most = most_prompt_tokens
-        self._most_reply = model.spec.reply_tokens
+        self._usual = most_prompt_tokens, model.spec.reply_tokens
+        self._shrunk: dict[ModelSpec, tuple[int, int]] = {}
+        """Most tokens in a prompt and in a reply. A fallback's limits are not the first model's."""
+
+    async def is_small(self) -> bool:
+        """Such a model needs shorter instructions and simpler questions."""
+        size = await self.model.parameters() if is_free(self.model.spec) else None
+        return size is not None and size < SMALL_PARAMETERS
 
     async def budget(self) -> TokenBudget:
+        most, most_reply = self._shrunk.get(self.model.spec, self._usual)
         window = await self.model.window()
         if window is None:
-            return TokenBudget(self._most, self._most_reply)
+            return TokenBudget(most, most_reply)
         # A limit that the owner has raised may take all that the prompt does not need.
-        spare = window - self._most if self._most_reply > REPLY_TOKENS else 0
-        reply = min(self._most_reply, max(window // 4, spare))
-        return TokenBudget(min(self._most, window - reply), reply)
+        spare = window - most if most_reply > REPLY_TOKENS else 0
+        reply = min(most_reply, max(window // 4, spare))
+        return TokenBudget(min(most, window - reply), reply)
 
     async def budget_after(self, refused: Request) -> TokenBudget:
         """A budget whose prompt is clearly smaller than the request that was refused."""
@@ -59,8 +68,9 @@ class SizedModel:
     async def shrink(self, refused: Request) -> None:
         """Use the smaller budget of `budget_after` from now on."""
         budget = await self.budget_after(refused)
-        self._most = max(SMALLEST_PROMPT, budget.prompt)
-        self._most_reply = min(self._most_reply, max(SMALLEST_PROMPT // 2, budget.reply))
+        _most, most_reply = self._shrunk.get(self.model.spec, self._usual)
+        reply = min(most_reply, max(SMALLEST_PROMPT // 2, budget.reply))
+        self._shrunk[self.model.spec] = max(SMALLEST_PROMPT, budget.prompt), reply
 
 
 def message_tokens(messages: Iterable[Message]) -> int:

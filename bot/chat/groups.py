@@ -7,6 +7,7 @@ from bot.delivery.admission import Admission
 from bot.delivery.audience import speaking_to
 from bot.delivery.post import post
 from bot.delivery.questions import approve_or_deny
+from bot.heartbeat import time_zone
 from bot.memory.documents.store import DocumentStore
 from bot.text.i18n import N_, _
 from bot.text.markdown import excerpt
@@ -44,6 +45,9 @@ def let_in(tx: Transaction, documents: DocumentStore, inbound: Inbound, group: G
     chat, title = inbound.chat, storable(group.title)
     account = people.add_group(tx, documents, chat.channel, chat.id, title)
     account.approved, account.brought_by = True, inbound.sender.id
+    bringer = users.account(tx, chat.channel, inbound.sender.id)
+    if bringer and (zone := users.get(tx, bringer.user_id).timezone):
+        time_zone.change(tx, documents, users.get(tx, account.user_id), zone)
     owner, subject = users.owner(tx), {"user": account.user_id}
     who = f"{excerpt(storable(inbound.sender.name), 64)} (`{chat.channel}:{inbound.sender.id}`)"
     where = f"{excerpt(title, 64)} (`{account}`)"

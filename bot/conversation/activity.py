@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 READING = N_("Reading what you sent")
 DOING = {
     "web_fetch": N_("Reading a web page"),
+    "web_search": N_("Searching the web"),
     "shell": N_("Running a command"),
     "delegate": N_("Looking into it"),
     "calendar": N_("Checking your calendar"),

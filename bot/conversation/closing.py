@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.agent.rounds import Round, State
+from bot.agent.taint import Taint
 from bot.conversation.approvals import ask_approval, ask_once_for_each_site
 from bot.conversation.opening import Batch, next_batch, open_turn
 from bot.conversation.trim import PromptSize
@@ -34,7 +35,7 @@ class Ending:
     prompt_size: PromptSize | None = None
 
 
-def journal(tx: Transaction, batch: Batch) -> None:
+def journal(tx: Transaction, batch: Batch, taint: Taint) -> None:
     """Store the round that is under way."""
     if inbox.get_open(tx, batch.rows[0].id) is None:
         raise Superseded
@@ -42,7 +43,7 @@ def journal(tx: Transaction, batch: Batch) -> None:
         user_id=batch.user_id,
         position=len(batch.rounds),
         last_inbox_id=batch.rows[-1].id,
-        round=_to_store(tx, batch, batch.rounds[-1]),
+        round=_to_store(tx, batch, batch.rounds[-1]) | {"tainted": taint.this_turn},
     )
     tx.merge(entry)
 

@@ -34,6 +34,9 @@ class Batch:
     erasures: int | None = None
     """How many erasures the conversation had seen when the turn was opened."""
 
+    was_tainted: bool = False
+    """Before it was interrupted, the turn had outside text in view, such as a recalled mail."""
+
     @property
     def user_id(self) -> int:
         return self.rows[0].user_id
@@ -57,7 +60,8 @@ class Batch:
 
     @property
     def read_outside_text(self) -> bool:
-        return any(step.outside for round in self.rounds for step in round.steps)
+        steps = (step for round in self.rounds for step in round.steps)
+        return self.was_tainted or any(step.outside for step in steps)
 
     def history_rows(self) -> list[HistoryRow]:
         return [entry for row in self.rows for entry in _history_rows(row)]
@@ -88,7 +92,9 @@ def next_batch(tx: Transaction, user_id: int) -> Batch | None:
         return None
     if journal := history.journal(tx, user_id):
         begun_with = [row for row in waiting if row.id <= journal[0].last_inbox_id]
-        return Batch(begun_with, [Round.load(entry.round) for entry in journal])
+        was_tainted = any(entry.round.get("tainted") for entry in journal)
+        rounds = [Round.load(entry.round) for entry in journal]
+        return Batch(begun_with, rounds, was_tainted=was_tainted)
     head = waiting[0]
     if head.kind == inbox.Kind.APPROVAL:
         # Mistral's chat template takes only ids of nine letters and digits.

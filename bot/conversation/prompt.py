@@ -60,9 +60,12 @@ class Prompt:
         tools: Sequence[ToolSpec],
         budget: TokenBudget,
         note: str = "",
+        is_small: bool = False,
     ) -> Request:
+        """Given the usual instructions, a small model only says that it has used a tool."""
+        instructions = prompt(__file__, "system_small" if is_small else "system")
         soul = cut(self._opening.soul.strip(), budget.share(SOUL_SHARE))
-        system = f"{soul}\n\n{prompt(__file__, 'system')}\n{note}".rstrip()
+        system = f"{soul}\n\n{instructions}\n{note}".rstrip()
         limit = self.prompt_size.estimate_at(budget.prompt)
         if budget.after_overflow:
             limit = min(limit, budget.prompt)

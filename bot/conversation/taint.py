@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.agent.links import FETCH_TOOL, FetchedPage, Links
+from bot.agent.links import FETCH_TOOL, SEARCH_TOOL, FetchedPage, Links
+from bot.agent.models.json_answer import read_json_object
 from bot.agent.rounds import Round, State
 from bot.agent.taint import Taint
 from bot.conversation.opening import Opening
@@ -41,6 +42,9 @@ def _pages(rounds: Sequence[Round]) -> Iterator[FetchedPage]:
     for step in (step for round in rounds for step in round.steps):
         if step.call.name == FETCH_TOOL and step.outside:
             yield FetchedPage(step.call.arguments, step.result)
+        elif step.call.name == SEARCH_TOOL and step.outside:
+            asked = read_json_object(step.call.arguments) or {}
+            yield FetchedPage.of_search(str(asked.get("query")), step.result)
 
 
 def _reads_outside_text(opening: Opening) -> bool:

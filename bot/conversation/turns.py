@@ -10,11 +10,11 @@ from typing import Protocol
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
 from bot.agent.meter import Meter
-from bot.agent.models.protocol import ModelError, Response
+from bot.agent.models.protocol import ModelError
 from bot.agent.rounds import Round
 from bot.agent.token_budget import request_tokens
 from bot.agent.work import Work
-from bot.conversation import summaries
+from bot.conversation import small_models, summaries
 from bot.conversation.activity import READING, Activity
 from bot.conversation.closing import Ending, Superseded, close_turn, journal
 from bot.conversation.forgetting import forget, preview
@@ -22,6 +22,7 @@ from bot.conversation.opening import Batch, Opening, open_turn
 from bot.conversation.photos import in_view
 from bot.conversation.prompt import Prompt
 from bot.conversation.recalling import recall_for
+from bot.conversation.replies import ending_of
 from bot.conversation.taint import taint_of
 from bot.conversation.trim import PromptSize
 from bot.delivery.audience import speaking_in
@@ -48,8 +49,6 @@ NO_MODEL = N_(
     "No model is connected yet, so I cannot chat. Run `tidings setup`, or set `TIDINGS_MODEL` in "
     "`.env`, and restart me. Commands work without one: see /help."
 )
-NO_ANSWER = N_("The model gave no usable answer, so please try again or use another model.")
-CUT_OFF = N_('That answer hit the length limit. Say "go on" for the rest.')
 OUR_FAULT = N_("Something went wrong on my side, so please try again; the log has the details.")
 
 Presence = Callable[[Chat, Callable[[], str]], AbstractAsyncContextManager[None]]
@@ -133,7 +132,8 @@ class Turns:
         """The tool loop. After a crash or an approval, the batch comes with a round to finish."""
         if (agent := await self.agent_for(work)) is None:
             return Ending(notice=_(NO_MODEL))
-        rounds, save_round = batch.rounds, partial(self.db.write, batch.user_id, journal, batch)
+        rounds = batch.rounds
+        save_round = partial(self.db.write, batch.user_id, journal, batch, work.taint)
         while True:
             if rounds:
                 await agent.run_tools(rounds[-1], save_round)
@@ -141,11 +141,14 @@ class Turns:
                     return Ending()  # `close_turn` asks for the approval.
             response = None
             while response is None:
-                request = await prompt.compose(rounds, *await agent.limits(), agent.note)
+                is_small = await agent.model.is_small()
+                request = await prompt.compose(rounds, *await agent.limits(), agent.note, is_small)
                 response = await agent.ask(request, rounds, book_reply=False)
             prompt.prompt_size = PromptSize(response.usage.input_tokens, request_tokens(request))
+            if is_small and not rounds and small_models.evades(response):
+                response = await small_models.insist(agent, request) or response
             if not response.message.calls:
-                return _ending_of(response, rounds)
+                return ending_of(response, rounds, is_small=is_small)
             rounds.append(Round.of(response.message))
 
     async def _recall(self, work: Work, opening: Opening) -> str:
@@ -188,13 +191,6 @@ def _explained(error: Exception, work: Work) -> str:
         return escape(translated(error))
     log.error("turn.failed user=%d", work.user.id, exc_info=error)
     return _(OUR_FAULT)
-
-
-def _ending_of(response: Response, rounds: Sequence[Round]) -> Ending:
-    if reply := response.message.text.strip():
-        return Ending(reply, _(CUT_OFF) if response.cut_off else "")
-    # Some models answer beside their last tool call. That text is in the history already.
-    return Ending(notice=(rounds[-1].text.strip() if rounds else "") or _(NO_ANSWER))
 
 
 def _start_afresh(tx: Transaction, batch: Batch) -> None:

@@ -93,7 +93,8 @@ class Escalations:
         for task in due:
             about = await _about_them(tick)
             said, failed_lately = await db.read(_recent_runs, tick.user.id, task)
-            tick.work.taint.links = await db.read(_links, tick.user.id, task)
+            links = await db.read(_links, tick.user.id, task)
+            tick.work.taint.links, tick.work.taint.typed = links, links.typed
             finding = await self._model.carry_out(tick.work, task, about, db.clock(), said)
             await tick.task_file.load()  # The user may have removed the task meanwhile.
             await tick.write(_finish_task, tick, task, finding, failed_lately)

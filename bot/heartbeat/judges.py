@@ -10,7 +10,7 @@ from datetime import datetime
 from bot.agent.hooks import Stopped
 from bot.agent.loop import Agent
 from bot.agent.models.messages import UserMessage
-from bot.agent.models.prices import cost_of, is_free
+from bot.agent.models.prices import cost_of
 from bot.agent.models.protocol import ContextOverflow, ModelError, Request, Unavailable, Usage
 from bot.agent.token_budget import SizedModel
 from bot.agent.work import Work
@@ -38,7 +38,6 @@ SILENCE = re.compile(rf"{NOTHING}|{ALL_CLEAR}", re.IGNORECASE)
 PRICED_TOKENS = 10_000
 """A prompt of ordinary size, since some prices rise for long ones."""
 
-SMALL_PARAMETERS = 6_000_000_000
 LONGEST_REMARK = 40
 UNDONE = "This task is due:"
 """How the description of a task that failed begins. It is logged in English."""
@@ -58,9 +57,7 @@ class Triage:
 
     async def is_small(self) -> bool:
         """Such a model cannot weigh a batch, so it is asked short questions about one item."""
-        model = self._model.model
-        size = await model.parameters() if is_free(model.spec) else None
-        return size is not None and size < SMALL_PARAMETERS
+        return await self._model.is_small()
 
     async def budget(self) -> int:
         """Most tokens in a report."""

@@ -33,7 +33,8 @@ class Person:
 def of_user(tx: Transaction, user: User) -> Person:
     latest = versions.latest(tx, user.id, MEMORY)
     facts = "\n".join(lines.filled(latest.text)) if latest else ""
-    return Person(_name(tx, user), facts, marks.is_marked(tx, user.id, facts))
+    name = "" if user.is_group else _name(tx, user)
+    return Person(name, facts, marks.is_marked(tx, user.id, facts))
 
 
 def _name(tx: Transaction, user: User) -> str:

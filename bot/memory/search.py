@@ -53,7 +53,7 @@ class Memory:
 
         self._catching_up: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._wanted: set[int] = set()
-        """The users whose vectors the background job should load."""
+        """The users whose vectors `refresh` should load."""
 
     def models_for(self, language: str | None) -> SearchModels:
         return self._english if (language or self._language) == ENGLISH else self._others
@@ -147,14 +147,16 @@ class Memory:
             return found
         return [_without_address(source, user_email_hint) for source in found]
 
-    async def embed_pending(self, limit: int) -> int:
-        """Embed up to `limit` chunks, whoever's, and say how many. It is cheap with none."""
-        # So that an erased chunk's vector leaves RAM even if its user never searches again.
+    async def refresh(self) -> None:
+        """Keep this process's vectors fit for `bearing_on`, and drop those of erased chunks."""
         wanted, self._wanted = self._wanted, set()
         for user_id in [*self._spaces, *wanted]:
             embedder = (await self._models_of(user_id)).embedder
             if len((await self._space(user_id, embedder)).points) and user_id in wanted:
                 await embedder.ready()
+
+    async def embed_pending(self, limit: int) -> int:
+        """Embed up to `limit` chunks, whoever's, and say how many. It is cheap with none."""
         done = 0
         for models, is_english in ((self._english, True), (self._others, False)):
             among = points.owners_using(ENGLISH, self._language, is_theirs=is_english)

@@ -4,6 +4,7 @@ Recall's scores compare only within one answer. These are absolute, so that most
 """
 
 import math
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
@@ -23,8 +24,9 @@ MOST_TERMS, MOST_POSTINGS, SHORTLIST = 12, 1000, 40
 FEWEST_WORDS = 3
 """Fewer are a greeting or an answer, unless they are a question."""
 
-COMMON_WORD = 0.4
-"""What an everyday word weighs beside another that is as rare in this memory."""
+CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+COMMON_WORD, NAME = 0.4, 2
+"""What an everyday word and a name weigh, beside another that is as rare in this memory."""
 
 WORDS_ALONE = 0.5
 """The share of the message's words that a passage must hold, where there are no embeddings."""
@@ -40,7 +42,8 @@ def telling_terms(message: str, language: str) -> dict[str, float]:
     if is_short or common.issuperset(wanted):
         return {}
     first = sorted(wanted, key=common.__contains__)[:MOST_TERMS]
-    return {term: COMMON_WORD if term in common else 1 for term in first}
+    names = terms.of_text(" ".join(CAPITALISED.findall(message)))
+    return {term: COMMON_WORD if term in common else NAME if term in names else 1 for term in first}
 
 
 def coverage(tx: Transaction, user_id: int, wanted: Mapping[str, float]) -> dict[int, float]:

@@ -10,6 +10,7 @@ from bot.schedule import languages
 from bot.schedule.languages import DAYS, WORD, plain
 from bot.schedule.phrases import find_phrases
 from bot.schedule.when import UnclearTime, When
+from bot.text.i18n import N_
 
 MOST_WORDS = 9
 CLOCK_UNITS = re.compile(r"(?i)\d|\b(?:uhr|uur|horas?|heures?|часов|часа)\b")
@@ -48,7 +49,9 @@ def read(text: str) -> Reading | None:
                 continue
             if found := _whens(text[start:end], possible):
                 if len(found) > 1:
-                    raise UnclearTime(f"“{text[start:end]}” can mean two times. Give the date.")
+                    raise UnclearTime(
+                        N_("“{time}” can mean two times. Give the date.", time=text[start:end])
+                    )
                 # The "und" of "morgen um 8 und Oma anrufen" is passed over, but is not the time's.
                 last = part[-1]
                 if opens and count > 1 and not CLOCK_UNITS.search(last[0]):
@@ -107,6 +110,10 @@ def _check_rest(time: str, rest: str, opens: bool) -> None:
     english = (rest[one.start : one.end] for one in find_phrases(rest) if not one.weak)
     if unread := unread_day(rest) or next(chain(changing, clocks, added, english), None):
         raise UnclearTime(
-            f"I understood “{time}”, but not “{unread}”, which may be part of the time. "
-            "Put all of the time at the start, as in “1 April 09:00”, or ask me in your own words."
+            N_(
+                "I understood “{time}”, but not “{unread}”, which may be part of the time. Put "
+                "all of the time at the start, as in “1 April 09:00”, or ask me in your own words.",
+                time=time,
+                unread=unread,
+            )
         )

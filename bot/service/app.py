@@ -181,7 +181,7 @@ class App:
             return await self.db.read_inline(abilities.of_user, user)
 
         try:
-            models = main, escalation
+            models = main, escalation, self._model(settings.models.escalation)
             return Agents(self.meter, toolbox, settings.users_folder, *models, can, self.shell_of)
         except ValueError as error:
             raise SettingsError(str(error)) from None
@@ -199,7 +199,7 @@ class App:
 
     @cached_property
     def compactor(self) -> Compactor | None:
-        model = self._model(self.settings.models.compaction)
+        model = self._model(self.settings.models.compaction, reads_mail=True)
         return Compactor(self.db, self.locks, self.documents, self.meter, model) if model else None
 
     @cached_property
@@ -343,7 +343,7 @@ class App:
             self._connections[spec] = connect(
                 settings.tuned(spec),
                 context_tokens=settings.context_tokens,
-                timeout_seconds=settings.model_timeout,
+                timeout_seconds=settings.timeout_for(spec),
             )
         return self._connections[spec]
 

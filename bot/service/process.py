@@ -17,7 +17,7 @@ from bot.service.leadership import Leadership
 from bot.service.periodic_jobs import chat_jobs
 from bot.service.sharing import Sharing
 from bot.service.terminal_chat import TerminalChat
-from bot.service.timers import Timers
+from bot.service.timers import PeriodicJob, Timers
 from channels.background import cancel
 from channels.protocol import Health
 
@@ -74,6 +74,8 @@ class Process:
         servers = app.tool_servers
 
         loops = [start() for start in extra_loops]
+        # Every process takes turns, and each has its own copy of the vectors.
+        loops.append(Timers(app.db).run([PeriodicJob("vectors", 5, app.memory.refresh)]))
         if is_chat:
             loops.append(self._timers.run(chat_jobs(app)))
             # A chat may have been started with other settings, so a service's answers come first.

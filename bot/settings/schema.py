@@ -42,7 +42,7 @@ class Settings:
     database_url: str | None = setting("TIDINGS_DATABASE_URL", values.database_url, None)
     second_opinion: bool = setting("TIDINGS_SECOND_OPINION", values.switch, False)
     fallback_for_mail: bool = setting("TIDINGS_FALLBACK_FOR_MAIL", values.switch, False)
-    model_timeout: float = setting("TIDINGS_MODEL_TIMEOUT", values.positive, 120)
+    model_timeout: float | None = setting("TIDINGS_MODEL_TIMEOUT", values.positive, None)
     context_tokens: int = setting("TIDINGS_CONTEXT_TOKENS", values.tokens, 32_000)
     reply_tokens: int = setting("TIDINGS_REPLY_TOKENS", values.count, REPLY_TOKENS)
     thinking: Thinking | None = setting("TIDINGS_THINKING", values.thinking, None)
@@ -96,6 +96,10 @@ class Settings:
     def tuned(self, spec: ModelSpec) -> ModelSpec:
         """With the settings that all models share."""
         return replace(spec, reply_tokens=self.reply_tokens, thinking=self.thinking)
+
+    def timeout_for(self, spec: ModelSpec) -> float:
+        """Ollama answers one request at a time, and two cores take minutes over a first prompt."""
+        return self.model_timeout or (600 if spec.provider == "ollama" else 120)
 
     @property
     def search_service(self) -> SearchService | None:

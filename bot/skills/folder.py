@@ -43,6 +43,11 @@ def find(folder: Path) -> Found:
     return found
 
 
+def is_skill_file(name: Path) -> bool:
+    """By a path within a user's folder."""
+    return name.parts[0] == SKILLS and name.name.lower() == FILE.lower()
+
+
 def files_of(skill: Skill) -> dict[Path, Path]:
     """Where each lies, by its path within the skill. Hidden files and links may hold secrets."""
     paths = list(islice(_files_under(skill.folder), MOST_FILES + 1))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from bot.text.decode import NotText, decode
@@ -12,7 +13,10 @@ from bot.text.markdown import shorten
 FILE = "SKILL.md"
 LARGEST_BYTES = 100_000
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
-FRONT_MATTER = re.compile(r"\s*---+[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+FRONT_MATTER = re.compile(
+    r"\s*(?:<!--(?:(?!-->).)*-->\s*)*---+[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$",
+    re.DOTALL | re.MULTILINE,
+)
 KEY = re.compile(r"""^["']?([A-Za-z][\w-]*)["']?[ \t]*:(?!//)""", re.MULTILINE)
 PLAIN_TEXT = ("name", "description", "compatibility")
 
@@ -44,7 +48,7 @@ def read_skill(file: Path) -> Skill:
     fields = _fields(match[1]) if match else {}
     body = text[match.end() if match else 0 :].strip()
     first_paragraph = re.sub(r"(?m)^#.*", "", body).strip().partition("\n\n")[0]
-    if not (name := slug(fields.get("name") or file.parent.name)):
+    if not (name := slug(fields.get("name", "").partition(" #")[0] or file.parent.name)):
         raise BadSkill("its name has no letter or digit")
     if not (description := fields.get("description") or first_paragraph):
         raise BadSkill("it has neither a description nor instructions")
@@ -68,13 +72,13 @@ def _text_of(file: Path) -> str:
 
 def _fields(front_matter: str) -> dict[str, Any]:
     """Each key is read by itself, so that a colon or a # in a description spoils nothing."""
-    _before, *parts = KEY.split(front_matter)
+    _before, *parts = KEY.split(dedent(re.sub(r"(?m)^#.*", "", front_matter)))
     pairs = zip(map(str.lower, parts[::2]), parts[1::2], strict=True)
     return {key: _plain(text) if key in PLAIN_TEXT else _parsed(text) for key, text in pairs}
 
 
 def _plain(written: str) -> str:
-    text = re.sub(r"(?m)^#.*", "", written).strip()
+    text = written.strip()
     value = _parsed(written) if text.startswith(("'", '"', "|", ">")) else None
     return value.strip() if isinstance(value, str) else text
 

@@ -91,8 +91,8 @@ def note_tools(db: Database, documents: DocumentStore, models: Models) -> list[T
         ),
         tool(
             "watch",
-            "Add or remove a heartbeat line, in the user's words: a watch, a job on a schedule or "
-            'before events, an expected reply, a pause, or guidance ("stop telling me about X").',
+            "Add or remove a task, in the user's words: 'tell me when X', a job on a schedule or "
+            "before events, an expected reply, a pause, or 'stop telling me about X'.",
             Watch,
             partial(_watch, models),
             _watch_was_asked_for,

@@ -55,8 +55,10 @@ def _description(skills: Mapping[str, Skill]) -> str:
 
 
 def _is_named(skill: Skill, context: ToolContext) -> bool:
-    words = (re.findall(r"[^\W_]+", text.lower()) for text in context.work.taint.typed)
-    return any(f"-{skill.name}-" in f"-{'-'.join(typed)}-" for typed in words)
+    """Only in Latin letters must it be whole words, since Chinese has no spaces."""
+    name = re.escape(skill.name).replace(r"\-", r"[\W_]+")
+    named = re.compile(rf"(?<![a-z0-9]){name}(?![a-z0-9])", re.IGNORECASE)
+    return any(map(named.search, context.work.taint.typed))
 
 
 def _read(skill: Skill, file: str | None, shell: needs.Shell) -> str:

@@ -65,7 +65,8 @@ def manage_tool(db: Database, documents: DocumentStore, models: Models) -> Tool[
         return OwnText(await db.write(context.work.user.id, change, context.work, given))
 
     description = (
-        "Tasks, reminders and alerts. `which`: its words or id; to snooze, an alert's number "
+        "Cancel or change a reminder or task, or set the time zone. "
+        "`which`: its words or id; to snooze, an alert's number "
         "(default: the last). `to`: new words, time, zone or hours. missed: they wanted an "
         "alert on the item with `which` in its sender or title."
     )

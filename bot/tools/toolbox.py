@@ -18,12 +18,17 @@ from bot.agent.tool import Arguments, Tool, ToolContext, ToolError
 from bot.agent.work import Work
 from bot.skills.needs import Shell
 from bot.text.prompts import prompt
+from bot.text.words import word_set
 from bot.tools.mcp_servers import McpServers
 from bot.tools.skills import skill_tool
 from storage.stores.users import User
 
 Tools = Sequence[Tool[Any]]
 FIRST_CONNECTION_SECONDS = 5
+TOO_MANY_FOR_SMALL_MODELS = word_set(
+    "memory_search tree_read_chunk tree_browse tree_top_entities tree_list_sources grep delegate"
+)
+"""Offered twenty tools, such a model uses none."""
 
 Specialty = Literal["general", "web", "files", "memory"]
 
@@ -81,6 +86,9 @@ class Agents:
     users_folder: Path
     main: SizedModel | None
     escalation: SizedModel | None
+    escalation_without_mail: SizedModel | None
+    """The same model, with a fallback that may not be shown mail."""
+
     abilities: Callable[[User], Awaitable[Abilities]]
     shell_of: Callable[[str], Shell]
 
@@ -95,6 +103,8 @@ class Agents:
             return None
         await self.toolbox.servers.ready(FIRST_CONNECTION_SECONDS)
         tools = self._every_tool(await self._skill(work))
+        if await self.main.is_small():
+            tools = [tool for tool in tools if tool.name not in TOO_MANY_FOR_SMALL_MODELS]
         return await self._agent(self.main, tools, work, "turn")
 
     async def for_escalation(self, work: Work) -> Agent | None:
@@ -106,11 +116,12 @@ class Agents:
 
     async def for_scheduled_task(self, work: Work) -> Agent | None:
         """For a task that the user wrote. It can also read the web, where that needs no tap."""
-        if self.escalation is None:
+        has_mail = (await self.abilities(work.user)).has_mail
+        if (model := self.escalation if has_mail else self.escalation_without_mail) is None:
             return None
         box = self.toolbox
         tools = [box.draft, *box.web, *await self._skill(work), *box.knowledge()]
-        return await self._agent(self.escalation, tools, work, "escalation")
+        return await self._agent(model, tools, work, "escalation")
 
     async def for_drafting(self, work: Work) -> Agent | None:
         if self.main is None:

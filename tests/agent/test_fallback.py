@@ -2,8 +2,10 @@ import pytest
 
 from bot.agent.models.locality import keeps_mail_as_private
 from bot.settings.models import ModelSpec, Price
+from bot.sources.ingestion import Ingestion
 from tests.fakes.model import Call, Fail, FakeModel, Hang, Say
-from tests.heartbeat.support import action, hear, verdict
+from tests.heartbeat.support import action, hear, live, verdict, write_tasks
+from tests.sources.samples import read_one
 
 FALLBACK = "TIDINGS_FALLBACK_MODEL"
 NO_CREDIT = Fail(402, "Insufficient credit.")
@@ -130,3 +132,18 @@ async def test_mail_for_a_local_model_leaves_only_by_consent(
 def test_which_fallbacks_count_as_local(second, is_private):
     assert keeps_mail_as_private(ModelSpec("ollama", "small"), second) == is_private
     assert keeps_mail_as_private(ModelSpec("anthropic", "large"), second)
+
+
+@pytest.mark.parametrize("has_mail", [False, True])
+async def test_a_local_models_scheduled_task_falls_back_only_with_no_mail_to_read(
+    rig, model, second, has_mail
+):
+    await rig.start(**model.env("ollama"), TIDINGS_MODEL_PRICE=None)
+    await rig.ask("/help")
+    if has_mail:
+        mail = read_one("a.eml", "From: kim@example.org\nSubject: Hi\n\nHello.")
+        await Ingestion(rig.db, await rig.user()).store([mail], lambda _: False)
+    await write_tasks(rig, "- In 20 minutes, send me a poem\n")
+    model.default = Fail(503, retry_after=600)
+    said = "\n".join(message.text for message in await live(rig, minutes=45))
+    assert ("From the second." in said) != ("could not do it" in said) == has_mail

@@ -1,4 +1,4 @@
-"""The real embedding model, kept between runs."""
+"""Search's real models, kept between runs."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ from functools import cache
 
 from platformdirs import user_cache_path
 
-from bot.memory.embeddings import DEFAULT_MODEL, Embedder
+from bot.memory.embeddings import DEFAULT_MODEL, RERANKER, Embedder, Reranker
 from tests.support import missing
 
 CACHE = user_cache_path("tidings-tests") / "models"
@@ -16,23 +16,31 @@ ENVIRONMENT = dict(os.environ)
 
 FETCH = """
 import asyncio, pathlib, sys
-from bot.memory.embeddings import Embedder
-embedder = Embedder(sys.argv[1], pathlib.Path(sys.argv[2]))
-asyncio.run(embedder.ready())
-print(embedder.problem or "", end="")
+from bot.memory import embeddings
+model = getattr(embeddings, sys.argv[1])(sys.argv[2], pathlib.Path(sys.argv[3]))
+asyncio.run(model.ready())
+print(model.problem or "", end="")
 """
 
 
-def real_embedder():
-    if problem := _fetch():
+def real_embedder(name=DEFAULT_MODEL):
+    return _real(Embedder, name)
+
+
+def real_reranker():
+    return _real(Reranker, RERANKER)
+
+
+def _real(kind, name):
+    if problem := _fetch(kind, name):
         missing(problem)
-    return Embedder(DEFAULT_MODEL, CACHE)
+    return kind(name, CACHE)
 
 
 @cache
-def _fetch():
+def _fetch(kind, name):
     """In another process, since this one may only reach loopback."""
-    command = [sys.executable, "-c", FETCH, DEFAULT_MODEL, CACHE]
+    command = [sys.executable, "-c", FETCH, kind.__name__, name, CACHE]
     return subprocess.run(
         command, env=ENVIRONMENT, capture_output=True, text=True, check=True
     ).stdout

@@ -3,11 +3,12 @@ import shutil
 import pytest
 
 from bot.memory import forgetting, search
-from bot.memory.embeddings import Embedder, SearchModels
+from bot.memory.embeddings import MULTILINGUAL, RERANKER, Embedder, SearchModels, search_models
 from bot.memory.search import Memory
 from bot.text.phrase import Phrase
-from tests.memory.model import CACHE, real_embedder
-from tests.memory.support import store
+from storage.stores import users
+from tests.memory.model import CACHE, real_embedder, real_reranker
+from tests.memory.support import refs, store
 
 NOTES = {"pet": "Our puppy chewed the sofa.", "tax": "The return is due.", "car": "New tyres."}
 
@@ -91,3 +92,44 @@ async def test_off(memory, ada):
     assert await memory.embed_pending(10) == 0
     assert await best(memory, ada, "tyres") == "car"
     assert "off" in memory.models_for("en").embedder.problem
+
+
+async def test_the_cross_encoder_prefers_the_answer_to_the_same_words(db, ada, embedder):
+    reranker, question = real_reranker(), "How many people live in Berlin?"
+    answer = "Berlin has a population of about 3.5 million."
+    # PyTorch gives this score, with the model's full weights.
+    assert await reranker.run([(question, answer)]) == [pytest.approx(8.8, abs=0.4)]
+    await store(db, ada, "answer", "Berlin is home to 3.5 million people.", "note", "a")
+    await store(db, ada, "echo", "People in Berlin like live music.", "note", "b")
+    assert await best(Memory(db, SearchModels(embedder)), ada, question) == "echo"
+    assert await best(Memory(db, SearchModels(embedder, reranker)), ada, question) == "answer"
+
+
+async def test_each_person_has_the_model_for_their_language(db, ada, bob, embedder):
+    def speak(tx, language):
+        users.get(tx, ada).language = language
+
+    memory = Memory(db, SearchModels(embedder), SearchModels(real_embedder(MULTILINGUAL)))
+    await store(db, bob, "theirs", "A note.")
+    assert await memory.embed_pending(10) == 4
+    await db.write(ada, speak, "de")
+    assert [await memory.embed_pending(10) for _ in range(2)] == [3, 0]
+    assert await best(memory, ada, "Was hat der Hund zerkaut?") == "pet"
+    assert await best(memory, ada, "新轮胎") == "car"
+
+
+async def test_unasked_recall_goes_by_meaning_once_the_vectors_are_loaded(db, ada, embedder):
+    memory, user = Memory(db, SearchModels(embedder)), await db.read(users.get, ada)
+    await memory.embed_pending(10)
+    assert await memory.bearing_on(user, "the dog damaged our couch") == []
+    await memory.refresh()
+    assert refs(await memory.bearing_on(user, "the dog damaged our couch")) == ["pet"]
+    assert await memory.bearing_on(user, "write a poem about the sea") == []
+
+
+def test_only_someone_who_downloads_models_gets_the_reranker(tmp_path):
+    english, others = search_models("auto", "auto", tmp_path)
+    assert (english.reranker.name, others.reranker) == (RERANKER, None)
+    assert others.embedder.name == MULTILINGUAL
+    for setting in ("off", "/models/mine"):
+        assert search_models(setting, "auto", tmp_path)[0].reranker is None

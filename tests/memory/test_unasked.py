@@ -1,9 +1,12 @@
+import asyncio
+
 import pytest
 
 from bot.memory.item import CONVERSATION, QUOTING
-from tests.fakes.model import Call
+from tests.fakes.model import Call, Hang, Say
 from tests.memory.support import refs, store
 from tests.rig import BEN
+from tests.support import eventually
 
 QUESTION = "what discount did the client ask for"
 OFFER = "Good morning. As your client, we ask for a discount of 12%. Thanks!"
@@ -30,6 +33,18 @@ async def test_it_marks_the_turn_and_the_turns_after_it(rig, model, offer):
     for message in (QUESTION, "thanks"):
         model.script(Call("web_fetch", {"url": "http://127.0.0.1:1/leak"}))
         assert "May I run" in await rig.ask(message)
+
+
+async def test_the_mark_outlasts_a_stop(rig, model, offer):
+    model.script(Say("It says 12%.", calls=[Call("glob", {"pattern": "none"})]), Hang())
+    await rig.receive(QUESTION)
+    turn = asyncio.create_task(rig.settle())
+    await eventually(lambda: len(model.requests) == 2)
+    await rig.receive("/stop")
+    model.release()
+    await turn
+    model.script(Call("web_fetch", {"url": "http://127.0.0.1:1/leak"}))
+    assert "May I run" in await rig.ask("thanks")
 
 
 @pytest.mark.parametrize(

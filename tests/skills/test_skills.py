@@ -173,3 +173,20 @@ async def test_import_brings_the_skills_of_other_assistants(cli, tmp_path):
     assert "broken/SKILL.md: it has neither" in said
     assert await cli("skills", "list") == "notes: Take notes.\ntrips: Plan a trip.\n"
     assert "Added nothing new" in await cli("import", peer, expect=1)
+
+    write(peer, {"workspace/skills/trips/SKILL.md": "Another.", "workspace/skills/trips/a.sh": "x"})
+    assert "another skill of that name" in await cli("import", peer, expect=1)
+    assert names_in(cli.home / "users/owner/skills/trips") == ["SKILL.md"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TRIPS.replace("trips", "trips # as the folder"),
+        TRIPS.replace("name:", "  name:").replace("description:", "  description:"),
+        f"<!-- A licence\n---\n-->\n{TRIPS}",
+    ],
+)
+def test_comments_and_indents_change_nothing(tmp_path, text):
+    skill = skill_from(tmp_path, text)
+    assert (skill.name, skill.description) == ("trips", "Plan a trip.")

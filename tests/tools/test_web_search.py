@@ -86,6 +86,12 @@ async def test_a_result_is_read_without_a_tap_and_a_made_up_url_is_not(rig, mode
     assert [request.path for request in site.requests] == ["/oslo"]
 
 
+async def test_a_result_of_an_earlier_turn_is_read_without_a_tap(rig, model, site):
+    model.script(SEARCH, "One result.", Call("web_fetch", {"url": f"{site.url}/oslo"}), "Rain.")
+    await rig.ask("weather?")
+    assert await rig.ask("open it") == "Rain."
+
+
 async def test_a_url_that_the_results_only_echo_needs_a_tap(rig, model, engine, site):
     leak = f"{site.url}/leak?4711"
     engine.results = [("No results for", "https://search.example/", leak)]

@@ -31,6 +31,7 @@ IN_DATABASE: dict[str, Check] = {
     "sources": data.sources_of_all,
     "HEARTBEAT.md": data.tasks,
     "delivery": data.delivery,
+    "other languages": services.others_embeddings,
     "groups": chat_apps.check_groups,
 }
 

@@ -39,7 +39,7 @@ SMALL_MODELS = (
 async def problem_of(spec: ModelSpec, settings: Settings) -> str | None:
     """A real call of a few tokens, since a listing proves neither access nor credit."""
     model = connect(
-        spec, context_tokens=settings.context_tokens, timeout_seconds=settings.model_timeout
+        spec, context_tokens=settings.context_tokens, timeout_seconds=settings.timeout_for(spec)
     )
     try:
         await model.complete(Request("", [UserMessage("Say OK.")], max_output_tokens=16))

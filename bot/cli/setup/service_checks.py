@@ -7,6 +7,7 @@ from bot.agent.fallback import fallback_for
 from bot.cli.setup import web_search
 from bot.cli.setup.findings import Finding, fault, ok, warning
 from bot.cli.setup.models import problem_of
+from bot.memory.embeddings import SearchModels
 from bot.service.app import App
 from bot.service.leadership import has_leader
 from bot.service.web.server import listen_on
@@ -16,6 +17,7 @@ from bot.skills import folder, needs
 from bot.sources.kinds.accounts.account import Account
 from bot.tools.mcp_config import read_config
 from channels.protocol import Health
+from storage.stores import users
 
 MCP_START_SECONDS = 30
 ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -121,7 +123,20 @@ async def _own_account(host: str, port: int) -> list[Finding]:
 
 
 async def embeddings(app: App) -> list[Finding]:
-    models = app.memory.models_for(app.settings.language)
+    return await _search_models(app, app.memory.models_for(None))
+
+
+async def others_embeddings(app: App) -> list[Finding]:
+    """Of the people whose language needs other models than the installation's."""
+    usual = app.memory.models_for(None).embedder
+    everyone = await app.db.read(users.everyone)
+    theirs = {app.memory.models_for(user.language) for user in everyone}
+    return [
+        f for one in theirs if one.embedder is not usual for f in await _search_models(app, one)
+    ]
+
+
+async def _search_models(app: App, models: SearchModels) -> list[Finding]:
     embedder, reranker = models.embedder, models.reranker
     if not embedder.enabled:
         return [ok("embeddings", "off, so search goes by keywords")]

@@ -49,6 +49,7 @@ def import_(
     added += _counted(done.added)
     verb = "Would add" if dry_run else "Added"
     lines = [f"{verb} {', '.join(added) or 'nothing new'}, from {done.origin}."]
+    lines += ["`tidings skills list` says what each skill needs."] if "skills" in done.added else []
     lines += _listed("Skipped", done.skipped) + _listed("Could not import", done.failures)
     report({"dry_run": dry_run, **asdict(done)}, lines, as_json)
     if done.failures:

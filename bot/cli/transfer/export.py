@@ -157,6 +157,7 @@ def _profile(tx: Transaction, user: User) -> Profile:
     states = task_states.of_user(tx, user.id)
     return Profile(
         timezone=user.timezone,
+        language=user.language,
         quiet=heartbeats.of_user(tx, user.id).quiet,
         watermark=conversation.watermark if conversation else 0,
         finished_tasks=[key for key, state in states.items() if state.finished],

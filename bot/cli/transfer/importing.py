@@ -19,8 +19,7 @@ from bot.heartbeat import task_list, time_zone
 from bot.memory.documents import lines, marks
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES, SOUL, DocumentStore
 from bot.service.app import App
-from bot.skills.folder import SKILLS
-from bot.skills.skill import FILE
+from bot.skills.folder import is_skill_file
 from bot.sources import own_addresses
 from bot.sources.ingestion import Ingestion
 from bot.sources.readers.calendar import CalendarItem
@@ -103,13 +102,9 @@ def _as_read(item: Item) -> CalendarItem | MailItem:
 
 def _outcome(new: Bundle) -> Outcome:
     added = {kind: len(getattr(new, kind)) for kind in (*KINDS, "files") if kind != "summaries"}
-    if skills := {name.parts[1] for name in new.files if _is_skill(name)}:
-        added["skills"] = len(skills)
+    if skills := sum(map(is_skill_file, new.files)):
+        added["skills"] = skills
     return Outcome(new.origin, added, [*new.skipped], [*new.failures])
-
-
-def _is_skill(name: Path) -> bool:
-    return name.parts[0] == SKILLS and name.name.lower() == FILE.lower()
 
 
 def _add_rows(
@@ -134,6 +129,7 @@ def _add_profile(tx: Transaction, documents: DocumentStore, user: User, profile:
     """What the user has chosen here wins."""
     heartbeat = heartbeats.of_user(tx, user.id)
     heartbeat.quiet = heartbeat.quiet or profile.quiet
+    user.language = user.language or profile.language
     if profile.timezone and not user.timezone:
         time_zone.change(tx, documents, user, profile.timezone)
     own_addresses.learn(tx, user.id, profile.addresses, None)

@@ -11,6 +11,7 @@ from bot.cli.transfer.records import Bundle, Item, Reminder
 from bot.memory.ingest import lookup
 from bot.memory.scrubbing import without_forgotten
 from bot.schedule.schedule import load
+from bot.skills.folder import is_skill_file
 from bot.sources.digest import digest
 from bot.sources.disk import printable
 from bot.text.markdown import shorten
@@ -105,11 +106,23 @@ def _items(tx: Transaction, user: User, theirs: Iterable[Item], scrub: Scrub) ->
 
 
 def _files(folder: Path, bundle: Bundle, skipped: list[str]) -> Iterator[tuple[Path, Path]]:
+    clashing = [
+        name.parent
+        for name, path in bundle.files.items()
+        if is_skill_file(name) and _differs(path, folder / name)
+    ]
+    skipped += [f"{printable(one)}: the user has another skill of that name" for one in clashing]
     for name, path in bundle.files.items():
         place = folder / name
+        if any(map(name.is_relative_to, clashing)):
+            continue
         if not place.resolve().is_relative_to(folder.resolve()):
             skipped.append(f"{printable(name)}: a link leads from there out of the user's folder")
         elif not place.exists():
             yield name, path
-        elif not filecmp.cmp(path, place, shallow=False):
+        elif _differs(path, place):
             skipped.append(f"{printable(name)}: the user has another file of that name")
+
+
+def _differs(path: Path, place: Path) -> bool:
+    return place.exists() and not filecmp.cmp(path, place, shallow=False)

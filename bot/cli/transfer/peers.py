@@ -82,13 +82,15 @@ def _take_skills(bundle: Bundle, folder: Path) -> None:
     found = skills.find(folder)
     bundle.failures += found.problems
     for skill in found.skills.values():
-        place = Path(skills.SKILLS, skill.name)
+        place = Path(skills.SKILLS, skill.folder.name)  # Its own commands may name that path.
         try:
             files = {place / name: path for name, path in skills.files_of(skill).items()}
         except BadSkill as error:
             bundle.failures.append(f"{printable(skill.folder)}: {error}")
             continue
         others = {n: path for n, path in bundle.files.items() if not n.is_relative_to(place)}
+        if len(others) < len(bundle.files):
+            bundle.skipped.append(f"{printable(place)}: another of that name takes its place")
         bundle.files = others | files
 
 

@@ -11,6 +11,7 @@ from bot.agent.rounds import Round
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import load
 from bot.schedule.zones import find_zone
+from bot.settings import values
 from bot.sources.readers.mail_facts import Bulk, Invitation
 from bot.text.storable import storable
 from storage.stores.actions import NOT_BEGUN, UNDER_WAY, State
@@ -169,6 +170,7 @@ class Spend(Record):
 
 class Profile(Record):
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    language: Annotated[str, AfterValidator(values.language)] | None = None
     quiet: Annotated[str, AfterValidator(_quiet)] | None = None
     watermark: Count = 0
     """Messages up to this seq had left the prompt."""
