@@ -24,10 +24,10 @@ class Embedder(LocalModel[str, bytes]):
         return embed
 
 
-class Reranker(LocalModel[tuple[str, str], float]):
-    """Gives the log of the odds that a passage answers a question."""
+class Reranker(LocalModel[tuple[str, str], tuple[float, int]]):
+    """Gives the log of the odds that a passage answers a question, and the tokens that it read."""
 
-    def _open(self) -> Callable[[tuple[str, str]], float]:
+    def _open(self) -> Callable[[tuple[str, str]], tuple[float, int]]:
         from bot.memory import model_loading
 
         score = model_loading.cross_encoder(self.name, self._cache)

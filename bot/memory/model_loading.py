@@ -36,13 +36,18 @@ def bert_embedder(name: str, cache: Path) -> Callable[[str], bytes]:
     return lambda text: _packed(bert.read(text).mean(axis=0))
 
 
-def cross_encoder(name: str, cache: Path) -> Callable[[tuple[str, str]], float]:
+def cross_encoder(name: str, cache: Path) -> Callable[[tuple[str, str]], tuple[float, int]]:
     from bot.memory.bert import FILES, Bert
 
     bert = Bert(_local(name) or _fetch(name, FILES, cache), MOST_TOKENS)
     pool, pool_bias = bert.weight("pooler.dense.weight"), bert.weight("pooler.dense.bias")
     (classify,), (bias,) = bert.weight("classifier.weight"), bert.weight("classifier.bias")
-    return lambda pair: float(classify @ np.tanh(pool @ bert.read(*pair)[0] + pool_bias) + bias)
+
+    def score(pair: tuple[str, str]) -> tuple[float, int]:
+        vectors = bert.read(*pair)
+        return float(classify @ np.tanh(pool @ vectors[0] + pool_bias) + bias), len(vectors)
+
+    return score
 
 
 def _packed(vector: NDArray[Any]) -> bytes:

@@ -10,8 +10,8 @@ from bot.text.size import cut
 from storage.stores.memory.browsing import Chunk
 
 CANDIDATES = 36
-MOST_CHARACTERS = 16_000
-"""Of all that it reads for one query, which bounds the time."""
+MOST_TOKENS = 3400
+"""It stops once it has read this many for one query, which takes one core most of a second."""
 
 LONGEST_QUERY, PASSAGE_TOKENS, LEAD_IN = 200, 200, 200
 TRUST = 0.06
@@ -25,13 +25,16 @@ async def reranked(
     reranker: Reranker, query: str, hits: Sequence[Hit], lead_ins: Mapping[Chunk, Chunk]
 ) -> list[Hit]:
     """The best hits come first. Those that there is no time to read count as the worst fit."""
-    query, left, pairs = query[:LONGEST_QUERY], MOST_CHARACTERS, []
+    query, left, odds = query[:LONGEST_QUERY], MOST_TOKENS, list[float]()
     for chunk, _ in hits[:CANDIDATES]:
-        passage = _passage(chunk, lead_ins.get(chunk))
-        if (left := left - len(query) - len(passage)) < 0:
+        scored = await reranker.run([(query, _passage(chunk, lead_ins.get(chunk)))])
+        if not scored:
             break
-        pairs.append((query, passage))
-    if not (odds := await reranker.run(pairs)):
+        [(fit, read)] = scored
+        odds.append(fit)
+        if (left := left - read) <= 0:
+            break
+    if not odds:
         return list(hits)
     odds += [min(odds)] * (len(hits) - len(odds))
     asked, best = set(terms.of_query(query)), max(odds)

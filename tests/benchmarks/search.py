@@ -81,9 +81,9 @@ async def invent_vectors(db, embedder):
         await db.write_global(points.set_vectors, embedder.name, vectors)
 
 
-async def report(name, call, before=None):
+async def report(name, call, before=None, queries=QUERIES):
     times = []
-    for _ in range(QUERIES):
+    for _ in range(queries):
         if before:
             await before()
         began = time.perf_counter()
@@ -126,8 +126,8 @@ async def measure(db, total):
     began = time.perf_counter()
     await memory.recall(user_id, question())
     print(f"first recall, which loads the vectors: {time.perf_counter() - began:.1f} s")
-    await report("recall", lambda: memory.recall(user_id, question()))
-    await report("recall after an edit", lambda: memory.recall(user_id, question()), write)
+    await report("recall", lambda: memory.recall(user_id, question()), queries=30)
+    await report("recall after an edit", lambda: memory.recall(user_id, question()), write, 30)
 
     def unasked():
         return memory.bearing_on(user, writer.words(writer.random.randint(5, 30)))

@@ -98,7 +98,8 @@ async def test_the_cross_encoder_prefers_the_answer_to_the_same_words(db, ada, e
     reranker, question = real_reranker(), "How many people live in Berlin?"
     answer = "Berlin has a population of about 3.5 million."
     # PyTorch gives this score, with the model's full weights.
-    assert await reranker.run([(question, answer)]) == [pytest.approx(8.8, abs=0.4)]
+    [(score, _tokens)] = await reranker.run([(question, answer)])
+    assert score == pytest.approx(8.8, abs=0.4)
     await store(db, ada, "answer", "Berlin is home to 3.5 million people.", "note", "a")
     await store(db, ada, "echo", "People in Berlin like live music.", "note", "b")
     assert await best(Memory(db, SearchModels(embedder)), ada, question) == "echo"
