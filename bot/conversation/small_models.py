@@ -1,6 +1,7 @@
 """Getting a small local model to call a tool, where it only says that it has, or that it cannot."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.agent.loop import Agent
@@ -8,6 +9,7 @@ from bot.agent.models.json_answer import record
 from bot.agent.models.messages import JsonSchema, ToolSpec, UserMessage
 from bot.agent.models.protocol import Request, Response
 from bot.agent.models.repair import repair
+from bot.agent.rounds import Round
 
 CLAIM = re.compile(
     r"\b(?:I(?:['’]ve| have)?(?: now| just)? (?:set|saved|noted|added|created|remembered|cancell?ed"
@@ -29,6 +31,15 @@ MOST_TOKENS = 300
 def evades(response: Response) -> bool:
     text = response.message.text
     return not response.message.calls and bool(CLAIM.search(text) or REFUSAL.search(text))
+
+
+def changed_anything(agent: Agent, rounds: Sequence[Round]) -> bool:
+    writers = {tool.name for tool in agent.tools if not tool.read_only}
+    return any(
+        step.call.name in writers and not step.result.startswith(("Error:", "Not run:"))
+        for round in rounds
+        for step in round.steps
+    )
 
 
 async def insist(agent: Agent, request: Request) -> Response | None:

@@ -148,7 +148,8 @@ class Turns:
             if is_small and not rounds and small_models.evades(response):
                 response = await small_models.insist(agent, request) or response
             if not response.message.calls:
-                return ending_of(response, rounds, is_small=is_small)
+                doubted = is_small and not small_models.changed_anything(agent, rounds)
+                return ending_of(response, rounds, doubted=doubted)
             rounds.append(Round.of(response.message))
 
     async def _recall(self, work: Work, opening: Opening) -> str:

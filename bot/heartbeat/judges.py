@@ -59,13 +59,18 @@ class Triage:
         """Such a model cannot weigh a batch, so it is asked short questions about one item."""
         return await self._model.is_small()
 
+    async def second_opinion(self) -> SizedModel | None:
+        """The model that decides what this one cannot rule out. Another small one is no help."""
+        second = self._second
+        return second if second and await self.is_small() and not await second.is_small() else None
+
     async def budget(self) -> int:
         """Most tokens in a report."""
         return (await self._model.budget()).prompt - tokens(self._system) - 10
 
     async def affordable_tokens(self, work: Work, now: datetime, share: float = 1) -> float:
         """How many the model can still read within this share of the daily and monthly budgets."""
-        spec = self._model.model.spec
+        spec = (await self.second_opinion() or self._model).model.spec
         usd = cost_of(spec, Usage(PRICED_TOKENS), now).usd
         left = await self._meter.usd_left(work, "triage", spec, share)
         return left / usd * PRICED_TOKENS if usd else math.inf
@@ -74,15 +79,15 @@ class Triage:
         """Raises `ModelError`, `Stopped` or `BadVerdict`."""
         if not await self.is_small():
             return await self._weigh(self._model, work, report)
-        small = self._model.model.spec
+        small, second = self._model.model.spec, await self.second_opinion()
         screening = Screening(self._meter, self._model.model, work, report)
         try:
-            screened = await (screening.clear_noise() if self._second else screening.run())
+            screened = await (screening.clear_noise() if second else screening.run())
         except Unavailable:
             if self._model.model.spec == small:
                 raise
             return await self.judge(work, report)  # The fallback has taken over.
-        return screened or await self._weigh(self._second or self._model, work, report)
+        return screened or await self._weigh(second or self._model, work, report)
 
     async def _weigh(self, model: SizedModel, work: Work, report: Report) -> Verdict:
         request = Request(

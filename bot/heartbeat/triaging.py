@@ -157,12 +157,14 @@ class TriageRun:
 
     async def _accept(self, batch: Batch, verdict: Verdict) -> None:
         self._size = min(MOST_ROWS, self._size * GROWTH)
-        self._tries_left, self._failure, self._worked = TRIES_AFTER_A_VERDICT, None, True
+        self._tries_left, self._failure = TRIES_AFTER_A_VERDICT, None
+        # That the screen works says nothing of the model behind it.
+        self._worked |= not (verdict.is_screened and await self.triage.second_opinion())
         tasks = await self.tick.task_file.load()
         findings = self.escalations.take(verdict.findings)
         rows = [one.evidence_id for one in batch.rows if one.item_id not in self.escalations.items]
         reason = verdict.reason
-        if batch.cut and verdict.is_screened:
+        if batch.cut and await self.triage.is_small():
             reason += " " + N_("It read only the start.")
         elif batch.cut:
             items = plural(batch.cut, "item")

@@ -62,6 +62,8 @@ def add(name: str, files: dict[Path, Path], skills: Path, *, replace: bool) -> b
     place = known.folder if known else skills / name
     if known and _is_same(files, files_of(known)):
         return False
+    if not known and find(place).skills:
+        raise BadSkill(f"the folder {place} holds other skills: rename it, or this skill")
     if place.exists() and not replace:
         raise BadSkill(f"there is another skill named {name}: pass --replace to replace it")
     skills.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -25,7 +25,9 @@ async def test_a_claim_that_rests_on_no_call_gets_a_warning(rig, model):
     model.script("[Now: Mon 09:00]\nYour time zone is updated.", {"name": "none"})
     reply, warning = await rig.say("I am in Berlin")
     assert reply.text == "Your time zone is updated."
-    assert "nothing was saved or set" in warning.text
+    assert "saved or set nothing" in warning.text
+    model.script(Call("memory_recall", {"query": "zone"}), "I've set it.")
+    assert "saved or set nothing" in await rig.ask("I am in Berlin")
 
 
 async def test_small_talk_and_larger_models_are_asked_once(rig, model):

@@ -9,7 +9,7 @@ from bot.sources.ingestion import Ingestion
 from bot.sources.readers import read
 from bot.sources.readers.base import Origin
 from tests.actions.calendars import as_mail, invitation
-from tests.fakes.model import Call, FakeModel, Say
+from tests.fakes.model import Call, Fail, FakeModel, Say
 from tests.heartbeat.support import (
     action,
     add_calendar,
@@ -158,6 +158,18 @@ class TestASmallModel:
             [alert] = await hear(rig, "We have lost your parcel.")
             assert "The parcel is lost." in alert.text
             assert len(main.requests) == 2 and "Lunch" not in main.requests[0].text
+
+    async def test_the_unsure_wait_out_an_outage_of_the_main_model(self, rig, model):
+        async with FakeModel() as main:
+            models = model.env("ollama", "TIDINGS_TRIAGE_MODEL") | main.env("anthropic")
+            await rig.start(**models, TIDINGS_SECOND_OPINION="on")
+            main.default, got = Fail(503, retry_after=600), await hear(rig, "Your parcel is lost.")
+            for number in range(8):
+                await rig.news(f"Lunch {number}?")
+                got += await rig.wait(minutes=40)
+            assert not any("keeps failing" in message.text for message in got)
+            main.default = verdict(action("The parcel is lost.", task="t2"))
+            assert "The parcel is lost." in (await rig.wait(minutes=90))[-1].text
 
     async def test_it_reads_only_the_start_of_a_long_item(self, rig, model):
         await hear(rig, "Some words. " * 5000)

@@ -190,3 +190,11 @@ async def test_import_brings_the_skills_of_other_assistants(cli, tmp_path):
 def test_comments_and_indents_change_nothing(tmp_path, text):
     skill = skill_from(tmp_path, text)
     assert (skill.name, skill.description) == ("trips", "Plan a trip.")
+
+
+async def test_replacing_never_takes_a_folder_of_other_skills(cli, tmp_path):
+    await cli("skills", "list")
+    write(cli.home / "users/owner/skills", {"trips/ferries/SKILL.md": "Book a ferry."})
+    source = write(tmp_path / "trips", {"SKILL.md": TRIPS})
+    assert "holds other skills" in await cli("skills", "add", source, "--replace", expect=1)
+    assert await cli("skills", "list") == "ferries: Book a ferry.\n"

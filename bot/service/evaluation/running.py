@@ -36,7 +36,9 @@ async def evaluate(
         shutil.rmtree(scratch := app.settings.home / "evaluations" / "scratch", ignore_errors=True)
         scratch.mkdir(parents=True)
         plain = [await play(case, triage, scratch, count) for case in people]
-        score: dict[str, Any] = {"model": str(app.settings.models.triage)}
+        score: dict[str, Any] = {
+            "model": " and ".join(str(one.model.spec) for one in app.triage_models)
+        }
         score |= {"invalid_verdicts": triage.invalid_verdicts} | scoring.effort(meter.spent, judged)
         score |= scoring.quality([outcome for outcomes in plain for outcome in outcomes])
         if replay:
