@@ -169,7 +169,8 @@ class TestASmallModel:
                 got += await rig.wait(minutes=40)
             assert not any("keeps failing" in message.text for message in got)
             main.default = verdict(action("The parcel is lost.", task="t2"))
-            assert "The parcel is lost." in (await rig.wait(minutes=90))[-1].text
+            later = await live(rig, hours=3, step=30)
+            assert sum("The parcel is lost." in message.text for message in later) == 1
 
     async def test_it_reads_only_the_start_of_a_long_item(self, rig, model):
         await hear(rig, "Some words. " * 5000)
