@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from storage.snapshot import all_of
 from storage.stores.alerts import Alert, Hold
 from storage.stores.heartbeats import Heartbeat
+from storage.stores.outbox import OutboxRow
 from tests.checks.support import book, form
 from tests.e2e.process import heard
 from tests.heartbeat.support import NOOP, action, entries, verdict
@@ -72,7 +73,11 @@ async def test_each_kind_fires_exactly_once(tidings, db, telegram, model, doveco
     async def both_are_paused():
         return sum(alert.hold == Hold.PAUSE for alert in await db.read(all_of, Alert)) == 2
 
+    async def all_is_sent():
+        return not await db.read(all_of, OutboxRow)
+
     async def restart(service):
+        await eventually(all_is_sent)  # A send that a kill leaves in doubt is rightly repeated.
         await service.kill()
         return await tidings.start()
 
