@@ -78,7 +78,7 @@ async def latency():
 
 
 async def request():
-    """The request for a first "hi", with all default tools (target: at most 10 KB)"""
+    """The request for a first "hi", with all default tools (target: at most 7 KB)"""
     for bot in BOTS:
         async with running(bot) as started:
             await started.world.turn(1, "hi")
