@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.conversation.opening import Opening
 from bot.conversation.rebuild import typed_in
-from bot.memory.item import CONVERSATION, OWN_WORDS
+from bot.memory.item import CONVERSATION, is_own_words
 from bot.memory.search import Chunk, Memory
 from bot.text.fence import fenced
 from bot.text.markdown import shorten
@@ -50,4 +50,4 @@ def _text(chunks: Sequence[Chunk], opening: Opening) -> str:
 
 
 def _is_own(chunk: Chunk) -> bool:
-    return (chunk.source_kind, chunk.source_id) == (CONVERSATION, OWN_WORDS)
+    return is_own_words(chunk.source_kind, chunk.source_id)

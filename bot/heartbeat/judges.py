@@ -120,12 +120,7 @@ class Escalation:
         return finding if _is_silence(answer) else replace(finding, worked_out=answer)
 
     async def carry_out(
-        self,
-        work: Work,
-        task: Task,
-        about: Sequence[str],
-        now: datetime,
-        said: Sequence[str],
+        self, work: Work, task: Task, about: Sequence[str], now: datetime, said: Sequence[str]
     ) -> Finding | None:
         """A scheduled task. None if it turns out to have nothing to say."""
         brief = [

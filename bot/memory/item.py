@@ -15,6 +15,11 @@ OWN_WORDS = "chat"
 QUOTING = "chat-quoting"
 
 
+def is_own_words(source_kind: str, source_id: str) -> bool:
+    """Whether what this source holds may be shown to a model without a fence or a mark."""
+    return (source_kind, source_id) == (CONVERSATION, OWN_WORDS)
+
+
 @dataclass(frozen=True)
 class Item:
     id: str

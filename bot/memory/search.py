@@ -98,8 +98,11 @@ class Memory:
         name, space = self._spaces.get(user.id, ("", None))
         if name != embedder.name or not embedder.is_loaded:
             space = None
-            self._wanted |= {user.id} if embedder.enabled else set()
+            if embedder.enabled:
+                self._wanted.add(user.id)
         covered = await self._db.read(unasked.coverage, user.id, wanted)
+        if not covered and space is None:
+            return []
         vectors = await embedder.run([message]) if space else None
         vector = vectors[0] if vectors else None
         scores = await asyncio.to_thread(unasked.good_enough, covered, space, vector)

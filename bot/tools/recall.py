@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.agent.tool import OwnText, Tool, ToolContext, ToolError, read_only_tool
 from bot.conversation.rebuild import local_time
-from bot.memory.item import CONVERSATION, OWN_WORDS
+from bot.memory.item import is_own_words
 from bot.memory.queries import QUERIES, Query, QueryError
 from bot.memory.search import Memory
 
@@ -38,4 +38,4 @@ def _tool(memory: Memory, query: Query[Any]) -> Tool[Any]:
 
 
 def _is_own(chunk: Mapping[str, Any]) -> bool:
-    return (chunk["source_kind"], chunk["source_id"]) == (CONVERSATION, OWN_WORDS)
+    return is_own_words(chunk["source_kind"], chunk["source_id"])
