@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 ROOT = "/dashboard"
 FOLDER = Path(__file__).parent
-ASSETS = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
+STYLES = ("style.css", "content.css")
+ASSETS = dict.fromkeys(STYLES, "text/css") | {"icon.svg": "image/svg+xml"}
 HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -48,7 +49,8 @@ def _jinja() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    jinja.globals |= {"root": ROOT, "edition": crc32((FOLDER / "style.css").read_bytes())}
+    styles = {name: crc32((FOLDER / name).read_bytes()) for name in STYLES}
+    jinja.globals |= {"root": ROOT, "styles": styles}
     jinja.globals["chat_services"] = SERVICES.values()
     jinja.filters |= {
         "dollars": dollars,

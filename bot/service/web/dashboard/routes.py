@@ -1,14 +1,12 @@
-"""Every address of the dashboard, and the one gate that each page stands behind."""
+"""The dashboard's routes, and the one gate that each page stands behind."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from bot.memory.documents.store import LARGEST_BYTES
 from bot.service.app import App
 from bot.service.web.dashboard import signing_in
 from bot.service.web.dashboard.forms import Refusal, check_csrf, read_form
@@ -26,7 +24,7 @@ from bot.service.web.dashboard.pages import (
     writing,
 )
 from bot.service.web.dashboard.rendering import ASSETS, HEADERS, ROOT, asset, render_page
-from bot.service.web.dashboard.visit import ChannelHealth, Visit, no_such
+from bot.service.web.dashboard.visit import ChannelHealth, Page, Visit, no_such
 from bot.text.storable import storable
 from storage.errors import DatabaseOutage
 from storage.stores import signins
@@ -36,49 +34,19 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 OUTAGE = "The database cannot be used just now. Try again in a moment."
 
 
-@dataclass(frozen=True)
-class Page:
-    method: str
-    path: str
-    answer: Callable[[Visit], Awaitable[Response]]
-    owner_only: bool = False
-    largest_form: int = 32 * 1024
-
-
 PAGES = (
-    Page("GET", "", heartbeat.show),
-    Page("POST", "/run", heartbeat.run_now),
-    Page("POST", "/alerts/acknowledge", heartbeat.acknowledge),
-    Page("POST", "/alerts/missed", heartbeat.missed),
-    Page("GET", "/tasks", tasks.show),
-    Page("POST", "/tasks/add", tasks.add),
-    # A form's encoding takes up to three bytes for one, and six for a line break.
-    Page("POST", "/tasks/save", tasks.save, largest_form=4 * LARGEST_BYTES),
-    Page("GET", "/memory", memory.show),
-    Page("GET", "/memory/chunk", memory.chunk),
-    Page("GET", "/facts", facts.show),
-    Page("GET", "/facts/version", facts.version),
-    Page("POST", "/facts/restore", facts.restore),
-    Page("GET", "/sources", sources.show),
-    Page("POST", "/sources/add", sources.add),
-    Page("POST", "/sources/sign-in", accounts.begin),
-    Page("POST", "/sources/signed-in", accounts.finish),
-    Page("POST", "/sources/test", sources.try_out),
-    Page("POST", "/sources/allow-writing", writing.allow),
-    Page("POST", "/sources/forbid-writing", writing.forbid),
-    Page("POST", "/sources/remove", sources.remove),
-    Page("GET", "/reminders", reminders.show),
-    Page("POST", "/reminders/add", reminders.add),
-    Page("POST", "/reminders/cancel", reminders.cancel),
-    Page("GET", "/spend", spend.show),
-    Page("GET", "/tokens", tokens.show),
-    Page("POST", "/tokens/add", tokens.add),
-    Page("POST", "/tokens/revoke", tokens.revoke),
-    Page("GET", "/owner", owner.show, owner_only=True),
-    Page("POST", "/owner/pairing", owner.answer_pairing, owner_only=True),
-    Page("POST", "/owner/account", owner.change_access, owner_only=True),
-    Page("POST", "/owner/retry", owner.retry, owner_only=True),
-    Page("POST", "/sign-out", signing_in.sign_out),
+    *heartbeat.PAGES,
+    *tasks.PAGES,
+    *memory.PAGES,
+    *facts.PAGES,
+    *sources.PAGES,
+    *accounts.PAGES,
+    *writing.PAGES,
+    *reminders.PAGES,
+    *spend.PAGES,
+    *tokens.PAGES,
+    *owner.PAGES,
+    *signing_in.PAGES,
 )
 
 

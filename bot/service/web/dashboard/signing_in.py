@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse, Response
 from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
 from bot.service.web.dashboard.rendering import ROOT, render_page
-from bot.service.web.dashboard.visit import Visit
+from bot.service.web.dashboard.visit import Page, Visit
 from storage.stores import signins, users
 from storage.stores.signins import SignIn
 from storage.stores.users import User
@@ -73,3 +73,6 @@ def _with_cookie(
         name, value, seconds, path=ROOT, secure=secure, httponly=True, samesite="lax"
     )
     return response
+
+
+PAGES = (Page("POST", "/sign-out", sign_out),)

@@ -1,6 +1,6 @@
 """What a page has to work with, once we know who is asking."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -53,6 +53,17 @@ class Visit:
         """Go on to a page, so that reloading repeats nothing."""
         await self.app.db.write(self.user.id, signins.set_notice, self.secret, notice)
         return RedirectResponse(ROOT + path, 303)
+
+
+@dataclass(frozen=True)
+class Page:
+    """One address. Each module of `pages` lists its own in `PAGES`."""
+
+    method: str
+    path: str
+    answer: Callable[[Visit], Awaitable[Response]]
+    owner_only: bool = False
+    largest_form: int = 32 * 1024
 
 
 def no_such(what: str) -> Refusal:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from bot.service.web.dashboard.forms import Refusal, csrf_token
 from bot.service.web.dashboard.pages import sources
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.sources.contract import SourceError
 from bot.sources.kinds.accounts.account import Account
 from bot.sources.sign_in import LASTS, Attempt, WrongRedirect
@@ -80,3 +80,9 @@ def _account(visit: Visit, name: str) -> Account:
     if isinstance(kind := visit.app.source_kinds.get(name), Account):
         return kind
     raise no_such("kind of account")
+
+
+PAGES = (
+    Page("POST", "/sources/sign-in", begin),
+    Page("POST", "/sources/signed-in", finish),
+)

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from bot.memory.documents import lines
 from bot.memory.documents.store import MEMORY
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from storage.stores import compactions, versions
 from storage.stores.versions import Version
 from storage.transaction import Transaction
@@ -60,3 +60,10 @@ def _chosen(tx: Transaction, visit: Visit) -> Version:
     if not found or found[0].id != wanted:
         raise no_such("version")
     return found[0]
+
+
+PAGES = (
+    Page("GET", "/facts", show),
+    Page("GET", "/facts/version", version),
+    Page("POST", "/facts/restore", restore),
+)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from bot.delivery.open_alerts import DONE, NOT_USEFUL
 from bot.heartbeat import alerting, feedback, status, task_list
 from bot.heartbeat.record import DECISIONS
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from storage.stores import alerts, heartbeats, judgments
 from storage.stores.memory import browsing, items
 from storage.transaction import Transaction
@@ -73,3 +73,11 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
         },
         "older": ticks[-1].id if len(found) > len(ticks) else None,
     }
+
+
+PAGES = (
+    Page("GET", "", show),
+    Page("POST", "/run", run_now),
+    Page("POST", "/alerts/acknowledge", acknowledge),
+    Page("POST", "/alerts/missed", missed),
+)

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from bot.service.web.dashboard.rendering import ROOT
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.text.snippet import snippet
 
 CHUNKS_SHOWN = 20
@@ -55,3 +55,9 @@ async def chunk(visit: Visit) -> Response:
     if found is None:
         raise no_such("passage")
     return visit.page("chunk", chunk=found)
+
+
+PAGES = (
+    Page("GET", "/memory", show),
+    Page("GET", "/memory/chunk", chunk),
+)

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from bot.chat import access
 from bot.service.web.dashboard.forms import Refusal
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from storage.stores import codes, outbox, users
 from storage.transaction import Transaction
 
@@ -74,3 +74,11 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
         "undelivered": undelivered,
         "undelivered_count": count,
     }
+
+
+PAGES = (
+    Page("GET", "/owner", show, owner_only=True),
+    Page("POST", "/owner/pairing", answer_pairing, owner_only=True),
+    Page("POST", "/owner/account", change_access, owner_only=True),
+    Page("POST", "/owner/retry", retry, owner_only=True),
+)

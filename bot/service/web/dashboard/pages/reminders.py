@@ -5,7 +5,7 @@ from starlette.responses import Response
 from bot.heartbeat import reminding
 from bot.schedule.words import UnclearTime, split_when
 from bot.service.web.dashboard.forms import Refusal
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from channels.messages import Chat
 from storage.stores import reminders
 from storage.transaction import Transaction
@@ -44,3 +44,10 @@ async def cancel(visit: Visit) -> Response:
 
     await visit.app.db.write(visit.user.id, change)
     return await visit.done("/reminders", "Cancelled.")
+
+
+PAGES = (
+    Page("GET", "/reminders", show),
+    Page("POST", "/reminders/add", add),
+    Page("POST", "/reminders/cancel", cancel),
+)

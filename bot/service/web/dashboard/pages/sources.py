@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from bot.service.web.dashboard.forms import Refusal
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.sources import manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds, can_write, well_known
@@ -111,3 +111,11 @@ def chosen_source(tx: Transaction, visit: Visit) -> Source:
     if source is None or source.user_id != visit.user.id:
         raise no_such("source")
     return source
+
+
+PAGES = (
+    Page("GET", "/sources", show),
+    Page("POST", "/sources/add", add),
+    Page("POST", "/sources/test", try_out),
+    Page("POST", "/sources/remove", remove),
+)

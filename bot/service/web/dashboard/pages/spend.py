@@ -9,7 +9,7 @@ from math import floor, log10
 from starlette.responses import Response
 
 from bot.agent.usage import usage
-from bot.service.web.dashboard.visit import Visit
+from bot.service.web.dashboard.visit import Page, Visit
 from storage.stores import ledger
 
 BUDGET_IN_SIGHT = 5
@@ -48,3 +48,6 @@ def _round_up(usd: float) -> float:
     """To an amount whose half is round as well."""
     unit = 10.0 ** floor(log10(usd))
     return next(unit * step for step in (1, 2, 3, 4, 6, 8, 10, 20) if unit * step >= usd)
+
+
+PAGES = (Page("GET", "/spend", show),)

@@ -14,7 +14,7 @@ from bot.heartbeat.tasks.parser import parse
 from bot.memory.documents import lines
 from bot.memory.documents.store import HEARTBEAT, LARGEST_BYTES
 from bot.service.web.dashboard.forms import Refusal
-from bot.service.web.dashboard.visit import Visit
+from bot.service.web.dashboard.visit import Page, Visit
 from bot.settings.schema import Models
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -95,3 +95,11 @@ def _typed(visit: Visit) -> str:
 def _stamp(text: str) -> str:
     """A hash of the text. A version's id would not do, since /forget edits versions in place."""
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+PAGES = (
+    Page("GET", "/tasks", show),
+    Page("POST", "/tasks/add", add),
+    # A form's encoding takes up to three bytes for one, and six for a line break.
+    Page("POST", "/tasks/save", save, largest_form=4 * LARGEST_BYTES),
+)

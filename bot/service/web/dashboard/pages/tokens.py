@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from bot.service.web.dashboard.visit import Visit, no_such
+from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.text.markdown import shorten
 from storage.stores import tokens
 
@@ -26,3 +26,10 @@ async def revoke(visit: Visit) -> Response:
     if not await visit.app.db.write(user_id, tokens.revoke, user_id, visit.number("id")):
         raise no_such("token")
     return await visit.done("/tokens", "Revoked.")
+
+
+PAGES = (
+    Page("GET", "/tokens", show),
+    Page("POST", "/tokens/add", add),
+    Page("POST", "/tokens/revoke", revoke),
+)

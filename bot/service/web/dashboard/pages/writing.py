@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.pages import accounts, sources
-from bot.service.web.dashboard.visit import Visit
+from bot.service.web.dashboard.visit import Page, Visit
 from bot.sources import manage
 from bot.sources.batches import GUARDED
 from bot.sources.contract import SourceError
@@ -46,3 +46,9 @@ def _check_may_name_server(visit: Visit, source: Source) -> None:
     stored, typed = settings.get("password", ""), visit.fields.get("password", "")
     if source.kind != "imap" or not hmac.compare_digest(stored.encode(), typed.encode()):
         raise SourceError("To name an SMTP server, give this mailbox's password again.")
+
+
+PAGES = (
+    Page("POST", "/sources/allow-writing", allow),
+    Page("POST", "/sources/forbid-writing", forbid),
+)
