@@ -1,23 +1,14 @@
-"""Headless Chromium against `tidings run`. With TIDINGS_TEST_SHOTS=folder, it saves screenshots."""
+"""A real browser against `tidings run`."""
 
-import os
 import re
-import shutil
 
 import httpx
-import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
+from tests.dashboard.browsing import DESKTOP, go, look, press, rows
 from tests.e2e.process import heard
-from tests.support import eventually, missing
+from tests.support import eventually
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-PHONE, DESKTOP = {"width": 375, "height": 740}, {"width": 1100, "height": 820}
 LEASE = {
     "source_kind": "email",
     "source_id": "inbox",
@@ -28,21 +19,8 @@ LEASE = {
 SALE = LEASE | {"author": "Sock Club", "title": "Winter sale", "text": "Half price on socks."}
 
 
-@pytest.fixture
-async def page():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        missing("Chromium is not installed")
-    expect.set_options(timeout=60_000)
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        page = await browser.new_page(viewport=DESKTOP, java_script_enabled=False)
-        page.set_default_timeout(60_000)
-        yield page
-        await browser.close()
-
-
-async def test_signing_in_and_the_main_action_of_each_page(page, tidings, telegram, model, site):
+async def test_signing_in_and_the_main_action_of_each_page(browser, tidings, telegram, model, site):
+    page = await browser.new_page(viewport=DESKTOP, java_script_enabled=False)
     base = tidings.with_http()
     tidings.env |= telegram.env | model.env()
     tidings.env |= {"TIDINGS_FETCH_ALLOW": "127.0.0.1", "TIDINGS_MODEL_PRICE": "3,15"}
@@ -202,27 +180,3 @@ async def pair_and_retry(page, telegram):
     await look(page, "owner")
     await rows(page, "Undelivered messages").filter(has_text="Refused").get_by_text("Retry").click()
     await heard(telegram, "2", "You are in.")
-
-
-async def go(page, name):
-    await page.get_by_role("navigation").get_by_role("link", name=name).click()
-    await expect(page).to_have_title(re.compile(name))
-
-
-async def press(page, label, outcome):
-    await page.get_by_role("button", name=label, exact=True).click()
-    await expect(page.get_by_role("status")).to_contain_text(outcome)
-
-
-def rows(page, name):
-    return page.get_by_role("list", name=name).get_by_role("listitem")
-
-
-async def look(page, name):
-    """The page must fit each screen's width."""
-    for screen, size, scheme in (("phone", PHONE, "dark"), ("desktop", DESKTOP, "light")):
-        await page.set_viewport_size(size)
-        await page.emulate_media(color_scheme=scheme)
-        assert await page.evaluate("document.documentElement.scrollWidth") <= size["width"], name
-        if folder := os.environ.get("TIDINGS_TEST_SHOTS"):
-            await page.screenshot(path=f"{folder}/{screen}-{name}.png", full_page=True)

@@ -9,6 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from bot.chat.commands.invocation import number
 from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, csrf_token
+from bot.service.web.dashboard.paging import PAGE_SIZE, Paging
 from bot.service.web.dashboard.rendering import ROOT, moment, render_page
 from channels.protocol import Health
 from storage.stores import signins
@@ -34,6 +35,11 @@ class Visit:
     def number(self, name: str) -> int:
         """0, which is no row's id, for anything but a number."""
         return number(self.text(name)) or 0
+
+    def paging(self, total: int, field: str = "page", size: int = PAGE_SIZE) -> Paging:
+        """Its links keep the rest of the query, but nothing of a posted form."""
+        query = {} if "csrf" in self.fields else self.fields
+        return Paging(total, self.number(field), query, field, size)
 
     def page(self, template: str, refusal: Refusal | None = None, /, **values: object) -> Response:
         """After a refusal, the form shows again what was typed."""
