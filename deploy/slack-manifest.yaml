@@ -1,4 +1,4 @@
-# Paste this at https://api.slack.com/apps: Create New App, From a manifest. See docs/slack.md.
+# Paste this at https://api.slack.com/apps: Create New App, From a manifest. See docs/chat-apps.md.
 display_information:
   name: Tidings
   description: An assistant that writes first only when something matters.

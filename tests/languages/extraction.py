@@ -21,7 +21,7 @@ TRANSLATED = [language for language in LANGUAGES if language != ENGLISH]
 HEADER = """\
 # Tidings in {name}.
 # Machine-translated by a language model, and not reviewed by a native speaker.
-# docs/languages.md says how to correct it.
+# docs/testing.md says how to correct it.
 msgid ""
 msgstr ""
 "Language: {language}\\n"
