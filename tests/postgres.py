@@ -30,6 +30,7 @@ ON_BOTH = (
     "tests/actions/test_safety.py::test_the_day_s_cap",
     "tests/actions/test_sending.py::test_a_reply_threads",
     "tests/conversation/test_turns.py",
+    "tests/dashboard/test_forms.py::test_a_form_that_two_workers",
     "tests/delivery/test_sender.py",
     "tests/heartbeat/test_alerts.py",
     "tests/mail/test_answered.py::test_what_was_answered_before",

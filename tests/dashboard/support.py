@@ -18,8 +18,10 @@ class Browser:
         self.csrf = ""
 
     async def follow(self, link):
-        self.csrf = field(await self.client.get(link), "csrf")
-        page = await self.client.post(link, data={"csrf": self.csrf})
+        door = await self.client.get(link)
+        page = await self.client.post(
+            link, data={one: field(door, one) for one in ("csrf", "once")}
+        )
         self.csrf = field(page, "csrf")
         return page
 

@@ -45,6 +45,7 @@ async def test_signing_in_and_the_main_action_of_each_page(browser, tidings, tel
     async with httpx.AsyncClient(base_url=base, headers=headers, trust_env=False) as api:
         await run_heartbeat(page, api, model)
         await go(page, "Tokens")
+        await page.get_by_text("Revoke…").click()
         await press(page, "Revoke Laptop", "Revoked.")
         assert (await api.get("/api/heartbeat/status")).status_code == 401
     await search_memory(page)

@@ -1,5 +1,7 @@
 """Every route, with no credentials and with another user's. A new route is covered by itself."""
 
+import re
+
 import pytest
 from sqlmodel import SQLModel
 
@@ -50,6 +52,11 @@ def everything(tx):
     return [sorted(map(repr, tx.connection().execute(table.select()))) for table in tables]
 
 
+def lasting(page):
+    """Its HTML, less the value that differs at each showing."""
+    return re.sub(r'name="once" value="\w+"', "", page.text)
+
+
 async def send(browser, page, fields):
     return await (browser.get if page.method == "GET" else browser.post)(page.path, **fields)
 
@@ -83,7 +90,7 @@ async def test_another_user_sees_and_changes_nothing_of_hers(rig, filled, ben, o
     pages = [page for page in PAGES if page.method == "GET" and not page.owner_only]
 
     async def as_ada_sees_it():
-        return [(await send(ada, page, forms[page.path])).text for page in pages]
+        return [lasting(await send(ada, page, forms[page.path])) for page in pages]
 
     before = await as_ada_sees_it()
     for browser in (ben, owner):
@@ -112,13 +119,13 @@ async def test_the_api_takes_no_session_and_keeps_to_its_tokens_user(rig, filled
         if route.path.startswith("/api/")
     }
     assert paths
-    before = (await ada.get()).text
+    before = lasting(await ada.get())
     for path, (method,) in paths.items():
         for browser in (ada, Browser(rig)):
             assert (await browser.client.request(method, path, json=item)).status_code == 401, path
         answer = await ada.client.request(method, path, json=item, headers=bens)
         assert answer.status_code == 200 and "zebra" not in answer.text.lower(), path
-    assert (await ada.get()).text == before
+    assert lasting(await ada.get()) == before
     assert "okapi" in words(await ben.get("/memory"))
     assert "okapi" not in words(await ada.get("/memory"))
 

@@ -1,6 +1,8 @@
 """Reading a posted form, and making sure that one of our own pages sent it."""
 
 import hmac
+import json
+import re
 from collections.abc import Mapping
 
 from starlette.formparsers import FormParser, MultiPartException
@@ -9,7 +11,9 @@ from starlette.requests import Request
 from bot.service.web.requests import limited_stream
 from bot.text.storable import storable
 
-MOST_FIELDS = 20
+MOST_FIELDS = 50
+SECRET_NAME = re.compile("password|secret|token|ticket|csrf", re.IGNORECASE)
+TICKED = "yes"
 
 
 class Refusal(Exception):
@@ -32,9 +36,29 @@ async def read_form(request: Request, largest: int) -> dict[str, str]:
         raise too_large from None
 
 
+def derived(secret: str, purpose: str) -> bytes:
+    """A value that only the holder of the secret can make, and that gives nothing of it away."""
+    return hmac.digest(secret.encode(errors="replace"), purpose.encode(), "sha256")
+
+
 def csrf_token(secret: str) -> str:
-    """Made from a cookie that no other site can read, and giving nothing of it away."""
-    return hmac.new(secret.encode(errors="replace"), b"csrf", "sha256").hexdigest()
+    """Made from a cookie that no other site can read."""
+    return derived(secret, "csrf").hex()
+
+
+def form_digest(secret: str, path: str, form: Mapping[str, str]) -> str:
+    """The same only for the same words from the same showing of a page, which `once` names."""
+    return derived(secret, json.dumps([path, form], sort_keys=True)).hex()
+
+
+def typed_text(form: Mapping[str, str]) -> dict[str, str]:
+    """What a person would have to type again. The form names its other fields in `untyped`."""
+    untyped = {"once", "untyped", *form.get("untyped", "").split()}
+    return {
+        name: text
+        for name, text in form.items()
+        if text.strip() not in ("", TICKED) and name not in untyped and not SECRET_NAME.search(name)
+    }
 
 
 def check_csrf(form: Mapping[str, str], secret: str) -> None:

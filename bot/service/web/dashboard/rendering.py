@@ -1,5 +1,6 @@
 """Templates, and the headers that every answer carries."""
 
+import secrets
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -33,6 +34,8 @@ HEADERS = {
 
 
 def render_page(template: str, status: int = 200, /, **values: object) -> Response:
+    """`once` tells the forms of this showing of the page from those of any other."""
+    values["once"] = secrets.token_hex(16)
     return HTMLResponse(_jinja().get_template(f"{template}.html").render(values), status)
 
 

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from bot.service.app import App
-from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, read_form
+from bot.service.web.dashboard.forms import Refusal, check_csrf, csrf_token, derived, read_form
 from bot.service.web.dashboard.rendering import ROOT, render_page
 from bot.service.web.dashboard.visit import Page, Visit
 from storage.stores import signins, users
@@ -27,29 +27,46 @@ async def follow_link(app: App, request: Request) -> Response:
     link = request.path_params["link"]
     visitor = request.cookies.get(VISITOR_COOKIE, "")
     if request.method == "POST":
-        check_csrf(await read_form(request, LARGEST_FORM), visitor)
+        return await _sign_in(app, request, link, visitor)
     user = await app.db.read(lambda tx: _holder(tx, app, signins.link(tx, link)))
     if user is None:
         raise Refusal(401, SPENT)
-    if request.method != "POST":
-        visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
-        page = render_page("sign_in", name=user.name, csrf=csrf_token(visitor))
-        return _with_cookie(page, app, VISITOR_COOKIE, visitor, None)
-    secret = await app.db.write_global(signins.redeem, link)
-    if secret is None:
+    visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
+    page = render_page("sign_in", name=user.name, csrf=csrf_token(visitor))
+    return _with_cookie(page, app, VISITOR_COOKIE, visitor, None)
+
+
+async def _sign_in(app: App, request: Request, link: str, visitor: str) -> Response:
+    """A double click loses the first answer with its cookie, so both lead to the same session."""
+    form = await read_form(request, LARGEST_FORM)
+    check_csrf(form, visitor)
+    secret = derived(link, f"{visitor} {form.get('once') or secrets.token_hex()}").hex()
+    earlier = request.cookies.get(SESSION_COOKIE, "")
+
+    def holder(tx: Transaction) -> User | None:
+        return _holder(tx, app, signins.link(tx, link) or signins.session(tx, secret))
+
+    def redeem(tx: Transaction) -> None:
+        signins.redeem(tx, link, secret)
+        if not signins.session(tx, secret):
+            raise Refusal(401, SPENT)
+        if earlier != secret:
+            signins.end(tx, earlier)
+
+    if await app.db.read(holder) is None:  # So that a wrong link costs no write.
         raise Refusal(401, SPENT)
-    await app.db.write_global(signins.end, request.cookies.get(SESSION_COOKIE, ""))
+    await app.db.write_global(redeem)
     seconds = int(signins.SESSION_LASTS.total_seconds())
     return _with_cookie(RedirectResponse(ROOT, 303), app, SESSION_COOKIE, secret, seconds)
 
 
-def signed_in(tx: Transaction, app: App, secret: str) -> tuple[User, str | None]:
-    """The user, and the notice that waits for them."""
+def signed_in(tx: Transaction, app: App, secret: str) -> tuple[User, bool]:
+    """The user, and whether a notice waits for them."""
     session = signins.session(tx, secret)
     user = _holder(tx, app, session)
     if session is None or user is None:
         raise Refusal(401, "You are not signed in.")
-    return user, session.notice
+    return user, bool(session.notice)
 
 
 async def sign_out(visit: Visit) -> Response:

@@ -9,11 +9,13 @@ from starlette.responses import RedirectResponse, Response
 from bot.chat.commands.invocation import number
 from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal, csrf_token
+from bot.service.web.dashboard.notices import Notice, seal
 from bot.service.web.dashboard.paging import PAGE_SIZE, Paging
 from bot.service.web.dashboard.rendering import ROOT, moment, render_page
 from channels.protocol import Health
 from storage.stores import signins
 from storage.stores.users import User
+from storage.transaction import Transaction
 
 ChannelHealth = Callable[[], Mapping[str, Health]]
 
@@ -27,7 +29,9 @@ class Visit:
     fields: Mapping[str, str]
     """The posted form, or else the query."""
 
-    notice: str | None = None
+    notice: Notice | None = None
+    form_digest: str = ""
+    """Names the posted form, so that a repeat of it gets the same notice."""
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -55,10 +59,21 @@ class Visit:
             **values,
         )
 
-    async def done(self, path: str, notice: str) -> Response:
+    async def done(self, path: str, text: str) -> Response:
+        """Every form that has an effect ends here, or in `announce`."""
+        return await self.announce(Notice(path=path, text=text))
+
+    async def announce(self, notice: Notice) -> Response:
         """Go on to a page, so that reloading repeats nothing."""
-        await self.app.db.write(self.user.id, signins.set_notice, self.secret, notice)
-        return RedirectResponse(ROOT + path, 303)
+        sealed = seal(notice, self.secret)
+
+        def keep(tx: Transaction) -> None:
+            signins.swap_notice(tx, self.secret, sealed)
+            if self.form_digest:
+                signins.note_form(tx, self.secret, self.form_digest, sealed)
+
+        await self.app.db.write(self.user.id, keep)
+        return RedirectResponse(ROOT + notice.path, 303)
 
 
 @dataclass(frozen=True)
@@ -74,4 +89,4 @@ class Page:
 
 def no_such(what: str) -> Refusal:
     """The same whether it is gone or is someone else's."""
-    return Refusal(404, f"There is no such {what}.")
+    return Refusal(404, f"There is no such {what}. It may have been removed meanwhile.")

@@ -24,6 +24,9 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
         refusal,
         sources=await visit.app.db.read(sources.of_user, visit.user.id),
         forms=forms,
+        secret_fields=[
+            f"{kind}.{one.name}" for kind in forms for one in forms[kind].own_fields if one.secret
+        ],
         writable=[name for name, kind in visit.app.source_kinds.items() if can_write(kind)],
         kinds={name: form.label for name, form in forms.items()},
         providers={account.name: account.provider for account in accounts},

@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from bot.service.web.dashboard.notices import Notice
 from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.text.markdown import shorten
 from storage.stores import tokens
@@ -9,16 +10,16 @@ from storage.stores import tokens
 LONGEST_LABEL = 80
 
 
-async def show(visit: Visit, new: str | None = None) -> Response:
+async def show(visit: Visit) -> Response:
     mine = await visit.app.db.read(tokens.of_user, visit.user.id)
-    return visit.page("tokens", tokens=mine, new=new)
+    return visit.page("tokens", tokens=mine[::-1], paging=visit.paging(len(mine)))
 
 
 async def add(visit: Visit) -> Response:
-    """No redirect follows, since the token would have to be kept somewhere on the way."""
-    label = shorten(visit.text("label"), LONGEST_LABEL)
-    user_id = visit.user.id
-    return await show(visit, await visit.app.db.write(user_id, tokens.issue, user_id, label))
+    user_id, label = visit.user.id, shorten(visit.text("label"), LONGEST_LABEL)
+    token = await visit.app.db.write(user_id, tokens.issue, user_id, label)
+    text = "Copy your new token now. It will not be shown again."
+    return await visit.announce(Notice(path="/tokens", text=text, secret=token))
 
 
 async def revoke(visit: Visit) -> Response:
