@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from bot.agent.models.locality import keeps_mail_as_private
-from bot.agent.models.partial import PartialAnswer
 from bot.agent.models.protocol import Model, Request, Response, Unavailable
 from bot.agent.work import Work
 from bot.settings import Settings
@@ -69,7 +68,7 @@ class Outages:
 
 
 class WithFallback:
-    """Is whichever of two models is in use now, so that prompts are made for the right window."""
+    """Two models. It describes the one in use, so that prompts are made for the right window."""
 
     def __init__(self, first: Model, second: Model, outages: Outages) -> None:
         self._first, self._second, self._outages = first, second, outages
@@ -87,12 +86,6 @@ class WithFallback:
 
     async def parameters(self) -> int | None:
         return await self._current.parameters()
-
-    async def complete(self, request: Request, partial: PartialAnswer | None = None) -> Response:
-        return await self._current.complete(request, partial)
-
-    async def close(self) -> None:
-        """Both models may serve other roles too, so whoever connected them closes them."""
 
     async def call(
         self, work: Work, request: Request, ask: Callable[[Model, Request], Awaitable[Response]]
@@ -119,6 +112,9 @@ class WithFallback:
             ) from None
         await outages.say_once(work, first.spec, second.spec)
         return response
+
+
+ModelOrFallback = Model | WithFallback
 
 
 def _key(spec: ModelSpec) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import date
 
 from bot.agent.events import CostUpdated, Tally, Writing
-from bot.agent.fallback import WithFallback
+from bot.agent.fallback import ModelOrFallback, WithFallback
 from bot.agent.hooks import Budgets, Progress, Stop, StopHook, Stopped, dollars
 from bot.agent.models.partial import PartialAnswer
 from bot.agent.models.prices import Billed, cost_of, is_free
@@ -43,7 +43,7 @@ class Meter:
         self,
         work: Work,
         purpose: str,
-        model: Model,
+        model: ModelOrFallback,
         request: Request,
         rounds: Sequence[Round] = (),
         *,

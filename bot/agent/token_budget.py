@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from bot.agent.fallback import ModelOrFallback
 from bot.agent.models.messages import AssistantMessage, Message, ToolResult, ToolSpec, UserMessage
 from bot.agent.models.prices import is_free
 from bot.agent.models.prompt import alternating
-from bot.agent.models.protocol import Model, Request
+from bot.agent.models.protocol import Request
 from bot.settings.models import REPLY_TOKENS, ModelSpec
 from bot.text.size import cut, fair_share, tokens
 
@@ -38,7 +39,7 @@ class TokenBudget:
 class SizedModel:
     """A model, with what we know or have learnt about its window."""
 
-    def __init__(self, model: Model, most_prompt_tokens: int) -> None:
+    def __init__(self, model: ModelOrFallback, most_prompt_tokens: int) -> None:
         self.model = model
         self._usual = most_prompt_tokens, model.spec.reply_tokens
         self._shrunk: dict[ModelSpec, tuple[int, int]] = {}

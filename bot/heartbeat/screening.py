@@ -12,9 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from bot.agent.fallback import ModelOrFallback
 from bot.agent.models.json_answer import read_json_object, record
 from bot.agent.models.messages import JsonSchema, UserMessage
-from bot.agent.models.protocol import Model, Request, Response
+from bot.agent.models.protocol import Request, Response
 from bot.agent.work import Work
 from bot.conversation.restating import telling_words
 from bot.heartbeat.faithfulness import own_words
@@ -62,7 +63,9 @@ NAMES_A_DUE_DATE = re.compile(r"(?i)\b(?:due|deadline|payable|by|bis|fällig|ant
 
 
 class Metering(Protocol):
-    async def call(self, work: Work, purpose: str, model: Model, request: Request) -> Response: ...
+    async def call(
+        self, work: Work, purpose: str, model: ModelOrFallback, request: Request
+    ) -> Response: ...
 
     async def usd_left(self, work: Work, purpose: str, spec: ModelSpec, share: float) -> float: ...
 
@@ -70,7 +73,7 @@ class Metering(Protocol):
 @dataclass(frozen=True)
 class Screening:
     meter: Metering
-    model: Model
+    model: ModelOrFallback
     work: Work
     report: Report
 

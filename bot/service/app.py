@@ -15,7 +15,7 @@ from bot.actions.abilities import Abilities
 from bot.actions.context import ActionContext
 from bot.actions.drafting import Drafter
 from bot.actions.worker import ActionWorker
-from bot.agent.fallback import Outages, WithFallback, fallback_for
+from bot.agent.fallback import ModelOrFallback, Outages, WithFallback, fallback_for
 from bot.agent.hooks import Budgets, IterationCap, repeated_call
 from bot.agent.meter import Meter
 from bot.agent.models.connect import connect
@@ -327,9 +327,10 @@ class App:
         """`reads_mail` is for a role that is sent mail without the user's asking."""
         if spec is None:
             return None
-        settings, model = self.settings, self._connected(spec)
+        settings = self.settings
+        model: ModelOrFallback = self._connected(spec)
         if fallback := fallback_for(spec, settings, reads_mail=reads_mail):
-            model = WithFallback(model, self._connected(fallback), self._outages)
+            model = WithFallback(self._connected(spec), self._connected(fallback), self._outages)
         return SizedModel(model, most_tokens or settings.context_tokens)
 
     @cached_property

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from bot.agent.fallback import ModelOrFallback
 from bot.agent.meter import Meter
 from bot.agent.models.messages import AssistantMessage
-from bot.agent.models.protocol import Model, Request, Response, Usage
+from bot.agent.models.protocol import Request, Response, Usage
 from bot.agent.work import Work
 from bot.settings.models import ModelSpec
 
@@ -33,7 +34,9 @@ class RememberingMeter:
         self.spent = Spent()
         self._meter, self._payer, self._folder = meter, payer, folder
 
-    async def call(self, work: Work, purpose: str, model: Model, request: Request) -> Response:
+    async def call(
+        self, work: Work, purpose: str, model: ModelOrFallback, request: Request
+    ) -> Response:
         asked = repr((replace(model.spec, key=None), request)).encode()
         file = self._folder and self._folder / f"{hashlib.sha256(asked).hexdigest()[:32]}.json"
         if file and file.exists():
@@ -55,7 +58,7 @@ class RememberingMeter:
         """A short budget stops a run. It must not have items cut, and so change the score."""
         return math.inf
 
-    async def _ask(self, purpose: str, model: Model, request: Request) -> dict[str, Any]:
+    async def _ask(self, purpose: str, model: ModelOrFallback, request: Request) -> dict[str, Any]:
         # The budget for one turn is meant for one tick, and not for all of a run.
         work, began = Work(self._payer.user), time.monotonic()
         try:
