@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
 from bot.heartbeat import conditions, task_states
@@ -84,13 +85,20 @@ class Tasks:
 
     def warnings_about(self, task: Task) -> list[str]:
         """To show beside the task, for someone who may never have opened the file."""
-        line = _line_of(task)
-        own = (translated(w.removeprefix(line)) for w in self.warnings() if w.startswith(line))
+        own = map(translated, self._warnings_by_line.get(_line_of(task), ()))
         return [w[:1].upper() + w[1:] for w in own]
 
     def warnings_about_no_line(self) -> list[str]:
         lines = set(map(_line_of, self.listed.lines))
         return [translated(w) for w in self.listed.warnings if _line_in(w) not in lines]
+
+    @cached_property
+    def _warnings_by_line(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for warning in self.warnings():
+            line = _line_in(warning)
+            found.setdefault(line, []).append(warning.removeprefix(line))
+        return found
 
     def _is_finished(self, task: Task) -> bool:
         return task.key in self.states and self.states[task.key].finished
