@@ -80,7 +80,7 @@ def take(
     space = max(SMALLEST_PIECE_TOKENS, report.evidence_space(situations[0], budget) - frame)
     if tokens(seen[0].text) > space:
         return Oversize(seen[0].evidence_id, pieces(seen[0].text, space))
-    return _batch(tx, user, situations, seen, budget)
+    return _batch(situations, seen, budget)
 
 
 def _audience(row: Waiting) -> str | None:
@@ -109,13 +109,7 @@ def _start_of(news_item: NewsItem, most_tokens: float) -> NewsItem:
     return replace(news_item, text=text + REST_UNREAD)
 
 
-def _batch(
-    tx: Transaction,
-    user: User,
-    situations: Sequence[Situation],
-    seen: Sequence[NewsItem],
-    budget: int,
-) -> Batch:
+def _batch(situations: Sequence[Situation], seen: Sequence[NewsItem], budget: int) -> Batch:
     """The first situation must be the one with the least space for evidence."""
     # An item can wait in several rows with the same text, and is shown once.
     unique: dict[tuple[int, str], NewsItem] = {}

@@ -11,7 +11,7 @@ from bot.heartbeat import person, record, task_states
 from bot.heartbeat.checks import brief
 from bot.heartbeat.context import BackgroundTasks, TickContext
 from bot.heartbeat.finding import Finding
-from bot.heartbeat.judges import UNDONE, Escalation
+from bot.heartbeat.judges import Escalation, reports_failure
 from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.task import Task
 from bot.heartbeat.tasks.wording import ABOUT_MY_DAY, REMINDS
@@ -130,7 +130,7 @@ def _recent_runs(tx: Transaction, user_id: int, task: Task) -> tuple[list[str], 
         for action in tick.actions
         if action["task"] == task.text or (state and action.get("task_id") == state.id)
     ]
-    said = [text for text in texts if not text.startswith(UNDONE)]
+    said = [text for text in texts if not reports_failure(text)]
     return said[:MESSAGES_SHOWN], len(said) < len(texts)
 
 

@@ -39,8 +39,7 @@ PRICED_TOKENS = 10_000
 """A prompt of ordinary size, since some prices rise for long ones."""
 
 LONGEST_REMARK = 40
-UNDONE = "This task is due:"
-"""How the description of a task that failed begins. It is logged in English."""
+COULD_NOT_DO = N_("This task is due: {task}\nI could not do it myself. {cause}")
 
 AgentFor = Callable[[Work], Awaitable[Agent | None]]
 
@@ -136,18 +135,18 @@ class Escalation:
             return None
         return Finding(
             "escalate_to_agent",
-            answer
-            or N_(
-                "This task is due: {task}\nI could not do it myself. {cause}",
-                task=task.text,
-                cause=problem,
-            ),
+            answer or COULD_NOT_DO.format(task=task.text, cause=problem),
             task.priority or "medium",
             task.text,
             origin=_("scheduled task"),
             worked_out=answer,
             timely=bool(task.schedule and task.schedule.has_time_of_day),
         )
+
+
+def reports_failure(description: str) -> bool:
+    """Whether this run of a scheduled task failed. The heartbeat's log is in English."""
+    return description.startswith(COULD_NOT_DO.partition(" {")[0])
 
 
 async def _solve(

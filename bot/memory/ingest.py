@@ -82,11 +82,6 @@ def rename(stored: StoredItem, ref: str) -> None:
     stored.thread = stored.thread and ref
 
 
-def remove(tx: Transaction, user_id: int, source_kind: str, source_id: str, ref: str) -> None:
-    if stored := lookup(tx, user_id, source_kind, source_id, ref):
-        items.remove(tx, stored)
-
-
 def remove_source(tx: Transaction, user_id: int, source_id: str) -> None:
     """Remove a source together with its items of every kind."""
     for source in sources.with_id(tx, user_id, storable(source_id)):

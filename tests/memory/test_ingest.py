@@ -16,6 +16,10 @@ from tests.support import items_of
 LONG = "\n\n".join(f"Paragraph {n}. " + "Some more words here. " * 30 for n in range(6))
 
 
+def remove(tx, user_id, *key):
+    items.remove(tx, ingest.lookup(tx, user_id, *key))
+
+
 async def test_storing_twice_adds_nothing(db, ada, memory, clock):
     first = await store(db, ada, "m1", LONG)
     before = await memory.browse(ada)
@@ -62,7 +66,7 @@ async def test_odd_text_does_no_harm(db, ada, memory, text):
     await store(db, ada, text, text, **odd)
     assert (await store(db, ada, text, text, **odd)).status == "unchanged"
     assert len(await memory.search(ada, "walrus")) == 1
-    await db.write_global(ingest.remove, ada, "email", text, text)
+    await db.write_global(remove, ada, "email", text, text)
     assert not await memory.search(ada, "walrus")
 
 
@@ -79,7 +83,7 @@ async def test_removing_an_item_or_a_source(db, ada, bob, memory):
         await store(db, user, "m1", "walrus")
         await store(db, user, "n1", "walrus", "note", "vault")
     last = await store(db, ada, "m2", "walrus")
-    await db.write_global(ingest.remove, ada, "email", "inbox", "m2")
+    await db.write_global(remove, ada, "email", "inbox", "m2")
     await db.write_global(ingest.remove_source, ada, "vault")
     assert refs(await memory.search(ada, "walrus")) == ["m1"]
     assert len(await db.read(items_of, bob)) == 2
