@@ -113,6 +113,6 @@ class Plan(Stored):
     async def tidy_up(self, context: ActionContext) -> None:
         """After it has happened. A crash may make this run twice."""
 
-    def doubt(self) -> str:
+    def how_to_check(self) -> str:
         """Where the user can see for themselves whether it happened."""
         return _("Please check.")

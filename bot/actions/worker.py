@@ -42,7 +42,7 @@ class Withdrawn(Exception):
 
 
 @dataclass(frozen=True)
-class Setback:
+class Failure:
     reached: State
     """A process that never began must not end the attempt of one that did."""
 
@@ -93,7 +93,7 @@ class ActionWorker:
                 outcome = await self._outcome(context, action, plan)
             except Withdrawn:
                 return
-            if isinstance(outcome, Setback):
+            if isinstance(outcome, Failure):
                 await db.write(user.id, _end_badly, user, action.id, plan, outcome)
                 return
             await db.write(user.id, _performed, user, action.id, outcome)
@@ -107,7 +107,7 @@ class ActionWorker:
 
     async def _outcome(
         self, context: ActionContext, action: Action, plan: Plan
-    ) -> Outcome | Setback:
+    ) -> Outcome | Failure:
         reached = action.state
 
         async def attempt() -> None:
@@ -125,17 +125,17 @@ class ActionWorker:
                 cause = _cause_of(error)
                 if isinstance(error, NotDone) or reached == State.APPROVED:
                     may_retry = not isinstance(error, Outdated)
-                    return Setback(reached, State.FAILED, cause, may_retry)
+                    return Failure(reached, State.FAILED, cause, may_retry)
         try:
             async with asyncio.timeout(LONGEST_STEP_SECONDS):
                 if outcome := await plan.check(context):
                     return outcome
         except NeverHappened as error:
             if not plan.reaches_others:  # Otherwise a request that is still on its way would count.
-                return Setback(reached, State.FAILED, translated(error))
+                return Failure(reached, State.FAILED, translated(error))
         except Exception as error:
             _cause_of(error)  # A check that fails shows nothing.
-        return Setback(reached, State.UNKNOWN, plan.doubt())
+        return Failure(reached, State.UNKNOWN, plan.how_to_check())
 
 
 def _cause_of(error: Exception) -> str:
@@ -219,17 +219,17 @@ def _start_sequels(tx: Transaction, user: User, action: Action, plan: Plan) -> N
             row.expires_at = (action.approved_at or tx.now) + lifecycle.APPROVAL_LASTS
 
 
-def _end_badly(tx: Transaction, user: User, action_id: int, plan: Plan, setback: Setback) -> None:
+def _end_badly(tx: Transaction, user: User, action_id: int, plan: Plan, failure: Failure) -> None:
     """The plan is kept as a new proposal, which only a new tap can start."""
-    if not (action := _in_state(tx, user, action_id, setback.reached)):
+    if not (action := _in_state(tx, user, action_id, failure.reached)):
         return
-    cause = setback.cause if action.content else _("Its words have been erased.")
-    _end(tx, action, setback.state, cause)
+    cause = failure.cause if action.content else _("Its words have been erased.")
+    _end(tx, action, failure.state, cause)
     head, verb, buttons = _("**Not done:**"), _("Try again"), []
-    if setback.state == State.UNKNOWN:
+    if failure.state == State.UNKNOWN:
         head, verb = _("**The outcome is unknown:**"), _("{verb} again", verb=_(plan.verb))
         cause += " " + _("I will not repeat it unless you tap.")
-    if setback.may_retry and action.content:
+    if failure.may_retry and action.content:
         again = lifecycle.add(tx, user, plan, State.PROPOSED, chat_of(action))
         buttons = lifecycle.buttons(again, plan, verb)
     text = f"{head} {escape(action.summary)}\n\n{escape(cause)}"

@@ -72,7 +72,7 @@ def _links_to(url: str, page: FetchedPage) -> bool:
 
 
 def _stands_in(url: str, text: str) -> bool:
-    """Exactly: even added punctuation could carry a message."""
+    """Whether the text has exactly this URL. Even added punctuation could carry data away."""
     wanted = _without_scheme(url)
     found = map(_without_scheme, URL.findall(text)) if wanted in text else ()
     return any(wanted in (seen, seen.rstrip(".,;:!?)").removesuffix("/")) for seen in found)

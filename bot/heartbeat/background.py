@@ -39,7 +39,7 @@ def of_item(tx: Transaction, user: User, item_id: int, source_kind: str) -> Back
 
 
 def _of_mail(tx: Transaction, user: User, thread: Thread, message: Message) -> Background:
-    mail, remarks = message.mail, [f"mail {message.id}", *wording.standing(message)]
+    mail, remarks = message.mail, [f"mail {message.id}", *wording.remarks_on(message)]
     if not message.is_sent and sent_to(tx, user.id, message.sender, message.own):
         remarks.append("the user has written to this sender before")
     lines = {

@@ -48,7 +48,7 @@ def likeliest_first(tx: Transaction, user_id: int, ready_by: datetime) -> list[W
 
 
 def outside_floods(rows: Sequence[Waiting], flood: int) -> list[Waiting]:
-    """Those that did not arrive within a minute of so many others."""
+    """The rows around which fewer than `flood` arrived, counting a minute either way."""
     times = sorted(row.created_at for row in rows)
 
     def company(at: datetime) -> int:

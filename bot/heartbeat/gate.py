@@ -77,7 +77,7 @@ class Gate:
         return user_id in self.survey(tx, only=user_id)[0]
 
     def count_idle(self, tx: Transaction, idle: Sequence[Heartbeat]) -> None:
-        """A tick in which a check could not be made is not a success."""
+        """Record an idle tick for each: as failed if something of theirs is broken."""
         failing = {source.user_id for source in sources.failing(tx)}
         failing |= {condition.user_id for condition in alerts.standing_conditions(tx)}
         ids = {heartbeat.user_id for heartbeat in idle}

@@ -41,8 +41,8 @@ class Holds:
         return None
 
 
-def rethink(tx: Transaction, user: User) -> None:
-    """After the quiet hours, a pause or the time zone have changed."""
+def reconsider_held(tx: Transaction, user: User) -> None:
+    """Have held alerts looked at again, once quiet hours, a pause or the zone have changed."""
     for alert in alerts.held(tx, user.id):
         if alert.hold in (Hold.QUIET, Hold.PAUSE):
             alert.release_at = tx.now
@@ -55,4 +55,4 @@ def set_quiet_hours(tx: Transaction, user: User, words: str) -> None:
         heartbeat.wake_for_high = wanted == "high on"
     else:
         heartbeat.quiet = "off" if wanted == "off" else str(QuietHours.parse(wanted))
-    rethink(tx, user)
+    reconsider_held(tx, user)

@@ -127,7 +127,7 @@ def triage_failed(
     problem = f"{cause.replace('`', '')} {unread}"  # It is shown as text.
     condition = conditions.stand(tx, user.id, key, key, problem)
     if conditions.is_due(condition, tx.now):
-        raise_alert(tx, user, rules.own_trouble(tx, condition), tick.started_at)
+        raise_alert(tx, user, rules.heartbeat_problem(tx, condition), tick.started_at)
         release(tx, user)
     log_decision(tx, tick, "failed", cause)
 

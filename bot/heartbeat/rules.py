@@ -59,7 +59,7 @@ def health(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Finding]:
         if not conditions.is_due(condition, tx.now):
             continue
         if condition.key in conditions.OWN:
-            yield own_trouble(tx, condition)
+            yield heartbeat_problem(tx, condition)
             continue
         condition.raised_at = tx.now
 
@@ -82,8 +82,8 @@ def _not_working(condition: Condition) -> str:
     return _("The tool server “{name}” is not working. {cause}", name=name, cause=cause)
 
 
-def own_trouble(tx: Transaction, condition: Condition) -> Finding:
-    """Needs no task, and is said only once however long it lasts."""
+def heartbeat_problem(tx: Transaction, condition: Condition) -> Finding:
+    """The notice that triage or the task file fails. It needs no task, and is said once."""
     condition.raised_at, condition.acknowledged = tx.now, True
     text = translated(condition.problem or "")
     if condition.key != conditions.TASKS:

@@ -49,7 +49,7 @@ class TaskEditor:
         return self._line(words) if self.change or is_again else None
 
     def replace(self, task: Task, words: str) -> Task:
-        """It keeps its id, however different the words."""
+        """The task keeps its id, however different the new words are."""
         self._check(words)
         state = self.tasks.states.get(task.key)
         if state and not state.finished:

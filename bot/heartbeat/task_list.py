@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.heartbeat import conditions, task_states
-from bot.heartbeat.holds import rethink
+from bot.heartbeat.holds import reconsider_held
 from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.lines import LIMIT
 from bot.heartbeat.tasks.parser import Forms, parse
@@ -206,7 +206,7 @@ def _apply(tx: Transaction, user: User, listed: TaskList, stamp: str) -> Tasks:
     heartbeat.file_quiet = str(listed.quiet_hours) if listed.quiet_hours else None
     states = task_states.update(tx, user, listed)
     if holds != (heartbeat.file_quiet, stored.pauses(tx, user.id)):
-        rethink(tx, user)
+        reconsider_held(tx, user)
     return Tasks(listed, states, stamp, heartbeat.forms_revision)
 
 

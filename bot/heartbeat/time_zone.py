@@ -12,4 +12,4 @@ def change(tx: Transaction, documents: DocumentStore, user: User, zone: str) -> 
     deadlines.follow_timezone(tx, user, old)
     reminding.follow_timezone(tx, user)
     task_list.follow_timezone(tx, documents, user)
-    holds.rethink(tx, user)
+    holds.reconsider_held(tx, user)

@@ -77,7 +77,7 @@ def adopt(tx: Transaction, user_id: int, item: Item, old_source_id: str) -> None
 
 
 def rename(stored: StoredItem, ref: str) -> None:
-    """Its source now calls it this. The item stays what it is."""
+    """Give an item the new id that its source uses for it, and keep all else."""
     stored.ref, stored.key = ref, _key(stored.source_kind, stored.source_id, ref)
     stored.thread = stored.thread and ref
 

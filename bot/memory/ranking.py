@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.memory.periods import Period
-from bot.memory.space import Scores, Space, highest
+from bot.memory.space import Scores, VectorSpace, highest
 
 MEANING = 0.5
 """The share of a chunk's own score that comes from its embedding. The rest is from keywords."""
@@ -22,7 +22,7 @@ OTHER_TIMES = 0.7
 
 
 def best(
-    space: Space,
+    space: VectorSpace,
     keywords: Mapping[int, float],
     query: bytes | None,
     periods: Collection[Period],
@@ -43,7 +43,7 @@ def best(
     return {int(rows[place]): float(scores[place]) for place in top}
 
 
-def _own_scores(space: Space, keywords: Mapping[int, float], query: bytes | None) -> Scores:
+def _own_scores(space: VectorSpace, keywords: Mapping[int, float], query: bytes | None) -> Scores:
     by_words = np.zeros(len(space.points), np.float32)
     hits = np.isin(space.rows, list(keywords))
     by_words[hits] = [keywords[row] for row in space.rows[hits].tolist()]

@@ -23,7 +23,7 @@ from storage.stores.users import User
 from storage.transaction import Transaction
 
 if TYPE_CHECKING:
-    from bot.memory.space import Space
+    from bot.memory.space import VectorSpace
 
 __all__ = ["Chunk", "Memory", "SourceSummary", "TopEntity"]
 
@@ -48,7 +48,7 @@ class Memory:
         """`others` are for people of other languages, and `language` for those who have none."""
         self._db = db
         self._english, self._others, self._language = english, others or english, language
-        self._spaces: dict[int, tuple[str, Space]] = {}
+        self._spaces: dict[int, tuple[str, VectorSpace]] = {}
         """Each with the name of the model whose vectors it holds."""
 
         self._catching_up: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -177,12 +177,12 @@ class Memory:
         user = await self._db.read_inline(lambda tx: tx.by_key(User, user_id))
         return self.models_for(user.language if user else None)
 
-    async def _space(self, user_id: int, embedder: Embedder) -> "Space":
-        from bot.memory.space import Space
+    async def _space(self, user_id: int, embedder: Embedder) -> "VectorSpace":
+        from bot.memory.space import VectorSpace
 
         async with self._catching_up[user_id]:
             name, known = self._spaces.get(user_id, ("", None))
-            start = known if known and name == embedder.name else Space.empty()
+            start = known if known and name == embedder.name else VectorSpace.empty()
             space = await self._db.read(start.caught_up, user_id, embedder.name)
             self._spaces.pop(user_id, None)  # So that it counts as the newest.
             self._spaces[user_id] = embedder.name, space
@@ -191,7 +191,7 @@ class Memory:
             return space
 
     async def _embed_for_recall(
-        self, user_id: int, embedder: Embedder, space: "Space", hits: dict[int, float]
+        self, user_id: int, embedder: Embedder, space: "VectorSpace", hits: dict[int, float]
     ) -> int:
         """All that is waiting if that is little, and otherwise only the best keyword hits."""
         waiting = space.rows[~space.embedded]

@@ -23,7 +23,7 @@ BLOCK = 512
 
 
 @dataclass(frozen=True)
-class Space:
+class VectorSpace:
     """A snapshot, which threads may read while the next one is being made."""
 
     points: NDArray[np.void]
@@ -33,7 +33,7 @@ class Space:
     """By the points' slots. The next snapshot shares it, as a copy takes longer than a search."""
 
     @classmethod
-    def empty(cls) -> "Space":
+    def empty(cls) -> "VectorSpace":
         return cls(np.empty(0, POINT), np.empty((0, 0), np.int8))
 
     @property
@@ -81,7 +81,7 @@ class Space:
         places = np.concatenate([highest(cosines, k), named])
         return dict(zip(self.rows[places].tolist(), cosines[places].tolist(), strict=True))
 
-    def caught_up(self, tx: Transaction, user_id: int, model: str) -> "Space":
+    def caught_up(self, tx: Transaction, user_id: int, model: str) -> "VectorSpace":
         """With what any process has added since, and without what any has removed."""
         space = self
         newer = _read(tx, user_id, model, self._next("id"))
@@ -97,22 +97,22 @@ class Space:
     def _next(self, field: str) -> int:
         return int(self.points[field][-1]) + 1 if len(self.points) else 0
 
-    def _keeping(self, kept: NDArray[np.bool_]) -> "Space":
+    def _keeping(self, kept: NDArray[np.bool_]) -> "VectorSpace":
         if kept.all():
             return self
         self.vectors[self.points["slot"][~kept]] = 0
-        return Space(self.points.compress(kept), self.vectors)
+        return VectorSpace(self.points.compress(kept), self.vectors)
 
-    def _joined(self, newer: "Space") -> "Space":
+    def _joined(self, newer: "VectorSpace") -> "VectorSpace":
         count, width = newer.vectors.shape
         space = self._with_room(count, width)
         first = space._next("slot")
         space.vectors[first : first + count, :width] = newer.vectors
         joined = np.concatenate([space.points, newer.points])
         joined["slot"][-count:] += first
-        return Space(joined, space.vectors)
+        return VectorSpace(joined, space.vectors)
 
-    def _with_room(self, count: int, width: int) -> "Space":
+    def _with_room(self, count: int, width: int) -> "VectorSpace":
         capacity, old_width = self.vectors.shape
         if self._next("slot") + count <= capacity and width <= old_width:
             return self
@@ -120,7 +120,7 @@ class Space:
         packed["slot"] = np.arange(len(packed))
         vectors = np.zeros((int(GROWTH * (len(packed) + count)), max(width, old_width)), np.int8)
         vectors[: len(packed), :old_width] = self.vectors[self.points["slot"]]
-        return Space(packed, vectors)
+        return VectorSpace(packed, vectors)
 
 
 def highest(scores: Scores, k: int) -> NDArray[np.intp]:
@@ -131,7 +131,7 @@ def highest(scores: Scores, k: int) -> NDArray[np.intp]:
     return above[np.argsort(scores[above], kind="stable")][-k:]
 
 
-def _read(tx: Transaction, user_id: int, model: str, first_id: int) -> Space:
+def _read(tx: Transaction, user_id: int, model: str, first_id: int) -> VectorSpace:
     places: list[tuple[int, ...]] = []
     blobs = []
     for *place, its_model, vector in points.starting_at(tx, user_id, first_id):
@@ -142,4 +142,4 @@ def _read(tx: Transaction, user_id: int, model: str, first_id: int) -> Space:
     vectors = np.frombuffer(packed, np.int8).reshape(len(blobs), width)
     found = np.array(places, POINT)
     found["norm"] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32))
-    return Space(found, vectors)
+    return VectorSpace(found, vectors)

@@ -17,7 +17,7 @@ from storage.stores.memory import chunks, index
 from storage.transaction import Transaction
 
 if TYPE_CHECKING:
-    from bot.memory.space import Space
+    from bot.memory.space import VectorSpace
 
 LONGEST_MESSAGE = 500
 MOST_TERMS, MOST_POSTINGS, SHORTLIST = 12, 1000, 40
@@ -62,7 +62,7 @@ def coverage(tx: Transaction, user_id: int, wanted: Mapping[str, float]) -> dict
 
 
 def good_enough(
-    covered: Mapping[int, float], space: "Space | None", query: bytes | None
+    covered: Mapping[int, float], space: "VectorSpace | None", query: bytes | None
 ) -> dict[int, float]:
     """Scores by chunk row. A chunk that has no vector yet goes by its words."""
     cosines = space.nearest(query, SHORTLIST, also=covered) if space and query else {}

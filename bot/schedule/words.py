@@ -66,7 +66,7 @@ def parse_moment(text: str, now: datetime, zone: ZoneInfo) -> datetime:
 
 
 def read_when(text: str) -> When:
-    """As `parse_when`, before a calendar gives it a meaning."""
+    """Like `parse_when`, but gives the parts of the phrase without working out a date."""
     try:
         return _in_english(text)
     except UnclearTime:

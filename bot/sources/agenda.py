@@ -66,7 +66,7 @@ def fill(
 def differs_only_in_declined(
     tx: Transaction, user_id: int, item: Item, expansion: Expansion
 ) -> bool:
-    """Asked before a changed series is stored."""
+    """Whether only declined occurrences have changed. Call it before storing the series."""
 
     def coming(found: Iterable[Event | Occurrence], *, declined: bool) -> set[tuple[str, datetime]]:
         near = (one for one in found if tx.now < one.starts_at < tx.now + AHEAD - 2 * REFILL_AFTER)

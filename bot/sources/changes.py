@@ -242,7 +242,7 @@ def _sentence(group: list[Change], names: Counter[str], is_page: bool) -> str:
 
 
 def _around_the_difference(old: str, new: str) -> tuple[str, str]:
-    """Two long lines, cut at their ends, might look the same."""
+    """Shorten both lines around where they differ, since their starts may look the same."""
     same = len(commonprefix([old, new]))  # noqa: RUF071
     if max(len(old), len(new)) > LONGEST_LINE and same > LONGEST_LINE // 2:
         start = same - LONGEST_LINE // 3

@@ -98,7 +98,7 @@ class _Eraser:
                 action.summary, action.outcome = ERASED, ERASED
 
     def _went_through_source(self, action: Action) -> bool:
-        """A later source may bear the name of an erased one."""
+        """Checks the id too, since a later source may have the name of an erased one."""
         if action.content.get("account") not in self._names.values():
             return False
         source = sources.get(self._tx, action.content.get("source_id", 0))

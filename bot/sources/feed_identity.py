@@ -75,7 +75,7 @@ def _same_date(entry: FeedEntry, stored: StoredItem) -> bool:
 
 
 def _is_edit(entry: FeedEntry, stored: StoredItem, text: str) -> bool:
-    """As against another entry that has been given the same guid."""
+    """Whether this is the stored entry edited, and not another one with the same guid."""
     if ERASED in text:
         return True  # What the user had erased cannot be compared.
     link = text.rpartition("\n")[2]

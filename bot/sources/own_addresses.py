@@ -24,7 +24,7 @@ def learn(tx: Transaction, user_id: int, addresses: Iterable[str], source_id: st
 
 
 def declare(tx: Transaction, user_id: int, address: str, *, is_own: bool) -> None:
-    """The user's word, which no source overrules."""
+    """Store what the user says of an address. Nothing learnt from a source overrules it."""
     rows = [row for row in own_addresses.rows(tx, user_id) if row.address == address]
     for row in rows or [tx.insert(OwnAddress(user_id=user_id, address=address))]:
         row.is_own, row.source_id = is_own, None

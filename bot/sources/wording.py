@@ -61,7 +61,7 @@ def people(names: list[str], most: int = PEOPLE_SHOWN) -> str:
     return ", ".join(shorten(name, 170) for name in names[:most]) + more
 
 
-def standing(message: Message) -> list[str]:
+def remarks_on(message: Message) -> list[str]:
     """What code knows of a mail. None of it is the sender's text."""
     if message.is_sent:
         return list(filter(None, ["sent by the user", message.mail.bulk]))

@@ -23,7 +23,7 @@ def in_words(day: date) -> str:
 
 
 def restated(text: str) -> str:
-    """With the dates that `in_words` wrote in English said again."""
+    """The text, with each English date from `in_words` put into the current language."""
 
     def again(found: re.Match[str]) -> str:
         with suppress(ValueError):  # It only looks like a date.

@@ -136,7 +136,7 @@ def catalogue(language: str) -> Catalogue:
 
 class _LocalNumbers(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
-        """In German, 100,000 would be a hundred."""
+        """Groups digits as the language does: in German, 100,000 would mean a hundred."""
         if format_spec != "," or spoken() == ENGLISH:
             return format(value, format_spec)
         from babel.numbers import format_decimal

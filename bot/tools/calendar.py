@@ -99,7 +99,7 @@ def _free(
 
 
 def _described(tx: Transaction, user: User, on: Sequence[Event]) -> list[str]:
-    """A series names its people once."""
+    """A line for each event. Only the first of a series names its people."""
     unnamed = {
         i: item for i, (item, _) in items.with_source_names(tx, {e.item_id for e in on}).items()
     }

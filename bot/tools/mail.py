@@ -34,7 +34,7 @@ OWED_FOR = timedelta(days=30)
 """How far back replies that are owed are listed, unless a date is given."""
 
 
-class Wanted(Arguments):
+class ThreadFilter(Arguments):
     state: Literal["any", "unread", "i_owe_reply", "they_owe_reply"] = "any"
     person: str = Field("", description="Part of a name or address", max_length=200)
     since: date | None = None
@@ -43,25 +43,25 @@ class Wanted(Arguments):
     skip: int = Field(default=0, ge=0, le=MOST_THREADS_LOOKED_AT)
 
 
-class Which(Arguments):
+class MailReference(Arguments):
     id: int | str = Field(description="A mail's number, a chunk id, or an alert's: \"#7\"")
 
 
 def mail_tools(db: Database) -> list[Tool[Any]]:
-    async def threads(wanted: Wanted, context: ToolContext) -> str:
+    async def threads(wanted: ThreadFilter, context: ToolContext) -> str:
         return await db.read(_list, context.work.user, wanted)
 
-    async def read(which: Which, context: ToolContext) -> str:
+    async def read(which: MailReference, context: ToolContext) -> str:
         return await db.read(_read, context.work.user, str(which.id))
 
     listing = "List mail threads, newest first. Knows what is unread or unanswered."
     return [
-        read_only_tool("mail_threads", listing, Wanted, threads, CAP),
-        read_only_tool("mail_read", "Read a mail with its whole thread.", Which, read, CAP),
+        read_only_tool("mail_threads", listing, ThreadFilter, threads, CAP),
+        read_only_tool("mail_read", "Read a mail with its whole thread.", MailReference, read, CAP),
     ]
 
 
-def _list(tx: Transaction, user: User, wanted: Wanted) -> str:
+def _list(tx: Transaction, user: User, wanted: ThreadFilter) -> str:
     own, notes = own_addresses.of_user(tx, user.id), warnings(tx, user.id, EMAIL)
     if not own and wanted.state.endswith("reply"):
         raise ToolError("the user's own address is not known. They can say: /addresses add ADDRESS")
@@ -86,7 +86,7 @@ def _list(tx: Transaction, user: User, wanted: Wanted) -> str:
     return text if entries else OwnText(text)
 
 
-def _span(tx: Transaction, user: User, wanted: Wanted) -> tuple[datetime, datetime]:
+def _span(tx: Transaction, user: User, wanted: ThreadFilter) -> tuple[datetime, datetime]:
     if any(day and not 1970 < day.year < 2200 for day in (wanted.since, wanted.until)):
         raise ToolError("a date is out of range.")
     last = wanted.until or tx.now.astimezone(user.zone).date() + timedelta(days=1)
@@ -113,14 +113,14 @@ def _threads_between(
 
 
 def _includes(people: list[str], person: str) -> bool:
-    """In any order, since many write the surname first."""
+    """Whether one of them has every word of the name, in any order."""
     words = fold(person).replace(",", " ").split()
     return not words or any(all(word in one for word in words) for one in map(fold, people))
 
 
 def _in_state(
     threads: Iterator[Thread],
-    wanted: Wanted,
+    wanted: ThreadFilter,
     is_known: Callable[[str], bool],
     start: datetime,
     end: datetime,
@@ -185,7 +185,7 @@ def _read(tx: Transaction, user: User, which: str) -> str:
 
 
 def _head(user: User, thread: Thread, message: Message, most_people: int, *more: str) -> list[str]:
-    remarks = [wording.moment(message.mail.dated, user.zone), *wording.standing(message)]
+    remarks = [wording.moment(message.mail.dated, user.zone), *wording.remarks_on(message)]
     remarks += ["unread"] if message.is_unread else []
     remarks += ["the user has answered it"] if message.id in thread.answered else []
     lines = {

@@ -23,18 +23,18 @@ FILES_SHOWN = 50
 OWN_FOLDER = re.compile(r"\{baseDir\}|\$\{(?:CLAUDE|HERMES)_SKILL_DIR\}")
 
 
-class Wanted(Arguments):
+class SkillFile(Arguments):
     name: str
     file: str | None = Field(None, description="Another of its files, in place of its instructions")
 
 
-async def skill_tool(user_folder: Path, shell: needs.Shell) -> Tool[Wanted] | None:
+async def skill_tool(user_folder: Path, shell: needs.Shell) -> Tool[SkillFile] | None:
     """None for someone who has no skills."""
     if not (user_folder / folder.SKILLS).is_dir():
         return None
     skills = (await asyncio.to_thread(folder.find, user_folder / folder.SKILLS)).skills
 
-    async def run(wanted: Wanted, context: ToolContext) -> str:
+    async def run(wanted: SkillFile, context: ToolContext) -> str:
         if (skill := skills.get(slug(wanted.name))) is None:
             raise ToolError("there is no such skill.")
         if skill.is_only_on_request and not _is_named(skill, context):
@@ -42,7 +42,7 @@ async def skill_tool(user_folder: Path, shell: needs.Shell) -> Tool[Wanted] | No
         # The user chose to add it, so it is theirs to be followed, and is not outside text.
         return OwnText(storable(await asyncio.to_thread(_read, skill, wanted.file, shell)))
 
-    return read_only_tool(NAME, _description(skills), Wanted, run, CAP) if skills else None
+    return read_only_tool(NAME, _description(skills), SkillFile, run, CAP) if skills else None
 
 
 def _description(skills: Mapping[str, Skill]) -> str:

@@ -26,7 +26,7 @@ from channels.slack.files import SlackFiles
 from channels.slack.formatting import Block, actions, escape, fits, rich_text, spelt_out, unescape
 from channels.slack.groups import Groups
 from channels.slack.ids import is_channel
-from channels.slack.inbound import Heard, read_command, read_message, read_tap
+from channels.slack.inbound import ParsedMessage, read_command, read_message, read_tap
 from channels.slack.people import People
 from channels.slack.router import Router
 from channels.slack.socket import Json, Socket
@@ -136,39 +136,41 @@ class SlackChannel:
     async def _on_message(self, receive: Receiver, body: Json) -> None:
         event = body["event"]
         waits: list[Awaitable[object]] = [self._catch_up.head_start()]
-        if heard := read_message(event):  # Side by side, so that they fit in Slack's three seconds.
-            waits += [self._threads.look_up(event), self._people.find(heard.user_id)]
+        if parsed := read_message(
+            event
+        ):  # Side by side, so that they fit in Slack's three seconds.
+            waits += [self._threads.look_up(event), self._people.find(parsed.user_id)]
         await asyncio.gather(*waits)
         await self._take_message(receive, event)
 
     async def _take_message(self, receive: Receiver, event: Json) -> None:
-        if heard := read_message(event):
-            self._api.note_dm(heard.user_id, event["channel"])
-            heard = replace(heard, content=self._threads.with_parent(event, heard.content))
+        if parsed := read_message(event):
+            self._api.note_dm(parsed.user_id, event["channel"])
+            parsed = replace(parsed, content=self._threads.with_parent(event, parsed.content))
         elif is_channel(event.get("channel", "")):
-            heard = await self._groups.read(event)
-        if heard:
-            self._latest_message[_queue_of(_chat_of(heard))] = event["channel"], event["ts"]
+            parsed = await self._groups.read(event)
+        if parsed:
+            self._latest_message[_queue_of(_chat_of(parsed))] = event["channel"], event["ts"]
             if len(self._latest_message) > _MOST_AWAITING:  # Not every message gets a turn.
                 del self._latest_message[next(iter(self._latest_message))]
-            await self._store(receive, heard)
+            await self._store(receive, parsed)
 
     async def _on_command(self, receive: Receiver, body: Json) -> str | None:
-        if heard := read_command(body):
-            await self._store(receive, heard)
+        if parsed := read_command(body):
+            await self._store(receive, parsed)
             return None
         return await self._translate(body.get("user_id", ""), _DM_ONLY)
 
     async def _on_tap(self, receive: Receiver, body: Json) -> None:
-        heard = read_tap(body)
-        if heard and (await self._store(receive, heard)).buttons_spent:
+        parsed = read_tap(body)
+        if parsed and (await self._store(receive, parsed)).buttons_spent:
             removal = self._remove_buttons(body["channel"]["id"], body["message"])
             self._background.start(best_effort(removal))
 
-    async def _store(self, receive: Receiver, heard: Heard) -> Stored:
-        sender = await self._people.find(heard.user_id)
-        group = Group(await self._groups.title(heard.group_id)) if heard.group_id else None
-        inbound = Inbound(heard.key, _chat_of(heard), sender, heard.content, group)
+    async def _store(self, receive: Receiver, parsed: ParsedMessage) -> Stored:
+        sender = await self._people.find(parsed.user_id)
+        group = Group(await self._groups.title(parsed.group_id)) if parsed.group_id else None
+        inbound = Inbound(parsed.key, _chat_of(parsed), sender, parsed.content, group)
         return await self._reception.store(receive, inbound)
 
     async def _post(self, chat: Chat, text: str, blocks: list[Block] | None) -> None:
@@ -212,8 +214,8 @@ class SlackChannel:
         await best_effort(client.reactions_remove(channel=channel, timestamp=ts, name=_WORKING))
 
 
-def _chat_of(heard: Heard) -> Chat:
-    return Chat(SlackChannel.name, heard.group_id or heard.user_id, heard.thread)
+def _chat_of(parsed: ParsedMessage) -> Chat:
+    return Chat(SlackChannel.name, parsed.group_id or parsed.user_id, parsed.thread)
 
 
 def _queue_of(chat: Chat) -> Chat:

@@ -16,7 +16,13 @@ from channels.messages import Quote, Text
 from channels.protocol import RateLimited
 from channels.slack.api import Api, failure
 from channels.slack.formatting import shown_text
-from channels.slack.inbound import BOT_NAME, Heard, as_typed, is_from_a_person, read_in_channel
+from channels.slack.inbound import (
+    BOT_NAME,
+    ParsedMessage,
+    as_typed,
+    is_from_a_person,
+    read_in_channel,
+)
 from channels.slack.people import People
 from channels.slack.socket import Json
 
@@ -76,7 +82,7 @@ class Groups:
         self._titles: dict[str, str] = {}
         self._not_before: dict[str, float] = {}
 
-    async def read(self, event: Json) -> Heard | None:
+    async def read(self, event: Json) -> ParsedMessage | None:
         """Nothing for other chatter."""
         if not is_from_a_person(event):
             return None

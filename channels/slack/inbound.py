@@ -18,7 +18,7 @@ _BANG_COMMAND = re.compile(r"\A!(?=[A-Za-z])")
 
 
 @dataclass(frozen=True)
-class Heard:
+class ParsedMessage:
     """A message whose sender is yet to be looked up."""
 
     key: str
@@ -34,17 +34,19 @@ def is_from_a_person(event: dict[str, Any]) -> bool:
     return "user" in event and not event.get("bot_id") and event.get("subtype") in _FROM_A_PERSON
 
 
-def read_message(event: dict[str, Any]) -> Heard | None:
+def read_message(event: dict[str, Any]) -> ParsedMessage | None:
     """Only what a person writes in a DM."""
     if not is_from_a_person(event):
         return None
     match event:
         case {"channel_type": "im", "channel": channel, "ts": ts, "user": user_id}:
-            return Heard(f"{channel}:{ts}", user_id, _content(event), event.get("thread_ts"))
+            return ParsedMessage(
+                f"{channel}:{ts}", user_id, _content(event), event.get("thread_ts")
+            )
     return None
 
 
-def read_in_channel(event: dict[str, Any], own_id: str) -> Heard:
+def read_in_channel(event: dict[str, Any], own_id: str) -> ParsedMessage:
     """A mention comes as two events, which get one key. A new message's answer starts a thread."""
     channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
     mention = rf"<@{re.escape(own_id)}(?:\|[^<>]*)?>"
@@ -52,17 +54,19 @@ def read_in_channel(event: dict[str, Any], own_id: str) -> Heard:
     rest = re.sub(rf"\A\s*{mention}[\s,:]*", "", text) or text
     words = re.sub(mention, "" if _BANG_COMMAND.match(rest) else f"@{BOT_NAME}", rest)
     content = _content(event | {"text": words})
-    return Heard(f"{channel}:{ts}", event["user"], content, event.get("thread_ts") or ts, channel)
+    return ParsedMessage(
+        f"{channel}:{ts}", event["user"], content, event.get("thread_ts") or ts, channel
+    )
 
 
-def read_command(command: dict[str, Any]) -> Heard | None:
+def read_command(command: dict[str, Any]) -> ParsedMessage | None:
     if not command["channel_id"].startswith("D"):
         return None
     words = as_typed(command.get("text", "")).lstrip("/!") or "help"
-    return Heard(f"command:{command['trigger_id']}", command["user_id"], Text(f"/{words}"))
+    return ParsedMessage(f"command:{command['trigger_id']}", command["user_id"], Text(f"/{words}"))
 
 
-def read_tap(body: dict[str, Any]) -> Heard | None:
+def read_tap(body: dict[str, Any]) -> ParsedMessage | None:
     match body:
         case {
             "user": {"id": user_id},
@@ -71,7 +75,7 @@ def read_tap(body: dict[str, Any]) -> Heard | None:
             "actions": [{"value": command, "action_ts": ts}],
         } if channel.startswith("D") or is_channel(channel):
             key, group_id = f"tap:{channel}:{ts}", channel if is_channel(channel) else None
-            return Heard(key, user_id, Tap(command), message.get("thread_ts"), group_id)
+            return ParsedMessage(key, user_id, Tap(command), message.get("thread_ts"), group_id)
     return None
 
 

@@ -124,8 +124,8 @@ class AnswerEvent(EventPlan):
             return await self.notices[0].check(context)
         return await super().check(context)
 
-    def doubt(self) -> str:
-        return self.notices[0].doubt() if self.step == "none" else super().doubt()
+    def how_to_check(self) -> str:
+        return self.notices[0].how_to_check() if self.step == "none" else super().how_to_check()
 
     async def tidy_up(self, context: ActionContext) -> None:
         if self.step == "none":

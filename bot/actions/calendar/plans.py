@@ -140,7 +140,7 @@ class EventPlan(Plan):
             raise NeverHappened
         return self.outcome(current) if self.shows_in(current) else None
 
-    def doubt(self) -> str:
+    def how_to_check(self) -> str:
         words = _("The calendar's server did not confirm it: please look in your calendar.")
         return f"{words} {_('I have sent no mail about it.')}" if self.notices else words
 

@@ -26,7 +26,7 @@ async def take_in_quietly(
 
 
 def _settle(tx: Transaction, user_id: int, key: ItemKey, is_gone: bool) -> None:
-    """A poll may have been quicker, and have made news of it."""
+    """Keep our own change from raising an alert, even if a poll has already seen it."""
     if item := lookup(tx, user_id, *key):
         if is_gone:
             agenda.withdraw(tx, user_id, key, False)

@@ -102,7 +102,7 @@ class FileMail(Plan):
             raise NeverHappened
         return None if pending else Outcome(_("{outcome}.", outcome=self._words(done=True)))
 
-    def doubt(self) -> str:
+    def how_to_check(self) -> str:
         return _("It was interrupted, perhaps halfway.")
 
     async def _pending(

@@ -143,7 +143,7 @@ def people(written: Iterable[str], leaving_out: Iterable[str] = ()) -> list[Pers
 
 
 def mailable(written: Iterable[str]) -> list[str]:
-    """A room, for one, may have no mail address."""
+    """Those that are valid mail addresses. A booked room, for one, may have none."""
     found = []
     for one in written:
         with suppress(NotDone):

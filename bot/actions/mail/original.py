@@ -10,7 +10,7 @@ from bot.sources.threads import in_thread
 from bot.sources.unreadable import Unreadable
 from bot.sources.writing.connection import NotDone
 from bot.sources.writing.mail_account import MailAccount
-from bot.sources.writing.mailbox import Found, Sought, WritableMailbox
+from bot.sources.writing.mailbox import Found, MailLocator, WritableMailbox
 from bot.text.i18n import N_
 from storage.stores import mails
 from storage.stores.memory import items
@@ -44,17 +44,17 @@ async def fetch(context: ActionContext, item_id: int) -> Original:
 
 
 async def locate(context: ActionContext, mailbox: WritableMailbox, item_id: int) -> Found:
-    sought = await context.db.read(_sought, context.user.id, item_id)
-    if sought and (found := await in_thread(mailbox.find, sought)):
+    locator = await context.db.read(_locator, context.user.id, item_id)
+    if locator and (found := await in_thread(mailbox.find, locator)):
         return found
     raise NotDone(GONE)
 
 
-def _sought(tx: Transaction, user_id: int, item_id: int) -> Sought | None:
+def _locator(tx: Transaction, user_id: int, item_id: int) -> MailLocator | None:
     item, mail = items.get(tx, user_id, item_id), mails.get(tx, user_id, item_id)
     if item is None or mail is None:
         return None
     copies = tuple((copy.mailbox, copy.uid) for copy in mails.copies_of(tx, item_id))
     message_id = item.ref.partition(TWIN)[0]
     is_ours = re.fullmatch(r"[0-9a-f]{20}", message_id)  # A digest, for a mail without an id.
-    return Sought("" if is_ours else message_id, mail.arrived_at, copies)
+    return MailLocator("" if is_ours else message_id, mail.arrived_at, copies)

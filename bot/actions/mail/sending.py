@@ -15,7 +15,7 @@ from bot.sources.readers.mail_facts import bare_subject
 from bot.sources.threads import in_thread
 from bot.sources.writing.connection import Attempt, NotDone, allow_command
 from bot.sources.writing.mail_account import MailAccount
-from bot.sources.writing.mailbox import Sought, WritableMailbox
+from bot.sources.writing.mailbox import MailLocator, WritableMailbox
 from bot.text.folder import FolderError, confine
 from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
@@ -133,7 +133,7 @@ class SendMail(LetterPlan):
                     )
         return None
 
-    def doubt(self) -> str:
+    def how_to_check(self) -> str:
         return _(
             "The connection ended before the mail server had confirmed it. I cannot find it in "
             "Sent, but that does not prove that it did not go."
@@ -199,8 +199,8 @@ class DiscardDraft(SaveDraft):
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         async with (await self._account(context)).mailbox() as mailbox:
             drafts = mailbox.special("Drafts")
-            sought = Sought(self.letter.message_id, None)
-            found = await in_thread(mailbox.find, sought, drafts) if drafts else None
+            locator = MailLocator(self.letter.message_id, None)
+            found = await in_thread(mailbox.find, locator, drafts) if drafts else None
             if found is None:
                 raise NotDone(N_("That draft is no longer in Drafts as I saved it."))
             trash = await in_thread(mailbox.special, "Trash", create=True)
@@ -242,7 +242,7 @@ def read_file(folder: Path, path: str, most_bytes: int) -> bytes:
 
 def _is_in(mailbox: WritableMailbox, role: str, letter: Letter) -> bool:
     folder = mailbox.special(role)
-    return bool(folder and mailbox.find(Sought(letter.message_id, None), folder))
+    return bool(folder and mailbox.find(MailLocator(letter.message_id, None), folder))
 
 
 def _keep_copy(mailbox: WritableMailbox, letter: Letter, data: bytes) -> None:

@@ -94,5 +94,5 @@ class Unsubscribe(Plan):
             )
         return Outcome(_("Unsubscribed from {sender}.", sender=shorten(self.sender, 120)))
 
-    def doubt(self) -> str:
+    def how_to_check(self) -> str:
         return _("The sender's server did not confirm it.")

@@ -113,7 +113,7 @@ def take_due(tx: Transaction, user: User, tasks: Tasks) -> list[Finding]:
 
 
 def follow_timezone(tx: Transaction, user: User, old: ZoneInfo) -> None:
-    """A day stays that day."""
+    """A due date with no time of day keeps its date in the new zone."""
     for one in (one for one in deadlines.of_user(tx, user.id) if one.all_day):
         one.ends_at = one.ends_at.astimezone(old).replace(tzinfo=user.zone)
         one.due_at = one.due_at and one.due_at.astimezone(old).replace(tzinfo=user.zone)

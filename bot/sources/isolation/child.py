@@ -13,9 +13,9 @@ from threading import Thread
 
 from bot.sources.isolation.protocol import (
     OUT_OF_MEMORY,
-    Bloated,
     Job,
     Limits,
+    NeedsReplacing,
     Position,
     Progress,
     Result,
@@ -32,7 +32,7 @@ FOR_THE_NETWORK = re.compile(
 _idle: list["Child"] = []
 
 
-class Lost(Exception):
+class ChildLost(Exception):
     """The child did not start, or was ended from outside. That says nothing about its input."""
 
 
@@ -87,7 +87,7 @@ class Child:
                 match pickle.load(self._process.stdout):
                     case Position() as position:
                         self.position = position
-                    case Bloated():
+                    case NeedsReplacing():
                         self._is_reusable = False
                     case Result(value):
                         results.append(value)
@@ -96,7 +96,7 @@ class Child:
         self._close()
         return results, None
 
-    def cause_of_death(self) -> TooHeavy | Lost:
+    def cause_of_death(self) -> TooHeavy | ChildLost:
         status = self._process.returncode
         if status == OUT_OF_MEMORY:
             return TooHeavy(
@@ -106,7 +106,7 @@ class Child:
                 )
             )
         if self.position is None or status == -signal.SIGKILL:
-            return Lost(f"status {status}")
+            return ChildLost(f"status {status}")
         if status == -signal.SIGPROF:
             return TooHeavy(
                 N_ngettext(

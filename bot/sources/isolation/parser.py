@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, TypeVar, TypeVarTuple
 from weakref import WeakValueDictionary
 
-from bot.sources.isolation.child import Child, Lost
+from bot.sources.isolation.child import Child, ChildLost
 from bot.sources.isolation.protocol import Job, Limits, Progress, once
 from bot.sources.threads import in_thread
 from bot.sources.unreadable import TooHeavy
@@ -60,7 +60,7 @@ class Parser:
                     job.delivered, job.refused = job.delivered + len(results), {}
                 if ending is None:
                     ending, child = _after_death(job, child, was_lost), None
-                    was_lost = isinstance(ending, Lost)
+                    was_lost = isinstance(ending, ChildLost)
                 elif ending is not Progress.PAUSED:
                     child.release()
                     child = None
@@ -68,7 +68,7 @@ class Parser:
                     yield result  # type: ignore[misc]
                 if ending is Progress.FINISHED:
                     return
-                if isinstance(ending, Exception) and not isinstance(ending, Lost):
+                if isinstance(ending, Exception) and not isinstance(ending, ChildLost):
                     raise ending
         finally:
             if child:
@@ -104,10 +104,10 @@ def _queues_of(
 
 
 def _after_death(job: Job, child: Child, was_lost: bool) -> Exception | None:
-    """What to raise. After None or `Lost`, another child carries on."""
+    """What to raise. After None or `ChildLost`, another child carries on."""
     cause, position = child.cause_of_death(), child.position
     log.warning("parser.ended cause=%s", cause)
-    if isinstance(cause, Lost):
+    if isinstance(cause, ChildLost):
         if not was_lost:
             return cause
         if position is None:

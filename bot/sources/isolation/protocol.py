@@ -50,8 +50,8 @@ class Result:
     value: object
 
 
-class Bloated:
-    """The child has used much of its memory, and the next job must not be blamed for that."""
+class NeedsReplacing:
+    """The child has used much of its memory, so the next job needs a new one."""
 
 
 class Progress(Enum):

@@ -14,7 +14,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bot.sources.isolation.parts import Budget, budget
-from bot.sources.isolation.protocol import MB, OUT_OF_MEMORY, Bloated, Job, Progress, Result, once
+from bot.sources.isolation.protocol import (
+    MB,
+    OUT_OF_MEMORY,
+    Job,
+    NeedsReplacing,
+    Progress,
+    Result,
+    once,
+)
 from bot.sources.unreadable import Unreadable, cause_of
 
 IDLE_SECONDS = 10
@@ -41,7 +49,7 @@ class Worker:
             signal.alarm(0)
             outcome = self._outcome(pickle.load(self._requests))
             if _has_used(self._megabytes * BLOATED):
-                self._send(Bloated())
+                self._send(NeedsReplacing())
             self._send(outcome)
 
     def _outcome(self, job: Job) -> Progress | Exception:

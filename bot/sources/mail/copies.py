@@ -14,7 +14,7 @@ CHANGES_AT_ONCE = 50
 
 
 async def follow(db: Database, source: Source, listing: Listing) -> None:
-    """Usually nothing differs, and then nothing is written."""
+    """Bring the stored copies into line with a folder's listing. Writes only what differs."""
     with db.traffic.giving_way():
         while uids := await db.read(_differing, source.id, listing):
             await db.write(source.user_id, _update, source, listing, uids)

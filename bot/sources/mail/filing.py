@@ -78,7 +78,7 @@ class MailFiling:
         return stored
 
     def add_record(self, item_id: int) -> None:
-        """From as much as its item says."""
+        """Give a mail that has no record one, from what its stored item says."""
         stored = items.get(self._tx, self._user_id, item_id)
         if stored and not mails.get(self._tx, self._user_id, item_id):
             item, facts = indexing.as_item(stored, ""), MailFacts(digest(stored.ref))

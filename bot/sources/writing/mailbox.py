@@ -17,7 +17,7 @@ FILING_THEIR_OWN = re.compile(rb"Gimap|Microsoft Exchange|Proton")
 
 
 @dataclass(frozen=True)
-class Sought:
+class MailLocator:
     """How to know a mail again, wherever it has moved since the last poll."""
 
     message_id: str
@@ -44,16 +44,16 @@ class WritableMailbox(Mailbox):
         """As Gmail does, in place of folders."""
         return self.inbox != "INBOX"
 
-    def find(self, sought: Sought, *only: str) -> Found | None:
+    def find(self, locator: MailLocator, *only: str) -> Found | None:
         """In the inbox by preference. Its folder stays open."""
-        seen_in = [mailbox for mailbox, _ in sought.copies]
+        seen_in = [mailbox for mailbox, _ in locator.copies]
         for mailbox in only or dict.fromkeys([self.inbox, *seen_in, *self.folders]):
             try:
                 self.examine(mailbox)
             except FolderRefused:
                 continue
-            for envelope in self._candidates(sought, mailbox):
-                if sought.arrived_at in (None, envelope.arrived_at):
+            for envelope in self._candidates(locator, mailbox):
+                if locator.arrived_at in (None, envelope.arrived_at):
                     return Found(mailbox, envelope)
         return None
 
@@ -122,13 +122,13 @@ class WritableMailbox(Mailbox):
     def append(self, mailbox: str, data: bytes, flags: str) -> None:
         _check(*self._box.client.append(_encoded(mailbox), flags, None, data))
 
-    def _candidates(self, sought: Sought, mailbox: str) -> Iterator[Envelope]:
+    def _candidates(self, locator: MailLocator, mailbox: str) -> Iterator[Envelope]:
         """The copy that we know comes first, since several mails may share an id."""
-        known = [uid for there, uid in sought.copies if there == mailbox]
+        known = [uid for there, uid in locator.copies if there == mailbox]
         uids = known
-        if re.fullmatch(r"[!#-\[\]-~]+", sought.message_id):
+        if re.fullmatch(r"[!#-\[\]-~]+", locator.message_id):
             # Some mails lack the brackets. A UID is the last resort, as a folder may be renumbered.
-            for text in (f"<{sought.message_id}>", sought.message_id):
+            for text in (f"<{locator.message_id}>", locator.message_id):
                 if uids := self._search(f'UNDELETED HEADER Message-ID "{text}"'):
                     break
             uids = sorted(uids, key=lambda uid: uid not in known) or known

@@ -132,7 +132,7 @@ class _Reading:
         )
 
     def ending(self) -> Batch:
-        """Raises if nothing at all could be read."""
+        """The poll's last batch. Raises `SourceError` if nothing at all could be read."""
         if len(self._errors) == len(self.services) and not self._has_read_a_calendar:
             raise SourceError(self._trouble())
         addresses = self._poll.settings.get(ADDRESSES, "")

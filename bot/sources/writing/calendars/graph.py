@@ -71,7 +71,7 @@ class GraphWriter(ApiWriter):
         await self._send("DELETE", entry.href, None, entry.etag)
 
     async def answer(self, entry: Entry, answer: Answer) -> None:
-        """It takes no etag, so only the `read` just before guards it."""
+        """Graph takes no etag here, so only the `read` just before notices a change."""
         await self._send("POST", f"{entry.href}/{VERBS[answer]}", {"sendResponse": True})
 
     async def keep(self, entry: Entry, invitation: Entry, answer: Answer) -> None:
