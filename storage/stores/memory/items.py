@@ -78,9 +78,15 @@ def with_key(tx: Transaction, user_id: int, key: str) -> StoredItem | None:
     return None if found is None else tx.by_key(StoredItem, found)
 
 
+_PIECES = (
+    select(StoredChunk.content)
+    .where(StoredChunk.item_id == bindparam("item"))
+    .order_by(col(StoredChunk.row))
+)
+
+
 def text_of(tx: Transaction, item: StoredItem) -> str:
-    pieces = select(StoredChunk.content).where(StoredChunk.item_id == item.id)
-    return "".join(tx.exec(pieces.order_by(col(StoredChunk.row))))
+    return "".join(tx.run(_PIECES, item=item.id).scalars())
 
 
 def with_texts(tx: Transaction, user_id: int) -> Iterator[tuple[StoredItem, str]]:
