@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint catalogues bench chaos
+.PHONY: demo run test lint catalogues bench chaos
 
 run: .venv/installed
 	@$(BIN)/tidings
+
+demo: .venv/installed
+	@$(BIN)/tidings demo $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup \

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import heartbeat, memory, serve, skills, sources, users
+from bot.cli.demo.command import demo
 from bot.cli.setup import command as setup
 from bot.cli.transfer import commands as transfer
 
@@ -44,6 +45,7 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
         _keep_summaries_whole(entry.typer_instance)
 
 
+app.command()(demo)
 app.command(cls=setup.SetupCommand)(setup.setup)
 app.command()(setup.doctor)
 app.command()(serve.run)

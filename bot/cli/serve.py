@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,17 +17,17 @@ if TYPE_CHECKING:
 
 def everything() -> None:
     # Log lines would garble the chat.
-    with_app(lambda app: _serve(app, service=True, chat_as=OWNER), log_to="file")
+    with_app(lambda app: serve(app, service=True, chat_as=OWNER), log_to="file")
 
 
 def run() -> None:
     """Run the service alone, logging to standard error."""
-    with_app(lambda app: _serve(app, service=True, chat_as=None), log_to="stderr")
+    with_app(lambda app: serve(app, service=True, chat_as=None), log_to="stderr")
 
 
 def chat(user: UserOption = OWNER) -> None:
     """Chat in this terminal, or from a pipe, whether or not the service is running."""
-    with_app(lambda app: _serve(app, service=False, chat_as=user), log_to="file")
+    with_app(lambda app: serve(app, service=False, chat_as=user), log_to="file")
 
 
 def worker() -> None:
@@ -58,7 +58,14 @@ def _require_shared_folder(app: "App") -> None:
         )
 
 
-async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
+async def serve(
+    app: "App",
+    *,
+    service: bool,
+    chat_as: str | None,
+    greeting: Callable[["App"], Awaitable[str]] | None = None,
+) -> None:
+    """Until a signal, or the end of the chat. `greeting` is printed in place of the usual one."""
     from bot.service.leadership import has_leader
     from bot.service.process import Process
     from bot.service.terminal_chat import terminal_chat
@@ -79,7 +86,7 @@ async def _serve(app: "App", *, service: bool, chat_as: str | None) -> None:
             if app.settings.http:
                 listener = held.enter_context(server.listen_on(*app.settings.http))
                 loops.append(partial(server.serve, listener, app, process.health))
-            print(await welcome(app), flush=True)
+            print(await (greeting or welcome)(app), flush=True)
         if chat_as:
             chat = terminal_chat(process.runner, await find_user(app, chat_as))
             process.terminal = await held.enter_async_context(chat)

@@ -39,7 +39,7 @@ async def terminal_chat(runner: ChannelRunner, user: User) -> AsyncIterator[Term
                         return
 
     async with _claimed(runner, user) as chat_id:
-        await app.db.write_global(_attach, user, chat_id)
+        await app.db.write_global(attach, user, chat_id)
         terminal = app.terminal(Sender(chat_id, user.name), answered)
         line = Line(terminal, Pacer(terminal.limits, None), only_chat=chat_id)
         try:
@@ -76,7 +76,7 @@ async def _claimed(runner: ChannelRunner, user: User) -> AsyncIterator[str]:
         await cancel([claiming])
 
 
-def _attach(tx: Transaction, user: User, chat_id: str) -> None:
+def attach(tx: Transaction, user: User, chat_id: str) -> None:
     account = users.attach(tx, user, TERMINAL, chat_id)
     account.approved, account.unreachable = True, False
 

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import re
 import signal
 import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+import httpx
 
 from tests.support import eventually, missing
 
@@ -142,3 +145,14 @@ async def heard(service, user_id, text, count=1):
         return found if len(found) >= count else None
 
     return (await eventually(matching))[-1]
+
+
+async def signed_in_page(link):
+    """The dashboard's first page, by way of a sign-in link."""
+    async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        form = (await browser.get(link)).text
+        fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
+        page = (await browser.post(link, data=fields)).raise_for_status()
+        for style in re.findall(r'rel="stylesheet" href="([^"]+)"', page.text):
+            (await browser.get(page.url.join(style))).raise_for_status()
+        return page.text
