@@ -1,8 +1,12 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
+from bot.cli.transfer.records import FIRST_KINDS, FORMAT
 from storage.stores import compactions, history, outbox, reminders
+from tests.checks.support import form, texts
+from tests.heartbeat.support import action, hear, live, verdict, write_tasks
 from tests.rig import ADA, BEN
 from tests.setup.support import write
 from tests.support import evidence_of
@@ -34,9 +38,7 @@ async def test_an_export_is_whole_and_comes_back_the_same(lived_in, cli):
     said = await cli("import", first, "--user", CAROL)
     await cli("export", second, "--user", CAROL)
 
-    assert [kind for kind, count in counts.items() if not count] == [
-        "actions"
-    ]  # See tests/actions.
+    assert all(counts[kind] for kind in FIRST_KINDS)
     everything = "".join(path.read_text() for path in first.rglob("*") if path.is_file())
     assert not any(word in everything for word in ("ferret", token, rig.model.key, "gAAAA"))
     assert "## You, Mon 2026-12-07 10:00 CET\n\nI like the quokka" in everything
@@ -65,6 +67,64 @@ async def test_an_export_is_whole_and_comes_back_the_same(lived_in, cli):
         assert "Added nothing new" in await cli("import", first, "--user", user)
 
 
+async def test_tasks_due_dates_and_feedback_carry_on_after_a_move(rig, cli):
+    # The command line runs on the real clock, so all of this must lie in its future.
+    rig.clock.now = datetime(2099, 12, 7, 9, tzinfo=UTC)
+    cli.env |= rig.env
+    await rig.start(TIDINGS_ALLOW=f"{ADA},{CAROL}")
+    for command in ("/timezone Berlin", "/quiet high on", "/addresses remove info@zoo.example"):
+        await rig.say(command)
+    await rig.say("/sites add zoo.example")
+    rig.model.script({"lines": [form("watch", english="Tell me about my taxes")]})
+    tasks = (
+        "- Sag mir, wenn es um meine Steuern geht\n- Tell me if Dana hasn't replied by Thursday\n"
+    )
+    await write_tasks(rig, tasks)
+    rig.model.script(
+        verdict(action("File the form.", due="2099-12-14")), verdict(action("A sale."))
+    )
+    await hear(rig, "File it by 14 December.", id="tax")
+    await live(rig, minutes=15)
+    [needless] = await hear(rig, "Tax software on sale.", id="sale")
+    await rig.press(needless, "Not useful")
+    await cli("export", "ada", "--user", ADA)
+
+    said = await cli("import", "ada", "--user", CAROL)
+    await cli("export", "carol", "--user", CAROL)
+
+    for kind in ("tasks", "task_forms", "judgments", "deadlines", "dealt_with"):
+        hers = records(cli.folder / f"ada/{kind}.jsonl")
+        assert hers and records(cli.folder / f"carol/{kind}.jsonl") == hers, kind
+    ada, carol = (
+        json.loads((cli.folder / one / "export.json").read_text()) for one in ("ada", "carol")
+    )
+    assert carol["profile"] == ada["profile"] | {"allowed_sites": []}
+    assert ada["profile"]["wake_for_high"] and "zoo.example: to allow this site again" in said
+    assert "Added nothing new" in await cli("import", "ada", "--user", CAROL)
+
+    asked = len(rig.model.requests)
+    await rig.say("/tasks", CAROL)
+    await rig.wait(days=4)
+    await rig.wait(seconds=31)
+    heard = texts(rig.sent(CAROL)[1:])
+    assert "Dec 2099: File the form." in heard and "Thu 10 Dec 2099" in heard
+    assert len(rig.model.requests) == asked
+
+
+async def test_an_expectation_whose_time_has_passed_is_named_and_not_raised(rig, cli):
+    rig.clock.now = datetime(2020, 1, 6, 9, tzinfo=UTC)
+    cli.env |= rig.env
+    await rig.say("/watch Tell me if Dana hasn't replied by Thursday")
+    await cli("export", "ada", "--user", ADA)
+
+    said = await cli("import", "ada", "--user", BEN)
+
+    assert "replied by Thursday”: its time has passed" in said
+    await cli("export", "ben", "--user", BEN)
+    [task] = [one for one in records(cli.folder / "ben/tasks.jsonl") if "Dana" in one["text"]]
+    assert task["finished"] and not task["due_at"]
+
+
 async def test_history_joins_an_existing_one_in_order_and_all_stays_covered(lived_in, cli):
     rig = lived_in
     ada, ben = await rig.user(ADA), await rig.user(BEN)
@@ -86,7 +146,9 @@ async def test_history_joins_an_existing_one_in_order_and_all_stays_covered(live
     [
         ("history.jsonl", lambda text: text.partition("\n")[2], "but export.json says"),
         ("history.jsonl", lambda text: text.replace('"text"', '"Text"'), "Line 1 of"),
-        ("export.json", lambda text: text.replace('"format": 2', '"format": 3'), "newer Tidings"),
+        ("tasks.jsonl", lambda text: text.replace('"pause":null', '"pause":"x"'), "pause"),
+        ("export.json", lambda text: text.replace('"tasks"', '"Tasks"'), "but export.json says"),
+        ("export.json", lambda text: text.replace(f": {FORMAT},", ": 99,", 1), "newer Tidings"),
     ],
 )
 async def test_a_damaged_export_is_refused_whole(lived_in, cli, name, damage, cause):

@@ -28,6 +28,9 @@ NOUNS = {
     "alerts": "alert",
     "actions": "action",
     "spend": "spending record",
+    "judgments": "judgment",
+    "deadlines": "due date",
+    "dealt_with": "Done mark",
     "skills": "skill",
     "files": "file",
 }

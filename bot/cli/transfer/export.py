@@ -10,9 +10,12 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from bot.cli.transfer import item_records
 from bot.cli.transfer.disk import TransferError, files_under, read_text
 from bot.cli.transfer.records import (
     FILES,
+    FIRST_KINDS,
+    FOR_READING,
     FORMAT,
     KINDS,
     MANIFEST,
@@ -34,9 +37,11 @@ from storage.stores import (
     compactions,
     heartbeats,
     history,
+    inbox,
     mails,
     own_addresses,
     reminders,
+    sites,
     sources,
     task_states,
     users,
@@ -45,10 +50,12 @@ from storage.stores import (
 from storage.stores.actions import Action
 from storage.stores.alerts import Alert
 from storage.stores.events import Series
+from storage.stores.heartbeats import Tick
 from storage.stores.history import Conversation, Kind
 from storage.stores.ledger import LedgerRow
 from storage.stores.mails import EMAIL
 from storage.stores.memory import items
+from storage.stores.task_states import TaskState
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -86,7 +93,7 @@ def read_export(folder: Path) -> Bundle:
     bundle = Bundle(f"the export of {manifest.user}", is_export=True, profile=manifest.profile)
     bundle.documents = {name: _read(folder / name, LARGEST_BYTES) for name in NAMES}
     for kind, record in KINDS.items():
-        if kind == "actions" and kind not in manifest.counts:  # Release 0.1.0 had none.
+        if manifest.format < FORMAT and kind not in (*FIRST_KINDS, *manifest.counts):
             continue
         path = folder / f"{kind}.jsonl"
         lines = enumerate(_read(path).split("\n"), start=1)
@@ -103,6 +110,11 @@ def read_export(folder: Path) -> Bundle:
         else:
             bundle.files[name] = path
     bundle.skipped += [f"{name}: add this source again" for name in manifest.sources]
+    # Like an account or a source, this is access, which a file must not be able to grant.
+    bundle.skipped += [
+        f"{site}: to allow this site again, use /sites add"
+        for site in manifest.profile.allowed_sites
+    ]
     return bundle
 
 
@@ -117,9 +129,15 @@ def _write_rows(tx: Transaction, user: User, folder: Path) -> Manifest:
         "alerts": all_of(tx, Alert, user.id),
         "actions": all_of(tx, Action, user.id),
         "spend": all_of(tx, LedgerRow, user.id),
+        "tasks": all_of(tx, TaskState, user.id),
+        "task_forms": task_states.forms(tx, user.id),
+        **item_records.exported(tx, user.id),
+        "ticks": all_of(tx, Tick, user.id),
+        # The other kinds are commands, and a waiting /forget names what is to be erased.
+        "unanswered": (row for row in inbox.waiting(tx, user.id) if row.kind == inbox.Kind.TEXT),
     }
     counts = {}
-    for kind, record in KINDS.items():
+    for kind, record in (KINDS | FOR_READING).items():
         lines = (record.model_validate(row).model_dump_json() for row in stored[kind])
         counts[kind] = _write_lines(folder / f"{kind}.jsonl", lines)
     said = (
@@ -154,14 +172,16 @@ def _items(tx: Transaction, user: User) -> Iterator[Item]:
 
 def _profile(tx: Transaction, user: User) -> Profile:
     conversation = tx.get(Conversation, user.id)
-    states = task_states.of_user(tx, user.id)
+    heartbeat, addresses = heartbeats.of_user(tx, user.id), own_addresses.rows(tx, user.id)
     return Profile(
         timezone=user.timezone,
         language=user.language,
-        quiet=heartbeats.of_user(tx, user.id).quiet,
+        quiet=heartbeat.quiet,
+        wake_for_high=heartbeat.wake_for_high,
         watermark=conversation.watermark if conversation else 0,
-        finished_tasks=[key for key, state in states.items() if state.finished],
-        addresses=sorted(own_addresses.of_user(tx, user.id)),
+        addresses=sorted({one.address for one in addresses if one.is_own}),
+        disowned_addresses=sorted({one.address for one in addresses if not one.is_own}),
+        allowed_sites=sorted(sites.of_user(tx, user.id)),
     )
 
 

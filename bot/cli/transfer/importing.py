@@ -5,8 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
+from bot.cli.transfer import item_records
 from bot.cli.transfer.disk import TransferError, read_text
 from bot.cli.transfer.export import read_export
 from bot.cli.transfer.merging import with_new_lines, with_new_tasks
@@ -31,11 +33,15 @@ from storage.stores.alerts import Alert
 from storage.stores.compactions import Compaction, Summary
 from storage.stores.history import HistoryRow
 from storage.stores.ledger import LedgerRow
+from storage.stores.own_addresses import of_user as own_addresses_of
 from storage.stores.reminders import Reminder
-from storage.stores.task_states import TaskState
+from storage.stores.task_states import TaskForm, TaskState
 from storage.stores.users import User
 from storage.stores.versions import Version
 from storage.transaction import Transaction
+
+UNCOUNTED = ("summaries", "tasks", "task_forms")
+"""These only accompany the messages and the lines of HEARTBEAT.md, which are counted."""
 
 
 @dataclass
@@ -89,6 +95,7 @@ async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
     ingestion = Ingestion(app.db, user)
     await ingestion.store(map(_as_read, new.memory), lambda _: False)
     outcome.failures += map(str, ingestion.failures)
+    await app.db.write(user.id, item_records.add, user.id, new)
     await index_conversations(app.db)
     return outcome
 
@@ -101,7 +108,7 @@ def _as_read(item: Item) -> CalendarItem | MailItem:
 
 
 def _outcome(new: Bundle) -> Outcome:
-    added = {kind: len(getattr(new, kind)) for kind in (*KINDS, "files") if kind != "summaries"}
+    added = {kind: len(getattr(new, kind)) for kind in (*KINDS, "files") if kind not in UNCOUNTED}
     if skills := sum(map(is_skill_file, new.files)):
         added["skills"] = skills
     return Outcome(new.origin, added, [*new.skipped], [*new.failures])
@@ -113,6 +120,7 @@ def _add_rows(
     user = users.get(tx, user_id)
     _add_profile(tx, documents, user, new.profile)
     _add_history(tx, user, new)
+    _add_task_states(tx, user, new)
     tx.add_all(Reminder(user_id=user.id, **dict(one)) for one in new.reminders)
     tx.add_all(Alert(user_id=user.id, timely=False, counted=False, **dict(a)) for a in new.alerts)
     tx.add_all(Action(user_id=user.id, expires_at=tx.now, **dict(one)) for one in new.actions)
@@ -128,13 +136,29 @@ def _add_rows(
 def _add_profile(tx: Transaction, documents: DocumentStore, user: User, profile: Profile) -> None:
     """What the user has chosen here wins."""
     heartbeat = heartbeats.of_user(tx, user.id)
-    heartbeat.quiet = heartbeat.quiet or profile.quiet
+    if heartbeat.quiet is None:
+        heartbeat.quiet = profile.quiet
+        heartbeat.wake_for_high |= profile.wake_for_high
     user.language = user.language or profile.language
     if profile.timezone and not user.timezone:
         time_zone.change(tx, documents, user, profile.timezone)
     own_addresses.learn(tx, user.id, profile.addresses, None)
-    for key in set(profile.finished_tasks) - task_states.of_user(tx, user.id).keys():
-        tx.add(TaskState(user_id=user.id, key=key, active=False, finished=True))
+    for address in set(profile.disowned_addresses) - own_addresses_of(tx, user.id):
+        own_addresses.declare(tx, user.id, address, is_own=False)
+
+
+def _add_task_states(tx: Transaction, user: User, new: Bundle) -> None:
+    """As if paused until now, so that what fell due since the export is not made up."""
+    theirs: dict[str, Any] = {key: {"finished": True} for key in new.profile.finished_tasks}
+    theirs |= {task.key: task.model_dump(exclude={"key"}) for task in new.tasks}
+    for key in theirs.keys() - task_states.of_user(tx, user.id).keys():
+        state = TaskState(user_id=user.id, key=key, active=False, **theirs[key])
+        if state.due_at and state.due_at <= tx.now:
+            state.due_at = None
+        tx.add(state)
+    for form in new.task_forms:
+        tx.merge(TaskForm(user_id=user.id, **dict(form)))
+        heartbeats.of_user(tx, user.id).forms_revision += 1
 
 
 def _add_history(tx: Transaction, user: User, new: Bundle) -> None:

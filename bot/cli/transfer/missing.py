@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.cli.transfer.records import Bundle, Item, Reminder
+from bot.cli.transfer import item_records
+from bot.cli.transfer.item_records import ItemKey
+from bot.cli.transfer.records import Bundle, Item, Record, Reminder
 from bot.memory.ingest import lookup
 from bot.memory.scrubbing import without_forgotten
 from bot.schedule.schedule import load
@@ -17,7 +19,7 @@ from bot.sources.disk import printable
 from bot.text.markdown import shorten
 from bot.text.phrase import ERASED
 from storage.snapshot import all_of
-from storage.stores import history, reminders, versions
+from storage.stores import history, reminders, task_states, versions
 from storage.stores.actions import Action
 from storage.stores.alerts import Alert
 from storage.stores.ledger import LedgerRow
@@ -26,6 +28,7 @@ from storage.stores.users import User
 from storage.transaction import Transaction
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Record)
 Scrub = Callable[[str], str]
 ERASED_ACTION = {"content": {}, "summary": ERASED, "outcome": ERASED}
 
@@ -44,6 +47,8 @@ def missing(tx: Transaction, user: User, folder: Path, bundle: Bundle) -> Bundle
         return row.day, row.purpose, row.model, row.background
 
     new = replace(bundle, skipped=[*bundle.skipped])
+    disowned = [one for one in bundle.profile.disowned_addresses if scrub(one) == one]
+    new.profile = bundle.profile.model_copy(update={"disowned_addresses": disowned})
     new.history = _lacking(bundle.history, history.rows(tx, user.id), said)
     new.alerts = _lacking(bundle.alerts, all_of(tx, Alert, user.id), said)
     actions = _lacking(bundle.actions, all_of(tx, Action, user.id), lambda one: one.created_at)
@@ -54,7 +59,14 @@ def missing(tx: Transaction, user: User, folder: Path, bundle: Bundle) -> Bundle
     new.spend = _lacking(bundle.spend, all_of(tx, LedgerRow, user.id), spent)
     new.versions = _lacking(bundle.versions, versions.of_user(tx, user.id), _version_key)
     new.reminders = list(_reminders(tx, user, bundle, new.skipped))
-    new.memory = list(_items(tx, user, bundle.memory, scrub))
+    new.memory, keys_here = _items(tx, user, bundle.memory, scrub)
+    new.judgments = [_scrubbed(one, scrub, "reason") for one in bundle.judgments]
+    new.deadlines = [_scrubbed(one, scrub, "text") for one in bundle.deadlines]
+    item_records.keep_lacking(tx, user.id, new, keys_here)
+    new.tasks = [_scrubbed(one, scrub, "text", "outcome") for one in bundle.tasks]
+    new.skipped += _lapsed_tasks(tx, user, new)
+    forms = _lacking(bundle.task_forms, task_states.forms(tx, user.id), lambda one: one.key)
+    new.task_forms = [one for one in forms if scrub(str(one)) == str(one)]
     new.files = dict(_files(folder, bundle, new.skipped))
     return new
 
@@ -67,6 +79,10 @@ def _lacking(theirs: Iterable[T], ours: Iterable[Any], key: Callable[[Any], Hash
         if have[known_by] < 0:
             lacking.append(row)
     return lacking
+
+
+def _scrubbed(record: R, scrub: Scrub, *names: str) -> R:
+    return record.model_copy(update={name: scrub(getattr(record, name)) for name in names})
 
 
 def _version_key(version: Any) -> Hashable:
@@ -86,11 +102,25 @@ def _reminders(
             skipped.append(f"The reminder “{shorten(reminder.text, 60)}”: its time has passed")
 
 
-def _items(tx: Transaction, user: User, theirs: Iterable[Item], scrub: Scrub) -> Iterator[Item]:
-    """An item whose id is taken by another text gets an id of its own, so that both are kept."""
-    chosen: dict[tuple[str, str, str], str] = {}
+def _lapsed_tasks(tx: Transaction, user: User, bundle: Bundle) -> Iterator[str]:
+    known = task_states.of_user(tx, user.id)
+    for task in bundle.tasks:
+        is_waiting = task.due_at and not task.pause and task.key not in known
+        if is_waiting and task.schedule and not load(task.schedule).next_after(tx.now, user.zone):
+            yield f"The task “{shorten(task.text, 60)}”: its time has passed"
 
-    def text_at(key: tuple[str, str, str]) -> str | None:
+
+def _items(
+    tx: Transaction, user: User, theirs: Iterable[Item], scrub: Scrub
+) -> tuple[list[Item], dict[ItemKey, ItemKey]]:
+    """Those that are new, and the key that each of theirs has here.
+
+    An item whose id is taken by another text gets an id of its own, so that both are kept.
+    """
+    chosen: dict[ItemKey, str] = {}
+    new, keys_here = [], {}
+
+    def text_at(key: ItemKey) -> str | None:
         stored = lookup(tx, user.id, *key)
         return items.text_of(tx, stored) if stored else chosen.get(key)
 
@@ -100,9 +130,11 @@ def _items(tx: Transaction, user: User, theirs: Iterable[Item], scrub: Scrub) ->
             key = item.source_kind, item.source_id, ref
             if (known := text_at(key)) is None:
                 chosen[key] = text
-                yield item.model_copy(update={"id": ref})
+                new.append(item.model_copy(update={"id": ref}))
             if known in (None, text):
+                keys_here[item.source_kind, item.source_id, item.id] = key
                 break
+    return new, keys_here
 
 
 def _files(folder: Path, bundle: Bundle, skipped: list[str]) -> Iterator[tuple[Path, Path]]:

@@ -1,13 +1,15 @@
 """The export format, and the bundle that every kind of import is read into."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
 from bot.agent.rounds import Round
+from bot.heartbeat.tasks.forms import Form
+from bot.schedule import pause
 from bot.schedule.quiet import QuietHours
 from bot.schedule.schedule import load
 from bot.schedule.zones import find_zone
@@ -17,7 +19,7 @@ from bot.text.storable import storable
 from storage.stores.actions import NOT_BEGUN, UNDER_WAY, State
 from storage.stores.history import Kind
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "export.json"
 FILES = "files"
 
@@ -25,6 +27,19 @@ FILES = "files"
 def _schedule(stored: str) -> str:
     load(stored)
     return stored
+
+
+def _pause(stored: str) -> str:
+    try:
+        pause.load(stored)
+    except TypeError:
+        raise ValueError("is not a pause") from None
+    return stored
+
+
+def _form(stored: dict[str, str]) -> dict[str, str]:
+    """One that cannot be rebuilt would fail every later reading of the tasks."""
+    return asdict(TypeAdapter(Form).validate_python(stored)) if stored else {}
 
 
 def _round(stored: dict[str, Any]) -> dict[str, Any]:
@@ -123,6 +138,65 @@ class Item(Record):
     mail: Mail | None = None
 
 
+class AboutItem(Record):
+    item: tuple[Text, Text, Text]
+    """The `source_kind`, `source_id` and `id` of an item of the same export."""
+
+
+class Judgment(AboutItem):
+    at: AwareDatetime
+    reason: Text
+    wanted: bool | None
+    is_explicit: bool
+
+
+class Deadline(AboutItem):
+    task: Text
+    """The key of the task that found it."""
+
+    text: Text
+    ends_at: AwareDatetime
+    all_day: bool
+    due_at: AwareDatetime | None
+
+
+class Task(Record):
+    """Where a line of HEARTBEAT.md stands. "By Thursday" must stay the Thursday that was meant."""
+
+    key: Text
+    text: Text
+    kind: Text
+    plan: Text
+    schedule: Annotated[str, AfterValidator(_schedule)] | None
+    pause: Annotated[str, AfterValidator(_pause)] | None
+    due_at: AwareDatetime | None
+    since: AwareDatetime | None
+    outcome: Text
+    finished: bool
+    reads_sent: bool
+
+
+class TaskForm(Record):
+    key: Text
+    line: Text
+    form: Annotated[dict[str, Text], AfterValidator(_form)]
+
+
+class Tick(Record):
+    tick_at: AwareDatetime
+    decision: str
+    reason: str
+    actions: list[dict[str, Any]]
+    usd: float
+
+
+class Unanswered(Record):
+    text: str
+    member_name: str | None
+    enclosures: list[dict[str, Any]]
+    received_at: AwareDatetime
+
+
 class Reminder(Record):
     text: Text
     schedule: Annotated[str, AfterValidator(_schedule)]
@@ -175,8 +249,12 @@ class Profile(Record):
     watermark: Count = 0
     """Messages up to this seq had left the prompt."""
 
-    finished_tasks: list[Text] = []
+    wake_for_high: bool = False
     addresses: list[Text] = []
+    disowned_addresses: list[Text] = []
+    allowed_sites: list[Text] = []
+    finished_tasks: list[Text] = Field(default=[], exclude=True)
+    """Only in exports before format 3, which has them among its tasks."""
 
 
 class Manifest(Record):
@@ -198,8 +276,19 @@ KINDS: dict[str, type[Record]] = {
     "alerts": Alert,
     "actions": Action,
     "spend": Spend,
+    "tasks": Task,
+    "task_forms": TaskForm,
+    "judgments": Judgment,
+    "deadlines": Deadline,
+    "dealt_with": AboutItem,
 }
 """Each is a file of JSON Lines in an export, and a list in a bundle."""
+
+FIRST_KINDS = ("history", "summaries", "versions", "memory", "reminders", "alerts", "spend")
+"""An export of an earlier format may have only these."""
+
+FOR_READING: dict[str, type[Record]] = {"ticks": Tick, "unanswered": Unanswered}
+"""These are files too, which an import leaves alone."""
 
 
 @dataclass
@@ -216,6 +305,11 @@ class Bundle:
     alerts: list[Alert] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     spend: list[Spend] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    task_forms: list[TaskForm] = field(default_factory=list)
+    judgments: list[Judgment] = field(default_factory=list)
+    deadlines: list[Deadline] = field(default_factory=list)
+    dealt_with: list[AboutItem] = field(default_factory=list)
     files: dict[Path, Path] = field(default_factory=dict)
     """Where each lies now, by its path within the user's folder."""
 
