@@ -1,17 +1,25 @@
 """Data stored by any release opens, whole, in this one. The samples are never changed."""
 
+import json
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from bot.cli.transfer.records import FOR_READING
 from storage import migrations, snapshot
 from storage.database import Database
 from storage.stores import sources
 from tests.memory.model import CACHE, real_embedder
+from tests.rig import ADA
+from tests.setup.support import cli  # noqa: F401
 
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+THIS_RELEASE = Path(__file__).with_name(PROJECT["version"])
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("*/tidings.db"))
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 
@@ -32,17 +40,25 @@ def contents(path, columns=None):
     return columns, rows
 
 
+def rows_of(tx):
+    stored = snapshot.Snapshot(tx)
+    return {table: list(stored.rows(table)) for table in stored.tables}
+
+
 async def open_sample(rig, sample, tmp_path, **settings):
     """With no working copies, as on a machine that was given only the database."""
     home = tmp_path / "old"
     shutil.copytree(sample, home)
+    # On a clock that is behind the sample's, its stored waits would be moved.
+    for *_, at in contents(home / "tidings.db")[1].get("latest_write", ()):
+        rig.clock.now = datetime.fromisoformat(at).replace(tzinfo=UTC)
     await rig.start(TIDINGS_HOME=str(home), TIDINGS_DATABASE_URL=None, **settings)
     rig.fakes["telegram"].open_chat("1")
     return home / "tidings.db"
 
 
-def test_there_is_a_sample():
-    assert SAMPLES
+def test_this_release_has_a_sample():
+    assert THIS_RELEASE in SAMPLES
 
 
 @each_sample
@@ -59,10 +75,6 @@ async def test_every_row_survives_them_on_postgresql_too(postgres, sample, clock
         [(revision,)] = database.execute("SELECT version_num FROM alembic_version")
     before = {}
 
-    def rows_of(tx):
-        stored = snapshot.Snapshot(tx)
-        return {table: list(stored.rows(table)) for table in stored.tables}
-
     def as_released(tx):
         migrations.migrate(tx.connection(), revision)
         snapshot.copy_from(tx, Path(file))
@@ -74,6 +86,37 @@ async def test_every_row_survives_them_on_postgresql_too(postgres, sample, clock
     assert before and all(before.values())
     for table, rows in before.items():
         assert [{name: row[name] for name in rows[0]} for row in after[table]] == rows
+
+
+@each_sample
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+async def test_its_backup_is_restored_whole(request, cli, clock, sample, database):  # noqa: F811
+    url = f"sqlite:///{cli.home}/tidings.db"
+    if database == "postgresql":
+        url = cli.env["TIDINGS_DATABASE_URL"] = request.getfixturevalue("postgres_url")
+
+    await cli("restore", sample / "backup.zip", "--force")
+
+    with closing(Database(url, clock)) as db:
+        restored = await db.read(rows_of)
+    for table, rows in contents(sample / "tidings.db")[1].items():
+        assert len(restored[table]) == len(rows), table
+    assert (cli.home / "secret.key").read_bytes() == (sample / "secret.key").read_bytes()
+    assert "orders honey" in await cli("search", "Marta", "--user", ADA)
+
+
+@each_sample
+async def test_its_export_is_imported_whole(cli, sample):  # noqa: F811
+    counts = json.loads((sample / "export/export.json").read_text())["counts"]
+
+    await cli("import", sample / "export")
+
+    again = (await cli.json("export", "again"))["counts"]
+    assert again.pop("versions") > counts.pop("versions")
+    for kind in counts.keys() - FOR_READING.keys():
+        assert again[kind] == counts[kind] > 0, kind
+    assert "Ada keeps bees" in (cli.folder / "again/MEMORY.md").read_text()
+    assert "Added nothing new" in await cli("import", sample / "export")
 
 
 @each_sample
@@ -92,7 +135,7 @@ async def test_the_product_carries_on_where_it_was(rig, model, sample, tmp_path)
     assert "orders honey" in await rig.ask("/search Marta")
     await rig.news("The locker code is 4711.")
     assert await rig.ask("/search 4711") == "I found nothing."
-    [source] = await rig.db.read(sources.of_user, (await rig.user()).id)
+    source, *_ = await rig.db.read(sources.of_user, (await rig.user()).id)
     assert rig.app.vault.open(source.sealed_settings)["address"].startswith("http://127.0.0.1")
     assert any("feed the bees" in message.text for message in await rig.wait(days=1))
     assert "23:00" in await rig.ask("/quiet")

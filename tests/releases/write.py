@@ -1,27 +1,32 @@
-"""Writes this release's sample database, by using the product until every table has a row.
+"""Writes this release's sample, by using the product until every table has a row.
 
-Run it once for a release, with `pytest tests/releases/write.py`, and commit the new folder. The
-folder of an earlier release is never written again.
+Run it once for a release, with `pytest tests/releases/write.py`, and commit the new folder. It
+holds the database with its key, an export and a backup. A released folder is never written again.
 """
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
-from importlib.metadata import version
-from pathlib import Path
 
 from aiohttp import web
 
 from bot.chat import sign_in
 from bot.sources import manage
-from bot.sources.kinds import all_kinds
 from storage.stores import tokens
+from tests.actions.support import WritingMailbox
+from tests.checks.support import form
 from tests.fakes.model import Call, Hang
 from tests.fakes.server import LoopbackServer
+from tests.heartbeat.support import NOOP, action, verdict
 from tests.media.conftest import Person
 from tests.media.samples import picture
 from tests.memory.model import CACHE, real_embedder
+from tests.releases.test_samples import THIS_RELEASE, contents
 from tests.rig import ADA
+from tests.servers import dovecot  # noqa: F401
+from tests.setup.support import cli  # noqa: F401
+from tests.smtp import Smtp
 from tests.support import eventually
 
 CALENDAR = """BEGIN:VCALENDAR
@@ -45,23 +50,30 @@ class Calendar(LoopbackServer):
         return [web.get("/", serve)]
 
 
-async def test_write_the_sample(rig, model, tmp_path):
-    target = Path(__file__).with_name(version("tidings"))
-    assert not target.exists(), "this release has its sample"
+async def test_write_the_sample(rig, model, dovecot, cli, tmp_path):  # noqa: F811
+    draft = tmp_path / "sample"
+    assert not THIS_RELEASE.exists(), "this release has its sample"
     real_embedder()
     (rig.home / "models").symlink_to(CACHE)
     await rig.start(TIDINGS_EMBEDDINGS=None)
     await converse(rig, model)
     await connect_sources(rig)
+    await deal_with_mail(rig, model, dovecot)
     await leave_work_waiting(rig, model)
     await rig.stop()
 
-    target.mkdir()
-    shutil.copy(rig.home / "secret.key", target)
+    draft.mkdir()
+    shutil.copy(rig.home / "secret.key", draft)
     with closing(sqlite3.connect(tmp_path / "tidings.db", isolation_level=None)) as database:
         database.execute("PRAGMA journal_mode = DELETE")
         database.execute("PRAGMA page_size = 1024")
-        database.execute("VACUUM INTO ?", [str(target / "tidings.db")])
+        database.execute("VACUUM INTO ?", [str(draft / "tidings.db")])
+    unused = [table for table, rows in contents(draft / "tidings.db")[1].items() if not rows]
+    assert not unused, "use these tables too"
+    cli.env |= rig.env
+    await cli("backup", draft / "backup.zip")
+    await cli("export", draft / "export", "--user", ADA)
+    shutil.copytree(draft, THIS_RELEASE)
 
 
 async def converse(rig, model):
@@ -82,6 +94,9 @@ async def converse(rig, model):
         "/watch every Sunday at 18:00, sum up my week",
         "/quiet 23:00-06:00",
         "/link",
+        "/sites add bees.example",
+        "/addresses remove shop@bees.example",
+        "/expect from:beekeepers by 2027-01-15",
     ):
         await rig.say(command)
     await rig.say("hello", "telegram:9")
@@ -96,10 +111,38 @@ async def connect_sources(rig):
     app, ada = rig.app, await rig.user()
     async with Calendar() as calendar:
         settings = {"address": calendar.url}
-        await manage.add(app.db, app.locks, app.vault, ada.id, all_kinds(())["ics"], "", settings)
+        await manage.add(
+            app.db, app.locks, app.vault, ada.id, app.source_kinds["ics"], "", settings
+        )
     (await rig.folder()).joinpath("inbox/order.txt").write_text("Marta Keller orders honey.")
     await app.ticks.trigger(ada.id)
     await rig.wait(seconds=10)
+    await rig.press(next(one for one in rig.sent() if "orders honey" in one.text), "Done")
+
+
+async def deal_with_mail(rig, model, dovecot):  # noqa: F811
+    """One mail is answered, one has a due date, and a fact is written with them in the prompt."""
+    model.script({"lines": [form("watch", english="Tell me about my taxes")]})
+    await rig.say("/watch Sag mir Bescheid, wenn es um meine Steuern geht")
+    await rig.wait(seconds=1)
+    box, model.default = WritingMailbox(rig, dovecot), NOOP
+    async with Smtp() as smtp:
+        await box.connect(box.kind, "post", dovecot.settings | {"smtp": smtp.address})
+        alert = await box.alert("Jars", "Do you have honey left?")
+        [preview] = await rig.say(f"/reply {alert.number} Six jars.")
+        await box.tap(preview, "Send")
+
+    def find_due_date(request):
+        [task] = re.findall(r"\[(t\d+)\][^\n]*Steuern", request.text)
+        return verdict(action("The tax form must be filed.", task=task, due="2027-01-20"))
+
+    model.script(find_due_date)
+    box.receive("Tax form", "File it by 20 January.")
+    await box.poll()
+    await rig.app.ticks.trigger((await rig.user()).id)
+    await rig.settle()
+    model.script(Call("remember", {"fact": "Ada has six jars left"}), "Noted.")
+    await rig.say("Remember that I have six jars left.")
 
 
 async def leave_work_waiting(rig, model):
