@@ -62,16 +62,25 @@ async def check(
     kinds, now = await app.db.read(task_list.source_kinds, whose), app.db.clock()
     tasks, lines = [], []
     for number, task in enumerate(listed.tasks, start=1):
-        how = listing.understood(task, whose.zone)
+        how = listing.in_its_file(task, listed, whose.zone)
         needs = listing.lacking(task, app.settings.models, kinds)
         schedule = task.schedule.describe(whose.zone) if task.schedule else None
         basics = {"text": task.text, "active": task.active, "schedule": schedule}
         times = {"deadline": _deadline(task, now, whose), "lead_minutes": _lead_minutes(task)}
         tasks.append(basics | {"kind": task.kind, "understood": how, "needs": needs} | times)
         lines += [f"{number}. {task.text}", f"   {'; needs '.join([how, *needs])}"]
-    lines += [f"Guidance: {line}" for line in listed.guidance]
+    notes = []
+    for note in listed.notes:
+        how = listing.in_its_file(note, listed, whose.zone)
+        notes.append({"text": note.text, "understood": how})
+        lines += [f"Guidance: {note.text}", f"   {how}"]
     lines += [f"Warning: {line}" for line in listed.warnings]
-    found = {"tasks": tasks, "guidance": listed.guidance, "warnings": listed.warnings}
+    found = {
+        "tasks": tasks,
+        "guidance": listed.guidance,
+        "notes": notes,
+        "warnings": listed.warnings,
+    }
     report(found, lines or ["It holds no tasks."], as_json)
 
 

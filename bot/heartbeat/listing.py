@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from bot.heartbeat import task_list
 from bot.heartbeat.checks import expectations
 from bot.heartbeat.task_list import Tasks
-from bot.heartbeat.tasks.task import NOTICE, Task
+from bot.heartbeat.tasks.task import NOTICE, Task, TaskList
 from bot.heartbeat.tasks.wording import ABOUT_MY_DAY
 from bot.schedule import pause
 from bot.schedule.schedule import Once, Schedule, describe_length, describe_moment, load
@@ -17,6 +17,7 @@ from bot.sources.mail.threads import knows_sender
 from bot.text.deferred import translated
 from bot.text.i18n import N_, _, all_of
 from bot.text.markdown import escape, excerpt
+from storage.stores import heartbeats
 from storage.stores.task_states import TaskState
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -37,7 +38,8 @@ class Listing:
         self._source_kinds = task_list.source_kinds(tx, user)
 
     def how(self, task: Task) -> str:
-        return understood(task, self._user.zone, self._tasks.states.get(task.key))
+        state = self._tasks.states.get(task.key)
+        return in_its_file(task, self._tasks.listed, self._user.zone, state)
 
     def lacking(self, task: Task) -> list[str]:
         return lacking(task, self._models, self._source_kinds)
@@ -45,6 +47,9 @@ class Listing:
     def warnings(self, task: Task) -> list[str]:
         found = self._tasks.warnings_about(task)
         state = self._tasks.states.get(task.key)
+        chosen = task.quiet_hours and heartbeats.of_user(self._tx, self._user.id).quiet
+        if chosen and chosen != str(task.quiet_hours):
+            found.append(_("Not in force: /quiet is set to {hours}.", hours=chosen))
         if task.kind == "expectation" and task.rule and not (state and state.finished):
             senders = [term.value for term in task.rule.only("from").terms()]
             asked = expectations.asked_mail(self._tx, self._user.id, task.rule)
@@ -80,6 +85,21 @@ def unread_notice(cause: str) -> str:
         "or guidance: see /tasks. I will keep trying.",
         cause=escape(translated(cause)),
     )
+
+
+def in_its_file(
+    task: Task, listed: TaskList, zone: ZoneInfo, state: TaskState | None = None
+) -> str:
+    """As `understood`, with what the file's other lines make of it."""
+    meaning = understood(task, zone, state)
+    hours = task.quiet_hours if task.active and task.quiet_hours == listed.quiet_hours else None
+    if task.kind != "guidance":
+        return f"{meaning}; {_guiding(task)}" if hours else meaning
+    if task.quiet_hours:
+        return meaning if hours else _("guidance for the models")
+    if listed.has_filters and not task.rule:
+        return _("guidance for the models only: your filters alert whatever it says")
+    return meaning
 
 
 def understood(task: Task, zone: ZoneInfo, state: TaskState | None = None) -> str:

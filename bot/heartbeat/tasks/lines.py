@@ -38,6 +38,12 @@ def on_line(number: int, warning: str) -> str:
     return N_("Line {count}: {cause}", count=number, cause=warning)
 
 
+def split_warning(warning: str) -> tuple[int, str]:
+    """What `on_line` was given."""
+    line, _, cause = warning.partition(": ")
+    return int(line.removeprefix("Line ")), cause
+
+
 def split_lines(text: str) -> list[str]:
     """With their endings, and only where an editor would break them."""
     return LINE.findall(text.removeprefix(BOM))

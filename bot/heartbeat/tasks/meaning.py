@@ -12,7 +12,7 @@ from bot.heartbeat.tasks import doubts, wording
 from bot.heartbeat.tasks.caching import cached_by_line
 from bot.heartbeat.tasks.forms import Form
 from bot.heartbeat.tasks.marks import Marks
-from bot.heartbeat.tasks.rule import TYPED_FIELD, Rule, read_rule, with_phrase_quoted
+from bot.heartbeat.tasks.rule import EMPTY_FIELD, TYPED_FIELD, Rule, read_rule, with_phrase_quoted
 from bot.heartbeat.tasks.sentences import STOPS, form_of
 from bot.heartbeat.tasks.task import NOTICE, Kind, Task
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_of_errand
@@ -189,6 +189,9 @@ def _waits(timing: Timing, kind: Kind, request: str) -> bool:
 
 
 def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
+    if kind == "watch" and (empty := EMPTY_FIELD.search(request)):
+        problem = N_("“{words}” has no value, so a model has to judge this.", words=empty[0])
+        return (f"{problem} {ONLY_TERMS}",)
     if kind == "watch" and TYPED_FIELD.search(request):
         problem = N_("this mixes a filter with other words, so a model has to judge it.")
         quoted = with_phrase_quoted(request)

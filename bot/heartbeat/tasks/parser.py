@@ -37,6 +37,7 @@ def parse(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) 
                 on_line(task.first_line, N_("this repeats line {count}.", count=earlier.first_line))
             )
     tasks = sorted(kept.values(), key=lambda task: task.first_line)
+    warnings += _unused_quiet_hours(found)
     return replace(found, tasks=tuple(tasks), warnings=tuple(warnings))
 
 
@@ -61,11 +62,21 @@ def read(text: str, now: datetime, zone: ZoneInfo, forms: Forms | None = None) -
         tuple(line for line in lines if line.kind != "guidance"),
         tuple(notes),
         tuple(warnings),
-        file.quiet_hours or next(filter(None, (note.quiet_hours for note in notes)), None),
+        next((line.quiet_hours for line in lines if line.active and line.quiet_hours), None),
         unread_from,
         tuple(questions.values()),
         tuple(question for key, question in questions.items() if key not in (forms or {})),
     )
+
+
+def _unused_quiet_hours(found: TaskList) -> list[str]:
+    """Only the file's first count."""
+    cause = N_("An earlier line sets {hours}.", hours=found.quiet_hours)
+    return [
+        on_line(line.first_line, N_("these quiet hours are not used. {cause}", cause=cause))
+        for line in found.lines
+        if line.active and line.quiet_hours not in (None, found.quiet_hours)
+    ]
 
 
 def _read_line(

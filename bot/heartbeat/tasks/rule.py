@@ -18,6 +18,7 @@ TOKEN = re.compile(
 )
 # As typed in a search box. With a space, "from: the bank" may well be prose.
 TYPED_FIELD = re.compile(rf"(?<![\w-])-?{FIELD}:\S+", re.IGNORECASE)
+EMPTY_FIELD = re.compile(rf'(?<![\w-])-?{FIELD}:(?= ?(?:""|“”|$))', re.IGNORECASE)
 FILLER = word_set("""
     please tell alert notify ping message let me know watch look check flag keep an eye out
     about for of on if when whenever a the any anything every all new and also something

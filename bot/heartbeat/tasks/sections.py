@@ -10,7 +10,7 @@ from bot.heartbeat.tasks.marks import TIME_FIELDS, Marks, take_tags, with_settin
 from bot.heartbeat.tasks.meaning import Meaning, as_guidance, understand
 from bot.heartbeat.tasks.outline import Node, outline
 from bot.heartbeat.tasks.quiet import quiet_hours_in
-from bot.heartbeat.tasks.rule import TYPED_FIELD, read_rule
+from bot.heartbeat.tasks.rule import EMPTY_FIELD, TYPED_FIELD, read_rule
 from bot.heartbeat.tasks.sentences import STOPS, form_of
 from bot.heartbeat.tasks.timing import Timing, time_in_task, time_in_title
 from bot.schedule.quiet import QuietHours
@@ -50,7 +50,6 @@ class Reader:
         """Tasks and guidance, each with the title above it."""
 
         self.warnings: list[str] = []
-        self.quiet_hours: QuietHours | None = None
 
     def visit(self, node: Node, section: _Section) -> None:
         if node.kind == "literal":
@@ -67,11 +66,11 @@ class Reader:
         if not any(map(str.isalnum, text)) or wording.PLACEHOLDER.fullmatch(fold(text)):
             return
         if _is_task(text, node.kind, marks, section.role):
-            self._add_task(text, marks, node, section.title)
-            for later in wording.sentences(text)[1:]:
-                if wording.is_conduct(later):
-                    self._note_quiet_hours(later, "", node)
-        elif marks.active and not _is_empty_label(text):
+            self._add_leaf_task(text, marks, node, section.title)
+        elif marks.active and _is_empty_label(text):
+            if node.kind == "item" or EMPTY_FIELD.search(text):
+                self._warn(node, N_("nothing follows “{words}”, so it does nothing.", words=text))
+        elif marks.active:
             self._add_guidance(text, section, node)
             timing, request = time_in_task(text)
             if section.role == "guidance" and timing and wording.asks(request):
@@ -82,6 +81,18 @@ class Reader:
                         title=section.title,
                     ),
                 )
+
+    def _add_leaf_task(self, text: str, marks: Marks, node: Node, title: str) -> None:
+        meaning = understand(text, marks)
+        for later in filter(wording.is_conduct, wording.sentences(text)[1:]):
+            if hours := self._quiet_hours(later, "", node):
+                hint = "" if meaning.hint in later else meaning.hint
+                meaning = replace(meaning, task=replace(meaning.task, quiet_hours=hours), hint=hint)
+        if meaning.task.kind == "rule" and marks.active and wording.FORBIDS.match(fold(title)):
+            self._warn(
+                node, N_("this filter alerts you, although it is under “{title}”.", title=title)
+            )
+        self._add(meaning, node, title)
 
     def _parent(self, node: Node, outer: _Section) -> None:
         title, marks = take_tags(node.text, outer.marks)
@@ -105,8 +116,8 @@ class Reader:
             return
         if role == "guidance" and node.kind != "heading" and not wording.role_of(subject):
             self._add_guidance(title, outer, node)
-        elif role == "guidance":
-            self._note_quiet_hours(title, "", node)
+        elif role == "guidance" and self._quiet_hours(title, "", node):
+            self._add_guidance(title, _Section(), node)
         for child in children:
             self.visit(child, section)
 
@@ -149,7 +160,7 @@ class Reader:
         self.lines.append((replace(meaning, task=task), title))
 
     def _add_guidance(self, text: str, section: _Section, node: Node) -> None:
-        hours = self._note_quiet_hours(text, section.title, node)
+        hours = self._quiet_hours(text, section.title, node)
         # Without its heading, a line under "Never" would say the opposite.
         needs_title = section.role == "guidance" and not wording.is_conduct(text)
         shown = f"{section.title}: {text}" if needs_title else text
@@ -159,15 +170,12 @@ class Reader:
             replace(meaning, task=replace(meaning.task, quiet_hours=hours)), own_line, section.title
         )
 
-    def _note_quiet_hours(self, text: str, title: str, node: Node) -> QuietHours | None:
-        """Gives those of this text, although only the file's first count."""
+    def _quiet_hours(self, text: str, title: str, node: Node) -> QuietHours | None:
         try:
-            hours = quiet_hours_in(text, title)
+            return quiet_hours_in(text, title)
         except ValueError as error:
             self._warn(node, N_("these quiet hours are not used. {cause}", cause=error))
             return None
-        self.quiet_hours = self.quiet_hours or hours
-        return hours
 
     def _warn(self, node: Node, warning: str) -> None:
         self.warnings.append(on_line(node.first, warning))

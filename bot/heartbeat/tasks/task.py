@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Literal
 
 from bot.heartbeat.tasks.rule import Rule
@@ -93,6 +94,10 @@ class TaskList:
     def lines(self) -> tuple[Task, ...]:
         """In the order in which /tasks numbers them."""
         return self.tasks + self.notes
+
+    @cached_property
+    def has_filters(self) -> bool:
+        return any(task.active and task.kind == "rule" for task in self.tasks)
 
     @property
     def guidance(self) -> tuple[str, ...]:

@@ -81,6 +81,7 @@ ABOUT_MY_DAY = re.compile(r"\bbrief\w*\b.*\b(?:my|the) day\b|\bmorning brief")
 
 # Rules of conduct
 
+FORBIDS = re.compile(r"(?:never|don't|do not|avoid|ignore|skip)\b")
 CONDUCT = re.compile(
     rf"\W*+(?:please )?(?!{WATCH_VERB}\b)(?:"
     r"(?:never|don't|do not|avoid|ignore|skip|prefer)\b(?! let me (?:miss|forget)| forget)"
