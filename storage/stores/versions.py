@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from sqlalchemy import Index, bindparam
-from sqlmodel import SQLModel, col, select
+from sqlalchemy import ColumnElement, Index, bindparam
+from sqlmodel import SQLModel, col, func, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
 from storage.transaction import Transaction
@@ -50,16 +50,27 @@ def texts(tx: Transaction, user_id: int) -> Iterator[str]:
     return iter(tx.exec(mine.execution_options(yield_per=10)))
 
 
+def get(tx: Transaction, user_id: int, name: str, version_id: int) -> Version | None:
+    return tx.exec(select(Version).where(*_of(user_id, name), Version.id == version_id)).first()
+
+
+def before(tx: Transaction, version: Version) -> Version | None:
+    earlier = select(Version).where(*_of(version.user_id, version.name), Version.id < version.id)
+    return tx.exec(earlier.order_by(col(Version.id).desc()).limit(1)).first()
+
+
+def count(tx: Transaction, user_id: int, name: str, cause: str | None = None) -> int:
+    return tx.exec(select(func.count()).where(*_of(user_id, name, cause))).one()
+
+
 def recent(
-    tx: Transaction,
-    user_id: int,
-    name: str,
-    limit: int,
-    before: int | None = None,
-    cause: str | None = None,
+    tx: Transaction, user_id: int, name: str, limit: int, offset: int = 0, cause: str | None = None
 ) -> Sequence[Version]:
     """The newest first."""
-    mine = select(Version).where(Version.user_id == user_id, Version.name == name)
-    mine = mine if before is None else mine.where(Version.id < before)
-    mine = mine if cause is None else mine.where(Version.cause == cause)
-    return tx.exec(mine.order_by(col(Version.id).desc()).limit(limit)).all()
+    mine = select(Version).where(*_of(user_id, name, cause))
+    return tx.exec(mine.order_by(col(Version.id).desc()).limit(limit).offset(offset)).all()
+
+
+def _of(user_id: int, name: str, cause: str | None = None) -> list[ColumnElement[bool]]:
+    its = [col(Version.user_id) == user_id, col(Version.name) == name]
+    return [*its, col(Version.cause) == cause] if cause else its

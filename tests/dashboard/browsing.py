@@ -39,11 +39,11 @@ def rows(page, name):
 
 async def look(page, name):
     """The page must fit each screen's width."""
-    devtools = await page.context.new_cdp_session(page)
     for screen, size, scheme, text in SCREENS:
         await page.set_viewport_size(size)
         await page.emulate_media(color_scheme=scheme)
-        await devtools.send("Page.setFontSizes", {"fontSizes": {"standard": text}})
+        # Not by the browser's own setting, which a screenshot resets.
+        await page.evaluate(f"document.documentElement.style.fontSize = '{text}px'")
         if folder := os.environ.get("TIDINGS_TEST_SHOTS"):
             await page.screenshot(path=f"{folder}/{screen}-{name}.png", full_page=True)
         width = await page.evaluate("document.documentElement.scrollWidth")

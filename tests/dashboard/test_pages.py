@@ -55,11 +55,11 @@ async def test_memory_is_browsed_by_source_and_entity_a_page_at_a_time(rig, ada)
         await rig.news(f"Letter number {number}.", author="Grace Hopper <grace@example.com>")
     await rig.news("A letter from a blog.", source_kind="feed", source_id="blog")
     start = await ada.get("/memory")
-    assert "22 passages" in words(start)
-    assert "1 passage," in words(await ada.client.get(address_of(start, "blog")))
+    assert "22 items" in words(start)
+    assert "1 item," in words(await ada.client.get(address_of(start, "blog")))
     hers = await ada.client.get(address_of(start, "Grace Hopper"))
-    assert "21 passages" in words(hers) and "number 0." not in words(hers)
-    last = words(await ada.client.get(address_of(hers, "Older")))
+    assert "21 items" in words(hers) and "number 0." not in words(hers)
+    last = words(await ada.client.get(address_of(hers, "Next")))
     assert "number 0." in last and "number 1." not in last
 
 
@@ -79,7 +79,7 @@ async def test_each_compaction_shows_its_lines(rig, ada):
     await rig.compact()
     shown = words(await ada.get("/facts", cause="compaction"))
     assert "Removed: Lives in Leeds Added: Lives in York" in shown
-    assert re.search(r"1–\d 1 1", shown) and "Edited on disk" not in shown
+    assert re.search(r"1–\d: 1 line added, 1 removed", shown) and "Edited on disk" not in shown
 
 
 async def test_sources_from_the_web_stay_off_the_disk_and_the_private_network(

@@ -5,10 +5,11 @@ import re
 import pytest
 from sqlmodel import SQLModel
 
-from bot.memory.documents.store import MEMORY
+from bot.memory.documents.store import HEARTBEAT, MEMORY, SOUL
 from bot.service.web import api
 from bot.service.web.dashboard.routes import PAGES
 from storage.stores import outbox, tokens, versions
+from storage.stores.memory import browsing
 from tests.dashboard.support import Browser, field, signed_in, words
 from tests.rig import ADA, BEN
 
@@ -23,26 +24,29 @@ async def filled(rig, site):
     ada, user = await signed_in(rig, ADA), await rig.user()
     await ada.post("/tasks/add", task=f'"{SECRET}"')
     await rig.news(f"{SECRET} is here", title=SECRET, author=f"Zebra {MARKUP}", source_id=SECRET)
-    for text in (SECRET, f"{SECRET} again"):
-        await rig.db.write_global(
-            rig.app.documents.change, user, MEMORY, lambda _, t=text: t, "edit"
-        )
+    for name in (MEMORY, SOUL):
+        await rig.db.write_global(rig.app.documents.change, user, name, lambda _: SECRET, "edit")
     source = {"kind": "page", "name": "zebra", "address": site.address, "security": "tls"}
     ids = {
         "/alerts": field(await ada.post("/run"), "id"),
         "/sources": field(await ada.post("/sources/add", **source), "id"),
         "/reminders": field(await ada.post("/reminders/add", reminder=f"in 2 days {SECRET}"), "id"),
         "/tokens": field(await ada.post("/tokens/add", label=SECRET), "id"),
-        "/facts": (await rig.db.read(versions.latest, user.id, MEMORY)).id - 1,
-        "/memory": (await rig.app.memory.search(user.id, "zebra"))[0].id,
+        "/memory/chunk": (chunk := (await rig.app.memory.search(user.id, "zebra"))[0].id),
+        "/memory/item": await rig.db.read(browsing.item_of_chunk, user.id, chunk),
     }
+    for path, name in (("/tasks", HEARTBEAT), ("/facts", MEMORY), ("/personality", SOUL)):
+        version = await rig.db.read(versions.latest, user.id, name)
+        ids |= {f"{path}/{action}": version.id for action in ("version", "restore", "undo")}
     rig.fakes["telegram"].fail_next_send("refuse", times=2)
     await rig.say("/reminders")
     await rig.say("hello", "telegram:3")
     ids["/owner"] = (await rig.db.read(outbox.of_user, user.id))[0].id
     same = {"account": ADA, "file": "- Other", "base": field(await ada.get("/tasks"), "base")}
     return ada, {
-        page.path: same | {"id": ids.get("/" + page.path[1:].split("/")[0], "")} for page in PAGES
+        page.path: same
+        | {"id": ids.get(page.path) or ids.get("/" + page.path[1:].split("/")[0], "")}
+        for page in PAGES
     }
 
 
@@ -136,7 +140,9 @@ async def test_stored_text_stays_text_and_odd_input_breaks_nothing(filled):
         answer = await send(ada, page, forms[page.path])
         assert answer.status_code == 200
         assert MARKUP not in answer.text, page
-        assert SECRET in words(answer) or page.path in ("/sources", "/spend"), page
+        assert SECRET in words(answer) or page.path in ("/sources", "/spend", "/memory/browse"), (
+            page
+        )
         assert not any(inline in answer.text for inline in ("<script", "<style", " style="))
     names = [
         "id",

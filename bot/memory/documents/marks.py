@@ -1,9 +1,11 @@
 """Marking the facts and tasks that were written with outside text in the prompt."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from bot.memory import terms
 from bot.memory.documents import lines
+from bot.memory.documents.lines import LineChange
 from storage.stores import marks, versions
 from storage.transaction import Transaction
 
@@ -14,8 +16,19 @@ def mark(tx: Transaction, user_id: int, written: Iterable[str]) -> None:
 
 def is_marked(tx: Transaction, user_id: int, text: str) -> bool:
     """Whether any line of the text is marked."""
-    marked = marks.of_user(tx, user_id) if text.strip() else None
-    return any(_digest(line) in marked for line in lines.filled(text)) if marked else False
+    return bool(marked_among(tx, user_id, lines.filled(text)))
+
+
+def marked_among(tx: Transaction, user_id: int, written: Sequence[str]) -> list[str]:
+    marked = marks.of_user(tx, user_id) if written else None
+    return [line for line in written if _digest(line) in marked] if marked else []
+
+
+def carry_over(tx: Transaction, user_id: int, change: LineChange) -> None:
+    """After an edit by hand, mark the new lines that keep a word of a marked one that went."""
+    if gone := marked_among(tx, user_id, change.removed):
+        words = {*terms.of_text("\n".join(gone))} - {*terms.of_text(" ".join(terms.STOP_WORDS))}
+        mark(tx, user_id, (line for line in change.added if words & {*terms.of_text(line)}))
 
 
 def drop_unused(tx: Transaction, user_id: int) -> None:

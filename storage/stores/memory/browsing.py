@@ -84,12 +84,12 @@ def newest(
     tx: Transaction, user_id: int, wanted: Filter, limit: int, offset: int
 ) -> tuple[list[Chunk], int]:
     """One page of the chunks that pass the filter, and how many pass in all."""
-    conditions = _conditions(tx, user_id, wanted)
-    total = tx.exec(select(func.count()).where(*conditions)).one()
+    passing = conditions(tx, user_id, wanted)
+    total = tx.exec(select(func.count()).where(*passing)).one()
     if offset >= total:
         return [], total
     order = col(StoredChunk.timestamp_ms).desc(), col(StoredChunk.row).desc()
-    page = select(StoredChunk.row).where(*conditions).order_by(*order).limit(limit).offset(offset)
+    page = select(StoredChunk.row).where(*passing).order_by(*order).limit(limit).offset(offset)
     return list(at_rows(tx, user_id, tx.exec(page).all()).values()), total
 
 
@@ -121,23 +121,23 @@ def _shown(chunk: StoredChunk, item: StoredItem) -> Chunk:
     )
 
 
-def _conditions(tx: Transaction, user_id: int, wanted: Filter) -> list[ColumnElement[bool]]:
-    conditions = [col(StoredChunk.user_id) == user_id]
+def conditions(tx: Transaction, user_id: int, wanted: Filter) -> list[ColumnElement[bool]]:
+    found = [col(StoredChunk.user_id) == user_id]
     if wanted.source_kinds or wanted.source_ids:
         chosen = select(MemorySource.id).where(MemorySource.user_id == user_id)
         if wanted.source_kinds:
             chosen = chosen.where(col(MemorySource.source_kind).in_(wanted.source_kinds))
         if wanted.source_ids:
             chosen = chosen.where(col(MemorySource.source_id).in_(wanted.source_ids))
-        conditions.append(col(StoredChunk.source_row).in_(tx.exec(chosen).all()))
+        found.append(col(StoredChunk.source_row).in_(tx.exec(chosen).all()))
     if wanted.entity_ids:
         entity_ids = [*wanted.entity_ids, *mentions.addresses_of(tx, user_id, wanted.entity_ids)]
         naming = Mention.user_id == user_id, col(Mention.entity_id).in_(entity_ids)
-        conditions.append(col(StoredChunk.row).in_(select(Mention.chunk_row).where(*naming)))
+        found.append(col(StoredChunk.row).in_(select(Mention.chunk_row).where(*naming)))
     if wanted.since_ms is not None:
-        conditions.append(col(StoredChunk.timestamp_ms) >= wanted.since_ms)
+        found.append(col(StoredChunk.timestamp_ms) >= wanted.since_ms)
     if wanted.until_ms is not None:
-        conditions.append(col(StoredChunk.timestamp_ms) <= wanted.until_ms)
+        found.append(col(StoredChunk.timestamp_ms) <= wanted.until_ms)
     if wanted.terms:
-        conditions.append(col(StoredChunk.row).in_(index.having_all(tx, user_id, wanted.terms)))
-    return conditions
+        found.append(col(StoredChunk.row).in_(index.having_all(tx, user_id, wanted.terms)))
+    return found

@@ -74,12 +74,23 @@ def addresses_of(tx: Transaction, user_id: int, entity_ids: Collection[str]) -> 
 
 
 def most_named(tx: Transaction, user_id: int, kind: str | None, limit: int) -> list[TopEntity]:
+    return with_names(tx, user_id, counted(tx, user_id, kind, limit))
+
+
+def counted(
+    tx: Transaction, user_id: int, kind: str | None, limit: int | None = None
+) -> Sequence[tuple[str, int]]:
+    """Each entity's id and how many items name it, the most named first."""
     items = func.count(col(Mention.item_id).distinct())
     mine = Mention.user_id == user_id
     counts = select(Mention.entity_id, items).where(mine).group_by(col(Mention.entity_id))
     if kind is not None:
         counts = counts.where(func.substr(Mention.entity_id, 1, len(kind) + 1) == f"{kind}:")
-    top = tx.exec(counts.order_by(items.desc(), col(Mention.entity_id)).limit(limit)).all()
+    return tx.exec(counts.order_by(items.desc(), col(Mention.entity_id)).limit(limit)).all()
+
+
+def with_names(tx: Transaction, user_id: int, top: Sequence[tuple[str, int]]) -> list[TopEntity]:
+    mine = Mention.user_id == user_id
     earliest = select(Mention.surface).where(mine).order_by(col(Mention.item_id)).limit(1)
     found = []
     for entity_id, count in top:
