@@ -116,7 +116,7 @@ async def test_with_its_own_dependencies_it_does_the_main_job(form, tmp_path):
         await eventually(lambda: "invoice 42" in chat.output)
         assert "invoice 42" in await signed_in_page((await tidings.cli("dashboard")).output.strip())
         await chat.type("/language de\n/tasks")
-        await eventually(lambda: "Aufgaben" in chat.output)
+        await eventually(lambda: "eine Regel" in chat.output)
         assert await service.terminate() == 0 and "ERROR" not in service.log
     finally:
         await tidings.close()
