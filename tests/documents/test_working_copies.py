@@ -117,3 +117,26 @@ async def test_the_forget_tool_removes_one_line_and_never_guesses(rig, model):
 def test_a_diff_counts_repeats_and_is_blind_to_order():
     assert not lines.diff("a\nb\n", "b\n\na")
     assert lines.diff("a\na\nb", "b\nb\na") == lines.LineChange(["b"], ["a"])
+
+
+@pytest.mark.parametrize("by_hand", ["", "- Written by hand\n"])
+async def test_a_change_that_was_never_committed_is_no_edit(rig, by_hand):
+    folder, user = await meet(rig), await rig.user()
+    await remember(rig, "Likes tea")
+    before = (folder / "MEMORY.md").read_text()
+    (folder / "MEMORY.md").write_text(before + by_hand)
+
+    def change_twice_and_crash(tx):
+        for edit in (lambda text: text.replace(before, ""), lambda text: f"{text}- Likes coffee\n"):
+            rig.app.documents.change(tx, user, "MEMORY.md", edit, "remember")
+        raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        await rig.db.write(user.id, change_twice_and_crash)
+    now = await rig.app.documents.sync(rig.db, user, "MEMORY.md")
+
+    assert now.text == (folder / "MEMORY.md").read_text()
+    if by_hand:
+        assert by_hand in now.text
+    else:
+        assert now.text == before and await rig.wait(seconds=1) == []

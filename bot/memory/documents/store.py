@@ -2,7 +2,7 @@
 
 Every change first takes in the working copy and ends by writing it, inside the transaction. So
 a file that differs from the latest version was edited by hand, and both sides of a clash are
-applied. After a crash between the write and the commit, the file comes back in as an edit.
+applied. After a crash between the write and the commit, the file is put back.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from bot.delivery.post import post
 from bot.memory.documents import lines
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
+from bot.memory.documents.uncommitted import WriteNotes
 from bot.text.decode import NotText, decode
 from bot.text.deferred import translated
 from bot.text.i18n import N_, _
@@ -36,6 +37,7 @@ SAVED_OVER = N_(
 class DocumentStore:
     def __init__(self, users_folder: Path, first_tasks: str) -> None:
         self._users_folder = users_folder
+        self._notes = WriteNotes(users_folder.with_name("written"))
         self._first = {SOUL: prompt(__file__, "soul") + "\n", MEMORY: "", HEARTBEAT: first_tasks}
 
     def folder(self, user: User) -> Path:
@@ -60,10 +62,12 @@ class DocumentStore:
                 break
             if on_disk == latest.text:
                 return latest
+            if await asyncio.to_thread(self._notes.was_lost, latest, on_disk):
+                break
             lost = await db.read(_overwritten, latest, on_disk)
             if edited := await db.write(user.id, _add_edit, user, latest, on_disk, lost):
                 return edited
-        # Putting back a missing or unreadable file must not race with a change to it.
+        # Putting back a file must not race with a change to it.
         return await db.write(user.id, self._current, user, name)
 
     def change(
@@ -73,6 +77,7 @@ class DocumentStore:
         text = storable(edit(current.text))  # A NUL would make the working copy unreadable.
         if text != current.text:
             _add_version(tx, user, name, text, cause, undoes_to=current.id)
+            self._notes.add(tx, current, text)
             self.write_copy(user, name, text)
         return lines.diff(current.text, text)
 
@@ -85,6 +90,7 @@ class DocumentStore:
                 return None
             earlier = tx.get_one(Version, earlier.undoes_to)
         _add_version(tx, user, name, earlier.text, "undo", undoes_to=earlier.undoes_to)
+        self._notes.add(tx, current, earlier.text)
         self.write_copy(user, name, earlier.text)
         return lines.diff(current.text, earlier.text)
 
@@ -116,6 +122,9 @@ class DocumentStore:
         on_disk = self._read_copy(tx, user, name)
         if on_disk is None:
             self.write_copy(user, name, latest.text)
+        elif on_disk != latest.text and self._notes.was_lost(latest, on_disk):
+            self.write_copy(user, name, latest.text)
+            self._notes.drop(latest)
         elif on_disk != latest.text:
             return _add_edit(tx, user, latest, on_disk, _overwritten(tx, latest, on_disk)) or latest
         return latest
