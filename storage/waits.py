@@ -12,13 +12,14 @@ from storage.stores.alerts import Alert, Condition
 from storage.stores.codes import Guesses, LinkCode, Stranger
 from storage.stores.compactions import Compaction
 from storage.stores.events import Series
-from storage.stores.evidence import Evidence
+from storage.stores.evidence import Evidence, PastNews
 from storage.stores.heartbeats import Heartbeat
 from storage.stores.inbox import InboxRow
 from storage.stores.outbox import OutboxRow
 from storage.stores.questions import Question
 from storage.stores.signins import SignIn
 from storage.stores.sources import Source
+from storage.stores.task_states import TaskState
 from storage.stores.users import Account
 from storage.transaction import Transaction
 
@@ -26,6 +27,9 @@ WAITS = {
     InboxRow: ["ready_at"],
     OutboxRow: ["ready_at"],
     Evidence: ["ready_at"],
+    # An expectation is met by what is news after it began, so these must keep their order.
+    TaskState: ["since", "checked_at"],
+    PastNews: ["at"],
     Compaction: ["ready_at"],
     Source: ["due_at"],
     Series: ["filled_at"],

@@ -106,9 +106,10 @@ def _run(tx: Transaction, check: Check) -> Result:
 
 
 def _rests_on_old_polls(tx: Transaction, due: Sequence[Check], results: Sequence[Result]) -> bool:
+    """The inbox folder keeps no time of its last scan, and can meet an expectation."""
     return any(
         check.is_due(tx.now)
-        and check.unchecked()
+        and (check.unchecked() or check.task.kind == "expectation")
         and (keys := {matter.key for matter in result.matters})
         and keys - alerts.announced(tx, check.user.id, keys)
         for check, result in zip(due, results, strict=True)

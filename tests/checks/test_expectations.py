@@ -138,3 +138,29 @@ async def test_the_same_words_can_be_asked_again(ada):
     for day in ("08", "09"):
         assert "Watching" in await ada.ask("/watch Tell me if Dana hasn't replied by tomorrow")
         assert len(await until(ada, f"12-{day} 17:00")) == 1
+
+
+async def test_a_file_that_came_while_nothing_was_running_meets_it(ada):
+    await ada.say("/expect subject:backup by Thursday")
+    await ada.wait(seconds=1)
+    (await ada.folder() / "inbox" / "backup.txt").write_text("backup")
+    ada.clock.advance(days=4)
+    await ada.app.ticks.queue.run_until_idle()  # Before the folder's own scan.
+    assert not await ada.wait(seconds=31)
+    assert "done: it came" in await ada.ask("/tasks")
+
+
+async def test_after_the_clock_is_set_back_only_what_came_later_counts(ada):
+    inbox = await ada.folder() / "inbox"
+    (inbox / "invoice.txt").write_text("invoice")
+    await ada.say("/heartbeat trigger")
+    await ada.wait(seconds=1)
+    ada.clock.advance(minutes=1)
+    for topic in ("invoice", "backup"):
+        await ada.say(f"/expect subject:{topic} by Thursday")
+    ada.clock.advance(hours=-5)
+    (inbox / "backup.txt").write_text("backup")
+    await ada.say("/heartbeat trigger")
+    await ada.wait(seconds=1)
+    [alert] = await until(ada, "12-10 17:00")
+    assert "invoice" in alert.text

@@ -18,7 +18,7 @@ NOT_WAITS = {
     "created_at", "received_at", "fired_at", "finished_at", "checked_at", "changed_at", "stored_at",
     "first_at", "last_at", "last_tick_at", "tick_at", "at", "timestamp", "starts_at", "ends_at",
     "known_since", "failing_since", "reminders.due_at", "task_states.due_at", "approved_at",
-    "ended_at", "arrived_at", "dated", "since", "stale_at", "unused_since", "deadlines.due_at",
+    "ended_at", "arrived_at", "dated", "stale_at", "unused_since", "deadlines.due_at",
 }  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def test_every_stored_time_is_known_to_be_a_wait_or_not():
         for column in table.columns
         if isinstance(column.type, UTCDateTime) and not {column.name, str(column)} & NOT_WAITS
     }
-    assert times == waits
+    assert times == waits - {"task_states.checked_at", "past_news.at"}  # Others have those names.
 
 
 async def test_a_step_moves_the_waits_once_even_if_its_first_write_fails(db, database_url, clock):
