@@ -16,7 +16,6 @@ from bot.sources.digest import digest
 from bot.sources.isolation.parts import limited
 from bot.sources.unreadable import TooHeavy
 from bot.text.i18n import N_
-from storage.stores.events import DECLINED
 
 AHEAD = timedelta(days=60)
 BEHIND = timedelta(days=2)
@@ -30,6 +29,9 @@ OWN_ANSWER = "X-TIDINGS-ANSWER"
 
 OWNERS_ANSWER = "X-TIDINGS-OWNERS-ANSWER"
 """Google names a calendar after its owner, who may be a colleague. So this counts last."""
+
+DECLINED = "declined"
+"""Not imported from storage, which would add half a second to the start of each reader."""
 
 ANSWERS = ("accepted", DECLINED, "tentative", "needs-action")
 EARLIEST, LATEST = datetime(1600, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
