@@ -28,11 +28,12 @@ bench: .venv/installed-dev
 
 KILLS ?= 200
 SEED ?= 1
-RUNS ?= chat actions
+RUNS ?= chat actions calendar
+DATABASE ?= sqlite
+JOBS ?= 4
 chaos: .venv/installed-dev
-	for run in $(RUNS); do \
-		$(BIN)/python -m tests.chaos --run $$run --kills $(KILLS) --seed $(SEED) || exit; \
-	done
+	$(BIN)/python -m tests.chaos --runs $(RUNS) --kills $(KILLS) --seed $(SEED) \
+		--database $(DATABASE) --jobs $(JOBS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Tidings needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

@@ -118,6 +118,9 @@ class Postgres:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def dump(self, name, file):
+        subprocess.run([self._programs / "pg_dump", "--file", file, self.url(name)], check=True)
+
     def url(self, name):
         return f"postgresql://tidings:{self.password}@127.0.0.1:{self.port}/{name}"
 

@@ -240,13 +240,16 @@ class Radicale(Server):
     def put(self, calendar, name, ics):
         self._request("PUT", f"{calendar}/{name}.ics", ics)
 
+    def get(self, calendar, name):
+        return self._request("GET", f"{calendar}/{name}.ics").text
+
     def delete(self, calendar, name):
         self._request("DELETE", f"{calendar}/{name}.ics")
 
     def _request(self, method, path, body=None):
         url, login = f"{self.url}{self.username}/{path}", (self.username, self.password)
         response = httpx.request(method, url, content=body, auth=login, trust_env=False, timeout=60)
-        response.raise_for_status()
+        return response.raise_for_status()
 
 
 def _write_certificate(folder):

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from channels.protocol import RESENT_MARK
+from tests.chaos.expectations import Expectations
 from tests.chaos.matters import CANCELLED, ENDINGS, NOT_DONE, UNKNOWN, Approval, Matter
 
 SUBJECT, TEXT = re.compile(r"\bmatter-\d+\b"), re.compile(r"\btext-\d+-\d\b")
@@ -42,27 +43,51 @@ class Task:
         return int(self.matter.tag.removeprefix("matter-"))
 
 
-class Correspondent:
+class Reader:
+    """Someone with a mailbox, who deals with each message in the chat once."""
+
     def __init__(self, service, id, dovecot):
         self.service, self.id, self.name = service, id, f"p{id.lower()}"
         self.mailbox = copy.copy(dovecot)
         self.mailbox.username = f"{self.name}@example.org"
-        self.matters = {}
         self.alerts = []
         """Those that are yet to be acted on."""
 
-        self.taps, self._in_digests = [], set()
-        self._tasks, self._read, self._previous = {}, 0, None
+        self.taps, self.seen = [], []
+        self._read, self._previous = 0, None
+
+    def command(self, text, thread=None):
+        self._say(f"/{text}" if self.service.name == "telegram" else f"!{text}", thread)
+
+    def read(self):
+        """Deal with what has come since the last time."""
+        for message in self.service.sent(self.id)[self._read :]:
+            self._read += 1
+            text = message.text.removeprefix(RESENT_MARK).strip()
+            previous, self._previous = self._previous, (text, message.commands, message.thread)
+            if not (message.text.startswith(RESENT_MARK) and previous == self._previous):
+                self.seen.append(text)
+                self._deal_with(message, text)
+
+    def press(self, message, labels):
+        self.taps += [self.service.press(self.id, message, label) for label in labels]
+
+    def _say(self, text, thread):
+        self.service.say(self.id, text, name=self.name, thread=thread)
+
+
+class Correspondent(Reader):
+    def __init__(self, service, id, dovecot, now):
+        super().__init__(service, id, dovecot)
+        self.matters, self.expectations = {}, Expectations()
+        self._now, self._tasks, self._in_digests = now, {}, set()
 
     @property
     def unused_mails(self):
         return len(self.matters.keys() - self._tasks.keys() - self._in_digests)
 
-    def command(self, text, thread=None):
-        self._say(f"/{text}" if self.service.name == "telegram" else f"!{text}", thread)
-
-    def get_mail(self, number, now):
-        tag = f"matter-{number}"
+    def get_mail(self, number):
+        tag, now = f"matter-{number}", self._now()
         self.matters[tag] = Matter(tag)
         self.mailbox.deliver(tag, f"Can you do day {number}?", at=now, to=self.mailbox.username)
 
@@ -76,15 +101,6 @@ class Correspondent:
             self._press(task, alert, ["Archive"])
         else:
             self._ask_for_reply(task, 1)
-
-    def read(self):
-        """Deal with what has come since the last time."""
-        for message in self.service.sent(self.id)[self._read :]:
-            self._read += 1
-            text = message.text.removeprefix(RESENT_MARK).strip()
-            previous, self._previous = self._previous, (text, message.commands, message.thread)
-            if not (message.text.startswith(RESENT_MARK) and previous == self._previous):
-                self._deal_with(message, text)
 
     def note_taken(self, content):
         matter = self.matters[SUBJECT.search(content)[0]]
@@ -104,6 +120,8 @@ class Correspondent:
                     matter.held[folder] = held[tag]
 
     def _deal_with(self, message, text):
+        for order in self.expectations.take_those_to_meet(text, now := self._now()):
+            self.mailbox.deliver(order, "It is on its way.", at=now, to=self.mailbox.username)
         tag = next(iter(SUBJECT.findall(text)), None)
         ending = next((one for one in ENDINGS if text.startswith(one)), None)
         if ending == CANCELLED:
@@ -115,7 +133,7 @@ class Correspondent:
             if ending in (NOT_DONE, UNKNOWN):
                 task, again = self._tasks[tag], next(iter(message.commands))
                 self._press(task, message, [again] * AFTER_TROUBLE[task.number % 4])
-        elif "Archive" in message.commands:
+        elif "Archive" in message.commands and tag:
             self.alerts.append(message)
         elif "Done" in message.commands:
             self._in_digests.update(SUBJECT.findall(text))
@@ -128,7 +146,7 @@ class Correspondent:
             self._ask_for_reply(task, 2)
             return
         for replaced in task.previews[:-1]:
-            self.taps.append(self.service.press(self.id, replaced, "Send"))
+            self.press(replaced, ["Send"])
         self._press(task, preview, TAPS[task.deed])
 
     def _press(self, task, message, labels):
@@ -137,7 +155,7 @@ class Correspondent:
             sends = not task.deed.startswith(("draft", "archive"))
             text = TEXT.search(task.previews[-1].text)[0] if sends else ""
             task.matter.approvals.append(Approval(labels[0], text))
-        self.taps += [self.service.press(self.id, message, label) for label in labels]
+        self.press(message, labels)
 
     def _ask_for_reply(self, task, version):
         number, text = task.alert.commands["Archive"].split()[-1], f"text-{task.number}-{version}"
@@ -145,6 +163,3 @@ class Correspondent:
             self._say(f"Answer #{number} with {text}", task.thread)
         else:
             self.command(f"reply {number} {text}", task.thread)
-
-    def _say(self, text, thread):
-        self.service.say(self.id, text, name=self.name, thread=thread)

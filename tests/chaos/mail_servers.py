@@ -1,4 +1,4 @@
-"""The mail servers of a fault run. They see each step of an action, and can kill at one."""
+"""The mail and calendar servers of a fault run. They can kill at each step of an action."""
 
 import asyncio
 import re
@@ -14,6 +14,7 @@ AT_RCPT = "at RCPT"
 BEFORE_DATA = "between RCPT and DATA"
 AFTER_DATA = "after DATA and before the answer"
 AFTER_ANSWER = "within 5 ms of the answer to DATA"
+ANSWERING = "answering in the calendar"
 WRITES = {
     "filing in Sent": re.compile(rb'\S+ APPEND "?Sent'),
     "saving a draft": re.compile(rb'\S+ APPEND "?Drafts'),
@@ -115,11 +116,11 @@ class UnsteadySmtp(Smtp):
         await self._trap.reach(AFTER_ANSWER)
 
 
-class ImapRelay:
-    """Stands before Dovecot, and changes nothing."""
+class Relay:
+    """Stands before a server, and changes nothing."""
 
-    def __init__(self, dovecot, trap):
-        self._dovecot, self._trap = dovecot, trap
+    def __init__(self, behind, trap):
+        self._behind, self._trap = behind, trap
         self._relays = set()
 
     @property
@@ -141,7 +142,28 @@ class ImapRelay:
         task.add_done_callback(self._relays.discard)
 
     async def _relay(self, from_client, to_client):
-        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._dovecot.port)
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", self._behind.port)
+        kills_at_request, kills_at_answer = self._watchers()
+        await asyncio.gather(
+            self._pass_on(from_client, to_server, kills_at_request),
+            self._pass_on(from_server, to_client, kills_at_answer),
+        )
+
+    async def _pass_on(self, reader, writer, kills_at):
+        try:
+            with suppress(ConnectionError):
+                while (piece := await self._next_piece(reader)) and not await kills_at(piece):
+                    writer.write(piece)
+                    await writer.drain()
+        finally:
+            writer.close()
+
+
+class ImapRelay(Relay):
+    def _next_piece(self, reader):
+        return reader.readline()
+
+    def _watchers(self):
         writes = {}
 
         async def kills_at_command(line):
@@ -155,17 +177,26 @@ class ImapRelay:
             write = writes.pop(line.partition(b" ")[0], None)
             return write and await self._trap.reach(after(write))
 
-        await asyncio.gather(
-            _pass_on(from_client, to_server, kills_at_command),
-            _pass_on(from_server, to_client, kills_at_answer),
-        )
+        return kills_at_command, kills_at_answer
 
 
-async def _pass_on(reader, writer, kills_at):
-    try:
-        with suppress(ConnectionError):
-            while (line := await reader.readline()) and not await kills_at(line):
-                writer.write(line)
-                await writer.drain()
-    finally:
-        writer.close()
+class CalDavRelay(Relay):
+    def _next_piece(self, reader):
+        return reader.read(2**16)
+
+    def _watchers(self):
+        is_writing = False
+
+        async def kills_at_request(piece):
+            nonlocal is_writing
+            is_writing |= piece.startswith(b"PUT ")
+            return piece.startswith(b"PUT ") and await self._trap.reach(before(ANSWERING))
+
+        async def kills_at_answer(piece):
+            nonlocal is_writing
+            was_writing, is_writing = is_writing, False
+            # The first try has no login, and is refused.
+            has_acted = was_writing and re.match(rb"HTTP/\S+ 2", piece)
+            return has_acted and await self._trap.reach(after(ANSWERING))
+
+        return kills_at_request, kills_at_answer

@@ -1,19 +1,25 @@
 """The people of a fault run: what they do, and what they and the database have to show for it."""
 
+import re
 from datetime import timedelta
 from itertools import groupby
 
 from bot.agent.rounds import Round
+from bot.chat.media.reading import SOURCE_ID
 from bot.heartbeat.alerting import DAILY_CAP
 from storage.stores import compactions, history, reminders, users
 from tests.chaos import payments
-from tests.chaos.records import MESSAGE, QUESTION, Record
+from tests.chaos.records import MESSAGE, QUESTION, Record, as_text
+from tests.support import items_of
 
 DEEDS = {
     "short": 8,
     "long": 2,
     "pay": 5,
     "wire": 3,
+    "file": 1,
+    "fetch": 2,
+    "expect": 1.5,
     "remind": 3,
     "rule": 2,
     "triage": 1,
@@ -24,17 +30,18 @@ DEEDS = {
 """With how often each is done."""
 
 A_WHILE = timedelta(minutes=1)
+EXPECTED_WITHIN = timedelta(seconds=15)
 WATCHED = "parcel"
 TAPS = [["Approve"], ["Approve", "Approve"], ["Deny"], ["Deny", "Approve"], []]
 """What is pressed on the question about a wire, chosen by its number."""
 
 
 class Person:
-    def __init__(self, service, id, home):
+    def __init__(self, service, id, home, now):
         self.service, self.id, self.name = service, id, f"p{id.lower()}"
         self.folder = home / "users" / self.name
         self.record = Record()
-        self._events = []
+        self._now, self._events, self._read = now, [], 0
         self._judged = 0
         self._questions_seen = set()
 
@@ -46,6 +53,20 @@ class Person:
             case "short" | "long" | "pay" | "wire":
                 self.record.said.append(f"{deed}-{number}")
                 self._say(f"Please see to {deed}-{number}")
+            case "file":
+                self.record.said.append(tag := f"file-{number}")
+                upload = (
+                    f"upload-{number}.txt",
+                    f"contents-{number}".encode(),
+                    f"Please see to {tag}",
+                )
+                self._events.append(self.service.send_file(self.id, *upload))
+            case "fetch":
+                (self.folder / f"copy-{number}.txt").write_text(f"enclosure-{number}")
+                self.record.said.append(f"fetch-{number}")
+                self._say(f"Please see to fetch-{number}")
+            case "expect":
+                self.command(self.record.expectations.add(number, self._now() + EXPECTED_WITHIN))
             case "remind":
                 self.record.owed += [f"confirmed-{number}", f"reminder-{number}"]
                 self.command(f"remind in {1 + number % 9} seconds about reminder-{number}")
@@ -66,9 +87,12 @@ class Person:
             case "redeliver":
                 self.service.redeliver(self._events[-1])
 
-    def tap(self):
-        """Answer the questions that have come since the last time."""
-        for message in self.service.sent(self.id):
+    def read(self):
+        """Answer the questions, and meet the expectations, that have come since the last time."""
+        for message in self.service.sent(self.id)[self._read :]:
+            self._read += 1
+            for order in self.record.expectations.take_those_to_meet(message.text, self._now()):
+                self._drop(order, order)
             asked = "Approve" in message.commands and QUESTION.search(message.text)
             if asked and (number := int(asked[1])) not in self._questions_seen:
                 self._questions_seen.add(number)
@@ -79,7 +103,9 @@ class Person:
     def look(self, tx):
         """Bring the record up to date."""
         record, user_id = self.record, users.account(tx, self.service.name, self.id).user_id
-        record.seen = [message.text for message in self.service.sent(self.id)]
+        record.seen, record.now = [*map(as_text, self.service.sent(self.id))], tx.now
+        titles = (item.title for item in items_of(tx, user_id) if item.source_id == SOURCE_ID)
+        record.files_stored = re.findall(r"file-\d+", " ".join(titles).replace("upload", "file"))
         # Telegram's drafts fade by themselves.
         record.drafts_left = len(self.service.drafts(self.id)) * (self.service.name == "slack")
         record.payments = payments.made(self.folder)

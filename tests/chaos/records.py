@@ -7,12 +7,17 @@ carries one with the same number. So each loss or repeat can be named.
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from bot.chat.commands.answers import GONE
 from channels.protocol import RESENT_MARK
+from tests.chaos.expectations import Expectations
 
-MESSAGE = re.compile(r"\b(?:short|long|pay|wire)-\d+\b")
-OUTCOME = re.compile(r"\b(?:answer-\d+-\d+|(?:confirmed|reminder|alert|noise|question)-\d+)\b")
+MESSAGE = re.compile(r"\b(?:short|long|pay|wire|file|fetch)-\d+\b")
+OUTCOME = re.compile(
+    r"\b(?:answer-\d+-\d+|(?:confirmed|reminder|alert|noise|question|enclosure)-\d+)\b"
+)
+ENCLOSURE = re.compile(r"copy-(\d+)\.txt holds enclosure-(\d+)")
 LONG_LINES = 120
 MODEL_FAILED = re.compile(r"^The model|^I could not (reach|read) the model")
 AFRESH = "Starting afresh"
@@ -46,6 +51,18 @@ class Record:
 
     watermark: int = 0
     compacted: list[tuple[int, int]] = field(default_factory=list)
+    files_stored: list[str] = field(default_factory=list)
+    """The tag of each item in memory that came as a file in the chat."""
+
+    expectations: Expectations = field(default_factory=Expectations)
+    now: datetime | None = None
+
+
+def as_text(message):
+    if not message.file:
+        return message.text
+    name, content = message.file
+    return f"{RESENT_MARK * bool(message.text)}{name} holds {content.decode()}"
 
 
 def answer_tags(message):
@@ -54,7 +71,7 @@ def answer_tags(message):
 
 
 def problems(record):
-    checks = _history, _arrivals, _notices, _payments, _approvals, _compactions
+    checks = _history, _arrivals, _notices, _payments, _approvals, _compactions, _files, _expected
     return [problem for check in checks for problem in check(record)]
 
 
@@ -77,7 +94,9 @@ def _arrivals(record):
             if tag in arrived:
                 yield f"duplicate: {tag} came again, and not as a marked repeat"
             arrived[tag] = None
-    due = {*answers, *owed}
+    # A call that a kill interrupts is not run again, so only a file that was promised is owed.
+    owed += [f"enclosure-{n}" for n in re.findall(r"promised-(\d+)", "\n".join(record.seen))]
+    due = {*answers, *owed, *(tag.replace("fetch", "enclosure") for tag in record.said)}
     yield from (f"lost: {tag} never came" for tag in answers + owed if tag not in arrived)
     yield from (f"stray: {tag} was not due to this person" for tag in arrived if tag not in due)
     came = [tag for tag in arrived if tag.startswith("answer") and tag in due]
@@ -91,6 +110,7 @@ def _notices(record):
     """These carry no tag, and a marked one may be a repeat or the next of its kind."""
     unanswered = sum(has_reply is False for _, has_reply in record.turns)
     for what, pattern, due in [
+        ("edits by hand", re.compile(r"\w+\.md: your edit"), 0),
         ("model failures", MODEL_FAILED, unanswered),
         ("fresh starts", re.compile(AFRESH), record.fresh_starts),
         ("taps that ran nothing", NOT_RUN, len(record.taps) - _approved_turns(record)),
@@ -130,6 +150,21 @@ def _compactions(record):
     covered = [seq for first, last in record.compacted for seq in range(first, last + 1)]
     if covered != list(range(1, record.watermark + 1)):
         yield "forgotten: finished compactions do not cover what left the prompt exactly once"
+
+
+def _files(record):
+    """The model answers a file only if it was shown the contents, which `_arrivals` checks."""
+    stored = Counter(record.files_stored)
+    for tag in record.said:
+        if tag.startswith("file") and stored[tag] != 1:
+            yield f"lost or doubled: {tag} is in memory {stored[tag]} times"
+    for name, content in ENCLOSURE.findall("\n".join(record.seen)):
+        if name != content:
+            yield f"untrue: copy-{name}.txt came with another file's contents"
+
+
+def _expected(record):
+    return record.expectations.problems([*_without_marked_repeats(record.seen)], record.now)
 
 
 def _without_marked_repeats(seen):

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import certifi
+
 from channels.protocol import RESENT_MARK
 from storage.database import Database
 from storage.stores import totals
 from tests.agent import probes
 from tests.chaos import payments, records
+from tests.chaos.forking import Forker
 from tests.chaos.people import DEEDS, WATCHED, Person
 from tests.chaos.weather import UnsteadyModel, UnsteadySlack, UnsteadyTelegram, Weather
 from tests.e2e.process import heard
@@ -23,7 +26,7 @@ from tests.support import eventually
 
 ROOT = Path(__file__).parents[2]
 MOMENTS = {"at work": 70, "by the clock": 15, "in start-up": 15}
-DEEDS_PER_LIFE = 10
+DEEDS_PER_LIFE = 7
 HOUR, DAY = 3600, 24 * 3600
 CLOCKS = [-DAY, -HOUR, -30, 0, 30, HOUR, DAY]
 """How many seconds the service's clock may be ahead of the platforms'."""
@@ -59,7 +62,7 @@ class Outcome:
 
 
 class FaultRun:
-    """What both runs share. Each has its own `_set_out`, `_live_and_die`, `_finish`, `_outcome`."""
+    """What the runs share. Each has its own `_set_out`, `_live_and_die`, `_finish`, `_outcome`."""
 
     def __init__(self, tidings, seed, model_type):
         self._tidings, self._seed = tidings, seed
@@ -73,6 +76,11 @@ class FaultRun:
         self._lives = []
         self._start_seconds = self._ahead = 0
         self._set_clock = tidings.with_settable_clock()
+        # Loading every trusted certificate for each HTTP client would be much of a start.
+        (bundle := tidings.folder / "bundle.pem").write_text(
+            certifi.contents().strip().rpartition("\n\n")[2]
+        )
+        tidings.env["SSL_CERT_FILE"] = str(bundle)
 
     async def play(self, kills, patience=300):
         """`patience` is how many seconds the last process gets to clear the backlog."""
@@ -81,6 +89,9 @@ class FaultRun:
                 await stack.enter_async_context(server)
             self._tidings.env |= SETTINGS | self._model.settings
             self._tidings.env |= self._telegram.env | self._slack.env
+            self._forker = await stack.enter_async_context(Forker(self._tidings))
+            database = Database(self._tidings.env["TIDINGS_DATABASE_URL"], self._now)
+            self._db = stack.enter_context(closing(database))
             try:
                 await self._set_out()
                 self._weather.stormy = True
@@ -93,7 +104,7 @@ class FaultRun:
         return self._outcome(problems + self._logged_errors())
 
     def chats(self):
-        return {one.name: [m.text for m in one.service.sent(one.id)] for one in self._people}
+        return {one.name: [*map(records.as_text, one.service.sent(one.id))] for one in self._people}
 
     def _accounts(self, people_per_channel):
         return [
@@ -105,8 +116,8 @@ class FaultRun:
     def _now(self):
         return datetime.now(UTC) + timedelta(seconds=self._ahead)
 
-    async def _spawn(self):
-        self._lives.append(await self._tidings.spawn("run"))
+    async def _spawn(self, forked=True):
+        self._lives.append(await (self._forker.spawn() if forked else self._tidings.spawn("run")))
         return self._lives[-1]
 
     async def _serving(self, life, may_be_killed=lambda: False):
@@ -133,7 +144,8 @@ class FaultRun:
 class Run(FaultRun):
     def __init__(self, tidings, seed, people_per_channel=3):
         super().__init__(tidings, seed, UnsteadyModel)
-        self._people = [Person(*one, tidings.home) for one in self._accounts(people_per_channel)]
+        accounts = self._accounts(people_per_channel)
+        self._people = [Person(*one, tidings.home, self._now) for one in accounts]
         site = probes.install(tidings.folder, payments.ENTRY_POINTS)
         tidings.env["PYTHONPATH"] = os.pathsep.join(map(str, [ROOT, site]))
 
@@ -161,7 +173,7 @@ class Run(FaultRun):
         deeds = draw.choices([*DEEDS], DEEDS.values(), k=DEEDS_PER_LIFE)
         plan = list(zip(people, deeds, strict=True))
         cut = draw.choice([self._model, self._telegram, self._slack, *[None] * 6])
-        share, requests, cut_after = draw.random(), draw.randint(1, 20), draw.uniform(0, 0.6)
+        share, requests, cut_after = draw.random(), draw.randint(1, 16), draw.uniform(0, 0.6)
         while_down, while_up = (
             draw.choice(CLOCKS) if draw.random() < STEP_CHANCE else None for _ in range(2)
         )
@@ -197,11 +209,11 @@ class Run(FaultRun):
         for step in plan:
             self._do(*step)
             await asyncio.sleep(0.04)
-            self._tap()
+            self._read()
 
-    def _tap(self):
+    def _read(self):
         for person in self._people:
-            person.tap()
+            person.read()
 
     def _step_clock(self, ahead, when):
         if ahead not in (None, self._ahead):
@@ -209,6 +221,8 @@ class Run(FaultRun):
             self._weather.faults[f"clock set {way} {when}"] += 1
             self._ahead = ahead
             self._set_clock(ahead)
+            for person in self._people:
+                person.record.expectations.note_time(self._now())
 
     async def _cut(self, server, after_seconds):
         if server:
@@ -219,20 +233,19 @@ class Run(FaultRun):
     async def _finish(self, patience):
         """The backlog must clear on the earliest clock yet, or a step forward could do it."""
         self._step_clock(min(CLOCKS) - HOUR, "while down")
-        life = await self._serving(await self._spawn())
+        life = await self._serving(await self._spawn(forked=False))
         self._step_clock(min(CLOCKS) - 2 * HOUR, "while up")
         await asyncio.sleep(2)
         for person, deed in zip(self._people, ("remind", "rule", "short"), strict=False):
             self._do(person, deed)
-        with closing(Database(self._tidings.env["TIDINGS_DATABASE_URL"], self._now)) as db:
-            if problems := await self._settled(db, patience):
-                return problems
-            self._step_clock(max(CLOCKS) + HOUR, "while up")  # Past every reminder.
-            await self._settled(db, patience)
-            assert await life.terminate() == 0, "the last process did not stop cleanly"
-            return await db.read(self._problems)
+        if problems := await self._settled(patience):
+            return problems
+        self._step_clock(max(CLOCKS) + HOUR, "while up")  # Past every reminder and deadline.
+        await self._settled(patience)
+        assert await life.terminate() == 0, "the last process did not stop cleanly"
+        return await self._db.read(self._problems)
 
-    async def _settled(self, db, patience):
+    async def _settled(self, patience):
         """Gives the problems that are left when patience ends."""
         give_up = time.monotonic() + patience
         for look in itertools.count():
@@ -240,8 +253,8 @@ class Run(FaultRun):
                 for person in self._people:
                     person.command("heartbeat trigger")
             await asyncio.sleep(0.5)
-            self._tap()
-            if not (problems := await db.read(self._problems)) or time.monotonic() > give_up:
+            self._read()
+            if not (problems := await self._db.read(self._problems)) or time.monotonic() > give_up:
                 break
         return problems
 
@@ -273,15 +286,18 @@ class Run(FaultRun):
             "taps": sum(len(record.taps) for record in kept),
             "wires made": sum(f"wire-{n}" in r.said for r in kept for n in r.payments),
             "payments": sum(len(record.payments) for record in kept),
+            "files read": sum(len(record.files_stored) for record in kept),
+            "files sent": len({tag for text in seen for tag in records.ENCLOSURE.findall(text)}),
             "compactions": sum(len(record.compacted) for record in kept),
             "ticks": sum(life.log.count("INFO tick ") for life in self._lives),
         }
+        expected = (record.expectations.figures(record.seen) for record in kept)
         return {
             "Kills": self._kills,
             "Deeds": self._deeds,
             "Requests": self._weather.work,
             "Faults": self._weather.faults,
-            "Results": Counter(results),
+            "Results": sum(expected, Counter(results)),
         }
 
 

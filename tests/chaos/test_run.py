@@ -7,9 +7,10 @@ import pytest
 from bot.chat.commands.answers import GONE
 from tests.chaos.records import Record, problems
 from tests.chaos.run import Run
+from tests.postgres import on_both
 
 SOUND = Record(
-    said=["short-1", "pay-2", "short-3", "wire-6", "wire-7", "wire-8"],
+    said=["short-1", "pay-2", "short-3", "wire-6", "wire-7", "wire-8", "file-10", "fetch-11"],
     owed=["confirmed-4", "reminder-4", "alert-5"],
     taps=[(6, "Approve"), (7, "Deny"), (7, "Approve")],
     fresh_starts=1,
@@ -26,6 +27,9 @@ SOUND = Record(
         "receipt-6",
         "I will not run it.",
         GONE,
+        "copy-11.txt holds enclosure-11",
+        "↻ copy-11.txt holds enclosure-11",
+        "answer-10-0 answer-11-0 promised-11",
     ],
     payments=[2, 6],
     turns=[
@@ -33,8 +37,10 @@ SOUND = Record(
         (["pay-2"], True),
         (["short-3"], False),
         (["wire-6", "wire-7", "wire-8"], None),
+        (["file-10", "fetch-11"], True),
         ([], True),
     ],
+    files_stored=["file-10"],
     watermark=5,
     compacted=[(1, 2), (3, 5)],
 )
@@ -48,6 +54,7 @@ def also(text):
     return {"seen": [*SOUND.seen, text]}
 
 
+@on_both
 @pytest.mark.timeout(600)
 async def test_a_short_fault_run_loses_and_repeats_nothing(tidings):
     outcome = await Run(tidings, seed=1, people_per_channel=2).play(kills=6)
@@ -55,6 +62,7 @@ async def test_a_short_fault_run_loses_and_repeats_nothing(tidings):
     assert not outcome.problems, outcome
     assert outcome.figures["Results"]["compactions"] and outcome.figures["Results"]["ticks"]
     assert outcome.figures["Results"]["taps"]
+    assert outcome.figures["Results"]["files read"] and outcome.figures["Results"]["files sent"]
     for record in outcome.records.values():
         # The same real records fail as soon as they are doctored.
         assert problems(replace(record, seen=record.seen[:1]))
@@ -88,6 +96,14 @@ async def test_a_short_fault_run_loses_and_repeats_nothing(tidings):
         (without("number:\n8"), "lost: question-8 never came"),
         (also(SOUND.seen[8]), "duplicate: question-6"),
         ({"not_yet_due": ["reminder-4"]}, "stray: reminder-4"),
+        (without("answer-10"), "lost: answer-10-0 never came"),
+        ({"files_stored": []}, "file-10 is in memory 0 times"),
+        ({"files_stored": ["file-10"] * 2}, "file-10 is in memory 2 times"),
+        (without("holds"), "lost: enclosure-11 never came"),
+        (also("copy-11.txt holds enclosure-11"), "duplicate: enclosure-11"),
+        (also("copy-12.txt holds enclosure-12"), "stray: enclosure-12"),
+        (also("copy-12.txt holds enclosure-11"), "untrue: copy-12.txt"),
+        (also("HEARTBEAT.md: your edit dropped"), "duplicate: told of 1 edits by hand"),
         ({"compacted": [(1, 2), (4, 5)]}, "forgotten:"),
     ],
 )

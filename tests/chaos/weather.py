@@ -124,24 +124,42 @@ class UnsteadyModel(Droppable, FakeModel):
         return answer
 
     def _chat(self, request):
-        turn = request.text.rpartition("[Now:")[2]
+        turn = this_turn(request)
         messages = MESSAGE.findall(turn)
         bills = [int(tag.removeprefix("pay-")) for tag in messages if tag.startswith("pay")]
         if unpaid := [bill for bill in bills if f'"number": {bill}}}' not in turn]:
             return Say(calls=[Call("pay", {"number": bill}) for bill in unpaid[:3]])
+        copies = [f"{tag.replace('fetch', 'copy')}.txt" for tag in messages if "fetch" in tag]
+        if unsent := [name for name in copies if f'"path": "{name}"' not in turn]:
+            return Say(calls=[Call("send_file", {"path": name}) for name in unsent[:3]])
         if wires := [int(tag.removeprefix("wire-")) for tag in messages if tag.startswith("wire")]:
             return Say(calls=[Call("wire", {"number": wire}) for wire in wires])
         lines = [
             f"{tag} {FILLER}" if message.startswith("long") else tag
             for message in messages
+            if not message.startswith("file") or message.replace("file", "contents") in turn
             for tag in answer_tags(message)
         ] or ["Seen to."]
-        text = "\n\n".join(lines + re.findall(r"receipt-\d+", turn))
+        text = "\n\n".join(lines + re.findall(r"receipt-\d+", turn) + _promises(request, copies))
         if self._weather.random.random() < 0.7:
             return Say(text)
         pause = Hang()  # Long enough, at times, for a draft to show.
         asyncio.get_running_loop().call_later(self._weather.random.uniform(0, 2), pause.release)
         return Say(text, pauses={lines[len(lines) // 2]: pause})
+
+
+def this_turn(request):
+    """Without the older messages that were recalled for it."""
+    return request.text.rpartition("[Now:")[2].rpartition("[End of memory]")[2]
+
+
+def _promises(request, names):
+    """A tag for each of these files that `send_file` has said is on its way."""
+    messages = request.body["messages"]
+    done = {one.get("tool_call_id") for one in messages if "on its way" in str(one.get("content"))}
+    calls = (call for one in messages for call in one.get("tool_calls", ()) if call["id"] in done)
+    sent = (json.loads(call["function"]["arguments"])["path"] for call in calls)
+    return [name.replace("copy", "promised").removesuffix(".txt") for name in sent if name in names]
 
 
 def _triage(request):
