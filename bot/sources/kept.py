@@ -5,11 +5,12 @@ one leaves the others' alone.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from bot.memory.ingest import adopt
 from bot.memory.item import Item
 from bot.sources.digest import digest
+from storage.stores import sources
 from storage.stores.memory import sources as memory_sources
 from storage.stores.memory.sources import MemorySource
 from storage.stores.sources import Source, filed_under
@@ -38,6 +39,14 @@ def generations(
         if base == filed_under(kind, name, 1) and (not number or number.isdecimal()):
             found.setdefault(int(number or 1), []).append(row)
     return found
+
+
+def names_left(tx: Transaction, user_id: int, kinds: Collection[str]) -> list[str]:
+    """Of the removed sources whose items are still in memory."""
+    live = {source.source_id for source in sources.of_user(tx, user_id)}
+    left = {row.source_id for row in memory_sources.with_items(tx, user_id)} - live
+    parts = (re.fullmatch(r"([^:]+):([^#]+)(?:#\d+)?", source_id) for source_id in left)
+    return sorted({found[2] for found in parts if found and found[1] in kinds})
 
 
 def generation_for(tx: Transaction, source: Source, account: str) -> int:

@@ -26,6 +26,7 @@ from bot.sources.isolation.parser import Parser
 from bot.sources.kinds import can_write, item_kinds, kind_of, sends_mail
 from bot.sources.kinds.accounts.account import Account
 from bot.sources.kinds.folder import Folder, keys_held
+from bot.sources.readers.base import one_line
 from bot.sources.sealed import DraftSettings, StoredSettings
 from bot.sources.vault import Vault
 from bot.sources.writing.connection import Connection, allow_command
@@ -39,7 +40,8 @@ from storage.stores.memory import items
 from storage.stores.sources import Source, filed_under
 from storage.transaction import Transaction
 
-NAME = re.compile(r"\w[\w .-]{0,39}")
+NAME = re.compile(r'\w[^#;"`/\\<>]{0,39}')
+"""What it leaves out has a meaning in an item's id, an alert's origin, a filter or a path."""
 
 
 async def _fresh_poll(
@@ -109,7 +111,7 @@ async def add(
 
 
 def added(source: Source) -> str:
-    trouble = f" Part of it does not work. {source.problem}" if source.problem else ""
+    trouble = f" It has a problem. {source.problem}" if source.problem else ""
     return f"Added {source.name}. Whatever arrives from now on is news.{trouble}"
 
 
@@ -191,6 +193,13 @@ async def problem_of(
     return None
 
 
+def note_problem(tx: Transaction, source_id: int, problem: str) -> None:
+    """What a test has found shows at once, until the next poll confirms it or not."""
+    if source := sources.get(tx, source_id):
+        source.problem, source.due_at = one_line(problem)[:300], min(source.due_at, tx.now)
+        source.checked_at, source.failing_since = tx.now, source.failing_since or tx.now
+
+
 def remove(tx: Transaction, source: Source, *, forget: bool = False) -> str:
     """Its events go, since nothing would keep them true. Says what became of its items."""
     user_id, name = source.user_id, source.name
@@ -247,8 +256,11 @@ def _free_name(tx: Transaction, user_id: int, stem: str) -> str:
 
 
 def check_name(tx: Transaction, user_id: int, name: str) -> None:
-    if not NAME.fullmatch(name):
-        raise SourceError("A name is up to 40 letters, digits, spaces, dots and dashes.")
+    if not (NAME.fullmatch(name) and name.isprintable()):
+        raise SourceError(
+            "A name starts with a letter or a digit, has up to 40 characters, and has none of "
+            '# ; " ` / \\ < >'
+        )
     if sources.named(tx, user_id, name):
         raise SourceError(f"There is already a source called “{name}”: pick another, or remove it.")
 

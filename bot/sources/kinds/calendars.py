@@ -14,7 +14,7 @@ from bot.sources.isolation.protocol import Limits
 from bot.sources.kinds.dav import caldav_account
 from bot.sources.kinds.download import BODY, CONDITIONS, Download, read_if_changed
 from bot.sources.kinds.form import ADDRESS, PASSWORD, Field, Form
-from bot.sources.kinds.trouble import unreadable
+from bot.sources.kinds.trouble import as_before, checked_for_items, unreadable
 from bot.sources.readers.base import Failure, Origin
 from bot.sources.readers.calendar import read_calendar
 from bot.sources.reading import Stream, collect
@@ -68,6 +68,8 @@ class CalDav:
             parser = Parser(None, CALDAV)
             objects, addresses = await parser.run(caldav_account, poll.settings, poll.guard)
             if (body := digest(*objects, *addresses, FORMAT["format"])) == poll.cursor.get(BODY):
+                for batch in as_before(poll):
+                    yield batch
                 return
             items, failures = await collect(_read_each(objects, poll))
         except Unreadable as error:
@@ -102,13 +104,14 @@ def _changes(
         for key in poll.cursor
         if key.startswith(EVENT) and key not in listed and key.partition(TWIN)[0] not in unread
     ]
-    return Batch(
+    batch = Batch(
         news=changed if poll.cursor else [],
         backlog=[] if poll.cursor else changed,
         cursor={**cursor, **FORMAT, **moved, **dict.fromkeys(gone)},
         failures=failures,
         withdrawn=[ItemKey("calendar", poll.source_id, key.removeprefix(EVENT)) for key in gone],
     )
+    return checked_for_items(batch, len(items))
 
 
 async def _read_each(objects: list[str], poll: Poll) -> Stream:

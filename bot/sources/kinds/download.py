@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.net.fetch import FetchError, fetch
 from bot.sources.contract import Batch, Poll, SourceError
 from bot.sources.digest import digest
-from bot.sources.kinds.trouble import fetch_trouble, status_trouble, unreadable
+from bot.sources.kinds.trouble import as_before, fetch_trouble, status_trouble, unreadable
 from bot.sources.readers.base import MAX_FILE_BYTES
 from bot.sources.unreadable import TooHeavy, Unreadable
 from bot.text.decode import NotText
@@ -38,6 +38,8 @@ async def read_if_changed(
     poll: Poll, read: Callable[[Download], Awaitable[Batch]]
 ) -> AsyncGenerator[Batch, None]:
     if not (got := await _download(poll)):
+        for batch in as_before(poll):
+            yield batch
         return
     refused, _, cause = poll.cursor.get(TOO_HEAVY, "").partition(" ")
     if refused == got.cursor[BODY]:

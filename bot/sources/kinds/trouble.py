@@ -1,12 +1,16 @@
-"""Network failures in words that name no host, since a model will read them."""
+"""Failures in words that name no host, since a model will read them."""
 
 import socket
 import ssl
+from dataclasses import replace
 
 from bot.net.fetch import FetchError, explanation
-from bot.sources.contract import SourceError
+from bot.sources.contract import Batch, Poll, SourceError
 from bot.sources.unreadable import cause_of
 from bot.text.i18n import N_
+
+ALL_REFUSED = "all-refused"
+"""The cursor's entry for that trouble, which lasts for as long as the download stays the same."""
 
 CAUSES = (
     (ssl.SSLCertVerificationError, N_("Its certificate is not trusted: check the address.")),
@@ -43,3 +47,18 @@ def unreadable(error: Exception) -> SourceError:
     return SourceError(
         N_("The answer cannot be read, as {cause}: check the address.", cause=cause_of(error))
     )
+
+
+def checked_for_items(batch: Batch, count: int) -> Batch:
+    """A whole calendar or feed, which fails if it has entries and `count`, those read, is none."""
+    trouble = ""
+    if batch.failures and not count:
+        trouble = N_(
+            "None of its entries can be read. The first: {cause}.", cause=batch.failures[0].cause
+        )
+    return replace(batch, trouble=trouble, cursor={**batch.cursor, ALL_REFUSED: trouble or None})
+
+
+def as_before(poll: Poll) -> list[Batch]:
+    """What a download that has not changed yields."""
+    return [Batch(trouble=poll.cursor[ALL_REFUSED])] if ALL_REFUSED in poll.cursor else []

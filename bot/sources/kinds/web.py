@@ -7,6 +7,7 @@ from datetime import timedelta
 from bot.sources.contract import Batch, Poll
 from bot.sources.kinds.download import BODY, CONDITIONS, Download, read_if_changed
 from bot.sources.kinds.form import Form
+from bot.sources.kinds.trouble import checked_for_items
 from bot.sources.readers.base import Origin
 from bot.sources.readers.feeds import read_feed
 from bot.sources.readers.pages import page_item
@@ -28,7 +29,7 @@ class Feed:
             entries = poll.parser.stream(read_feed, *arguments, size=len(got.body))
             items, failures = await collect(entries)
             news, backlog = (items, []) if poll.cursor else ([], items)
-            return Batch(news, backlog, got.cursor, failures)
+            return checked_for_items(Batch(news, backlog, got.cursor, failures), len(items))
 
         return read_if_changed(poll, read)
 
