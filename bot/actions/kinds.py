@@ -3,6 +3,7 @@
 from bot.actions import abilities
 from bot.actions.calendar import answering, removing, writing
 from bot.actions.context import source_of
+from bot.actions.lifecycle import UNDO
 from bot.actions.mail import filing, replying, unsubscribing
 from bot.actions.mail.sending import SendMail
 from bot.actions.plan import Plan
@@ -12,6 +13,7 @@ from channels.messages import Button
 from storage.stores import actions, alerts, events, mails
 from storage.stores.actions import Action
 from storage.stores.mails import EMAIL, INBOX, Mail
+from storage.stores.memory.items import StoredItem
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -35,7 +37,12 @@ def for_alert(tx: Transaction, user_id: int, number: int) -> list[Button] | None
     cited = alerts.items_of(tx, user_id, number)
     if len({item.thread or item.key for item in cited}) != 1:
         return None
-    item = max(cited, key=lambda item: item.timestamp)
+    return for_item(tx, max(cited, key=lambda item: item.timestamp), number)
+
+
+def for_item(tx: Transaction, item: StoredItem, number: int) -> list[Button] | None:
+    """`number` is that of an alert about it."""
+    user_id = item.user_id
     source = source_of(tx, user_id, item.id)
     if source is None or not source.may_write:
         return None
@@ -52,12 +59,13 @@ def next_steps(
     tx: Transaction, user: User, action: Action, plan: Plan, has_model: bool
 ) -> list[Button]:
     """After an action is done."""
+    undo = [Button(_("Undo"), action.command(UNDO))] if action.undo else []
     if not isinstance(plan, SendMail):
-        return []
+        return undo
     steps = [Button(_("Expect a reply"), action.command(EXPECT))]
     if has_model and plan.is_reply and abilities.writable_calendars(tx, user.id):
         steps.insert(0, Button(_("Add to calendar"), action.command(SCHEDULE)))
-    return steps
+    return [*undo, *steps]
 
 
 def label(tx: Transaction, user_id: int, item_id: int) -> str:

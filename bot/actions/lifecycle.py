@@ -104,7 +104,7 @@ def approve(tx: Transaction, user: User, action: Action, chat: Chat, most_sends:
             )
         )
     writable(tx, user, plan.source_id)
-    _start(tx, action, chat, f"{chat.channel}:{chat.id}")
+    _start(tx, action, chat)
 
 
 def do_instead(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
@@ -118,7 +118,7 @@ def run_at_once(tx: Transaction, user: User, plan: Plan, chat: Chat, by: str = "
     assert not plan.reaches_others
     writable(tx, user, plan.source_id)
     action = add(tx, user, plan, State.PROPOSED, chat)
-    _start(tx, action, chat, by or f"{chat.channel}:{chat.id}")
+    _start(tx, action, chat, by)
     return action
 
 
@@ -148,9 +148,10 @@ def _open_plan(tx: Transaction, action: Action) -> Plan:
     return plan
 
 
-def _start(tx: Transaction, action: Action, chat: Chat, by: str) -> None:
+def _start(tx: Transaction, action: Action, chat: Chat, by: str = "") -> None:
     action.state, action.expires_at = State.APPROVED, tx.now + APPROVAL_LASTS
-    action.approved_at, action.approved_by = tx.now, by
+    action.approved_at = tx.now
+    action.approved_by = by or ":".join(filter(None, (chat.channel, chat.id)))
     _answer_in(action, chat)
     tx.announce(actions.TOPIC)
 

@@ -22,7 +22,7 @@ from bot.sources.writing.connection import NotDone, Outdated
 from bot.text.deferred import translated
 from bot.text.i18n import N_, _
 from bot.text.markdown import escape
-from channels.messages import Button, Chat
+from channels.messages import Chat
 from storage.database import Database
 from storage.errors import DatabaseOutage
 from storage.locks import Locks
@@ -200,8 +200,7 @@ def _end_well(
             learn_from_answer(tx, user.id, plan.settles)
         dealt_with(tx, user.id, plan.settles)
     sources.bring_forward(tx, tx.now, plan.source_id)
-    buttons = [Button(_("Undo"), action.command(lifecycle.UNDO))] if action.undo else []
-    buttons += kinds.next_steps(tx, user, action, plan, has_model)
+    buttons = kinds.next_steps(tx, user, action, plan, has_model)
     post(tx, user.id, escape(action.outcome), chat_of(action), buttons)
     if action.content:
         _start_sequels(tx, user, action, plan)

@@ -117,13 +117,16 @@ def standing(tx: Transaction, admission: Admission, channel: str, sender_id: str
     return _("They stay out.")
 
 
-def shut_out(tx: Transaction, admission: Admission, account: Account) -> None:
-    """Whoever holds the account may have signed in with it, and made codes and API tokens."""
+def shut_out(tx: Transaction, admission: Admission, account: Account, spared: str = "") -> None:
+    """Whoever holds the account may have signed in with it, and made codes and API tokens.
+
+    `spared` is the dashboard session of whoever does this, who may be the account's own user.
+    """
     account.approved = False
     drop_messages(tx, account)
     codes.revoke_link_codes(tx, account.user_id)
     outbox.unroute(tx, account.channel, account.sender_id)
-    signins.end_all(tx, account.user_id)
+    signins.end_all(tx, account.user_id, spared)
     if not admission.admits_user(tx, users.get(tx, account.user_id)):
         for token in tokens.of_user(tx, account.user_id):
             tx.delete(token)

@@ -29,10 +29,18 @@ EFFECTS = {
 
 def ask_approval(tx: Transaction, user_id: int, chat: Chat, call: ToolCall) -> None:
     subject = {"name": call.name, "arguments": call.arguments}
-    approve, deny = buttons = approve_or_deny(tx, user_id, questions.Kind.TOOL, subject)
-    arguments = json.loads(call.arguments.strip() or "{}")
-    question = _("May I run `{tool}`?", tool=call.name)
-    shown = [f"{question} {_effect(call.name, arguments)}".rstrip()]
+    approve, deny = approve_or_deny(tx, user_id, questions.Kind.TOOL, subject)
+    text, buttons = approval_message(subject, approve, deny)
+    post(tx, user_id, text, chat, buttons)
+
+
+def approval_message(
+    subject: Mapping[str, str], approve: Button, deny: Button
+) -> tuple[str, list[Button]]:
+    tool, buttons = subject["name"], [approve, deny]
+    arguments = json.loads(subject["arguments"].strip() or "{}")
+    question = _("May I run `{tool}`?", tool=tool)
+    shown = [f"{question} {_effect(tool, arguments)}".rstrip()]
     for name, value in arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         shown += [f"{escape(reveal(name))}:", code_block(reveal(text))]
@@ -40,7 +48,7 @@ def ask_approval(tx: Transaction, user_id: int, chat: Chat, call: ToolCall) -> N
         # Named apart, since a URL can be made to look as if it led elsewhere.
         shown.append(_("The site is `{site}`.", site=site))
         buttons = [approve, deny, Button(_("Always allow this site"), approve.command + WHOLE_SITE)]
-    post(tx, user_id, "\n".join(shown), chat, buttons)
+    return "\n".join(shown), buttons
 
 
 def ask_once_for_each_site(pending: Sequence[Step]) -> None:

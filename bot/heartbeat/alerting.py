@@ -8,13 +8,14 @@ from bot.actions import kinds
 from bot.delivery.audience import speaking_to
 from bot.delivery.open_alerts import DONE, NOT_USEFUL, command, learn_from, take_back
 from bot.delivery.post import post
-from bot.heartbeat import repeats
+from bot.heartbeat import quoting, repeats
 from bot.heartbeat.alert_messages import MOST_AT_ONCE, announcement
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.holds import Holds
+from bot.heartbeat.news_items import NewsItem
 from bot.schedule.schedule import Cron, describe_moment
 from bot.text.i18n import _
-from bot.text.markdown import escape, shorten
+from bot.text.markdown import escape
 from channels.messages import Button
 from storage.database import Database
 from storage.stores import alerts, deadlines, evidence, heartbeats, history, users
@@ -49,9 +50,15 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
 
 def show(tx: Transaction, user: User, finding: Finding) -> None:
     """What the user has asked to see goes at once, with the buttons of an alert."""
+    _send(tx, user, [record_shown(tx, user, finding)])
+
+
+def record_shown(tx: Transaction, user: User, finding: Finding) -> Alert:
+    """An alert for what the user is looking at, so that commands can name it."""
     alert = _alert(tx, user, finding)
     _store(tx, alert, finding)
-    _send(tx, user, [alert])
+    alert.message = alert.id
+    return alert
 
 
 def _alert(tx: Transaction, user: User, finding: Finding) -> Alert:
@@ -61,7 +68,7 @@ def _alert(tx: Transaction, user: User, finding: Finding) -> Alert:
         text=finding.worked_out or escape(finding.description),
         origin="; ".join(list(origins)[:3]) or finding.origin,
         task=finding.task,
-        evidence="\n".join(f"{s.origin}: {shorten(s.text, 400)}" for s in finding.news_items[:5]),
+        evidence="\n".join(_quoted(one, finding) for one in finding.news_items[:5]),
         priority=finding.priority,
         timely=finding.timely,
         counted=False,
@@ -71,6 +78,11 @@ def _alert(tx: Transaction, user: User, finding: Finding) -> Alert:
         stale_at=finding.stale_at,
         buttons=[[button.label, button.command] for button in finding.buttons],
     )
+
+
+def _quoted(news_item: NewsItem, finding: Finding) -> str:
+    passage = finding.passage or quoting.passage_like(news_item.text, finding.description)
+    return f"{news_item.origin}: {passage}"
 
 
 def _store(tx: Transaction, alert: Alert, finding: Finding) -> None:
@@ -227,6 +239,9 @@ def _messages(tx: Transaction, due: Sequence[Alert], sent_lately: int) -> list[S
 
 def _send(tx: Transaction, user: User, group: Sequence[Alert]) -> None:
     number = group[0].id
+    if group[0].message == number:  # The rest of a digest that it once opened must not come along.
+        for other in alerts.in_message(tx, user.id, number):
+            other.message = other.id
     for alert in group:
         alert.message, alert.release_at = number, None
     offered = {alert.id: kinds.for_alert(tx, user.id, alert.id) for alert in group[:MOST_AT_ONCE]}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
-from bot.delivery.open_alerts import take_back
+from bot.delivery.open_alerts import close
 from storage.database import Database
 from storage.stores import alerts, sources, users
 from storage.stores.alerts import Condition
@@ -53,7 +53,7 @@ def clear(tx: Transaction, user_id: int, key: str) -> None:
     notices = alerts.about_condition(tx, user_id, key)
     if any(alert.release_at and alert.message is None for alert in notices):
         known.raised_at = None
-    take_back(tx, notices)
+    close(tx, [alert for alert in notices if alert.feedback is None])
 
 
 async def watch_health(

@@ -35,6 +35,9 @@ class Finding:
     worked_out: str = ""
     """The escalation model's answer, in Markdown."""
 
+    passage: str = ""
+    """Where a filter matched its one item."""
+
     by_rule: bool = False
     timely: bool = False
     condition: str | None = None

@@ -16,7 +16,7 @@ from bot.schedule.schedule import Cron, Once, Schedule, describe_moment, dump, i
 from bot.schedule.when import Clock, When
 from bot.schedule.words import UnclearTime, read_when, split_when
 from bot.text.i18n import N_, _
-from bot.text.markdown import escape
+from bot.text.markdown import escape, excerpt
 from bot.text.storable import storable
 from channels.messages import Button, Chat
 from storage.database import Database
@@ -42,21 +42,35 @@ def add(tx: Transaction, user: User, chat: Chat, schedule: Schedule, text: str) 
     return tx.insert(reminder)
 
 
-def cancel(tx: Transaction, reminder: Reminder) -> None:
-    """Also takes back its messages that are still waiting to go out."""
-    outbox.withdraw(tx, reminder.user_id, _done_command(reminder))
+def cancel(tx: Transaction, reminder: Reminder) -> bool:
+    """Also takes back its messages that still wait to go out. False if it is too late for that."""
+    was_waiting = outbox.withdraw(tx, reminder.user_id, _done_command(reminder))
+    if reminder.due_at is None and not was_waiting:
+        return False  # The row stays for its Snooze button.
     tx.delete(reminder)
+    return True
+
+
+def too_late(reminder: Reminder) -> str:
+    return _(
+        "That reminder has gone off already, so there was nothing to cancel: {text}",
+        text=excerpt(reminder.text),
+    )
+
+
+def undo_buttons(tx: Transaction, reminder: Reminder) -> list[Button]:
+    """They bring it back once it is cancelled."""
+    kept = reminder.model_dump(mode="json", exclude={"id", "user_id", "fired_at"})
+    return undo(tx, reminder.user_id, questions.Kind.UNDO_REMINDER, {"cancelled": kept})
 
 
 def cancel_with_undo(tx: Transaction, user: User, reminder: Reminder, chat: Chat | None) -> None:
-    kept = reminder.model_dump(mode="json", exclude={"id", "user_id", "fired_at"})
-    buttons = undo(tx, user.id, questions.Kind.UNDO_REMINDER, {"cancelled": kept})
     text = _(
         "Cancelled the reminder: {text} ({when})",
         text=escape(reminder.text),
         when=escape(when(reminder, user)),
     )
-    post(tx, user.id, text, chat, buttons)
+    post(tx, user.id, text, chat, undo_buttons(tx, reminder))
     cancel(tx, reminder)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.heartbeat import conditions
+from bot.heartbeat import conditions, quoting
 from bot.heartbeat.checks import lead_times
 from bot.heartbeat.finding import Finding
 from bot.heartbeat.news_items import NewsItem
@@ -43,7 +43,16 @@ def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding
                     "Changed item ({filter}): {text}", filter=task.rule.describe(), text=shown
                 )
             priority = task.priority or "medium"
-            return Finding("notify", description, priority, task.text, [news_item], by_rule=True)
+            passage = quoting.passage(news_item.text, task.rule.terms())
+            return Finding(
+                "notify",
+                description,
+                priority,
+                task.text,
+                [news_item],
+                passage=passage,
+                by_rule=True,
+            )
     return None
 
 

@@ -262,10 +262,14 @@ class App:
         return Drops(self.db, self.settings.users_folder, self.admission.has_left)
 
     def intake(self, channel_health: Callable[[], Mapping[str, Health]]) -> Intake:
-        services = CommandServices(
+        return Intake(self.db, self.admission, self.command_services(channel_health))
+
+    def command_services(
+        self, channel_health: Callable[[], Mapping[str, Health]]
+    ) -> CommandServices:
+        return CommandServices(
             self.settings, self.documents, self.gate, self.budgets, channel_health, users.TERMINAL
         )
-        return Intake(self.db, self.admission, services)
 
     def turns(self, lines: Mapping[str, Line], only_user: int | None = None) -> Turns:
         """Drafts are shown on these lines. On PostgreSQL, the leader shows the typing sign."""

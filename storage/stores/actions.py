@@ -64,7 +64,7 @@ class Action(SQLModel, table=True):
 
     approved_at: datetime | None = None
     approved_by: str | None = None
-    """The account that tapped, such as `telegram:1`."""
+    """The account that tapped, such as `telegram:1`, or else `dashboard`."""
 
     ended_at: datetime | None = None
     outcome: str = ""
@@ -104,9 +104,15 @@ def suggested_for(tx: Transaction, user_id: int, item_id: int) -> Action | None:
     return tx.exec(fresh.order_by(col(Action.id).desc())).first()
 
 
-def latest_approved(tx: Transaction, user_id: int, limit: int) -> Sequence[Action]:
+def latest_approved(tx: Transaction, user_id: int, limit: int, offset: int = 0) -> Sequence[Action]:
     mine = select(Action).where(Action.user_id == user_id, col(Action.approved_at).is_not(None))
-    return tx.exec(mine.order_by(col(Action.id).desc()).limit(limit)).all()
+    return tx.exec(mine.order_by(col(Action.id).desc()).limit(limit).offset(offset)).all()
+
+
+def count_approved(tx: Transaction, user_id: int) -> int:
+    return tx.exec(
+        select(func.count(col(Action.approved_at))).where(Action.user_id == user_id)
+    ).one()
 
 
 def sends_since(tx: Transaction, user_id: int, since: datetime) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import Index, String, bindparam
-from sqlmodel import Field, SQLModel, col, delete, func, or_, select
+from sqlalchemy import ColumnElement, Index, String, bindparam
+from sqlmodel import Field, SQLModel, case, col, delete, func, or_, select
 
 from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
 from storage.stores.memory.items import StoredItem
@@ -123,11 +123,34 @@ def held(tx: Transaction, user_id: int) -> Sequence[Alert]:
     return tx.exec(mine.order_by(col(Alert.id))).all()
 
 
-def unanswered(tx: Transaction, user_id: int, limit: int) -> tuple[Sequence[Alert], int]:
-    """The newest, and how many there are in all."""
-    still_open = Alert.user_id == user_id, col(Alert.feedback).is_(None)
-    newest = select(Alert).where(*still_open).order_by(col(Alert.id).desc()).limit(limit)
-    return tx.exec(newest).all(), tx.exec(select(func.count()).where(*still_open)).one()
+def unanswered(
+    tx: Transaction, user_id: int, *, is_held: bool, limit: int | None = None, offset: int = 0
+) -> Sequence[Alert]:
+    """High priority first, and then the newest."""
+    rank = case({"high": 0, "low": 2}, value=Alert.priority, else_=1)
+    still_open = select(Alert).where(*_unanswered(tx, user_id, is_held))
+    return tx.exec(
+        still_open.order_by(rank, col(Alert.id).desc()).limit(limit).offset(offset)
+    ).all()
+
+
+def count_unanswered(tx: Transaction, user_id: int, *, is_held: bool) -> int:
+    return tx.exec(select(func.count()).where(*_unanswered(tx, user_id, is_held))).one()
+
+
+def _unanswered(tx: Transaction, user_id: int, is_held: bool) -> list[ColumnElement[bool]]:
+    """One that belongs to a time, such as a coming event's, needs nobody once it is stale."""
+    stale_at, release_at = col(Alert.stale_at), col(Alert.release_at)
+    return [
+        col(Alert.user_id) == user_id,
+        col(Alert.feedback).is_(None),
+        or_(~col(Alert.timely), stale_at.is_(None), stale_at > tx.now),
+        release_at.is_not(None) if is_held else release_at.is_(None),
+    ]
+
+
+def last_id(tx: Transaction, user_id: int) -> int:
+    return tx.exec(select(func.max(Alert.id)).where(Alert.user_id == user_id)).one() or 0
 
 
 def in_message(tx: Transaction, user_id: int, number: int) -> Sequence[Alert]:

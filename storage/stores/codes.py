@@ -59,6 +59,11 @@ def waiting_strangers(tx: Transaction) -> Sequence[Stranger]:
     return tx.exec(select(Stranger).where(*waiting).order_by(col(Stranger.expires_at))).all()
 
 
+def refused_strangers(tx: Transaction) -> Sequence[Stranger]:
+    refused = Stranger.expires_at > tx.now, col(Stranger.code).is_(None)
+    return tx.exec(select(Stranger).where(*refused).order_by(col(Stranger.expires_at))).all()
+
+
 def revoke_link_codes(tx: Transaction, user_id: int) -> None:
     tx.exec(delete(LinkCode).where(col(LinkCode.user_id) == user_id))
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Index
-from sqlmodel import SQLModel, col, delete, or_, select, update
+from sqlmodel import SQLModel, col, delete, func, or_, select, update
 
 from storage.columns import json_list, owner_id, row_id
 from storage.stores.users import User
@@ -112,11 +112,19 @@ def latest_tick(tx: Transaction, user_id: int) -> Tick | None:
 
 
 def recent_ticks(
-    tx: Transaction, user_id: int, limit: int, decisions: Collection[str], before: int | None = None
+    tx: Transaction, user_id: int, limit: int, decisions: Collection[str]
 ) -> Sequence[Tick]:
     mine = select(Tick).where(Tick.user_id == user_id, col(Tick.decision).in_(decisions))
-    mine = mine if before is None else mine.where(Tick.id < before)
     return tx.exec(mine.order_by(col(Tick.id).desc()).limit(limit)).all()
+
+
+def ticks(tx: Transaction, user_id: int, limit: int, offset: int) -> Sequence[Tick]:
+    newest = select(Tick).where(Tick.user_id == user_id).order_by(col(Tick.id).desc())
+    return tx.exec(newest.limit(limit).offset(offset)).all()
+
+
+def count_ticks(tx: Transaction, user_id: int, since_id: int = 0) -> int:
+    return tx.exec(select(func.count()).where(Tick.user_id == user_id, Tick.id >= since_id)).one()
 
 
 def prune(tx: Transaction, before: datetime) -> None:

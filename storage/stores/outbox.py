@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Index, bindparam
+from sqlalchemy import ColumnElement, Index, bindparam
 from sqlmodel import Field, SQLModel, case, col, delete, func, select, update
 
 from storage.columns import NEVER_REUSE_IDS, json_list, row_id
@@ -73,11 +73,18 @@ def of_user(tx: Transaction, user_id: int) -> Sequence[OutboxRow]:
     return tx.exec(select(OutboxRow).where(OutboxRow.user_id == user_id)).all()
 
 
-def undelivered(tx: Transaction, late: datetime, limit: int) -> tuple[Sequence[OutboxRow], int]:
-    """The newest of those that have failed or were written before `late`, and how many in all."""
-    stuck = (col(OutboxRow.failures) > 0) | (col(OutboxRow.created_at) < late)
-    newest = select(OutboxRow).where(stuck).order_by(col(OutboxRow.id).desc()).limit(limit)
-    return tx.exec(newest).all(), tx.exec(select(func.count()).where(stuck)).one()
+def undelivered(tx: Transaction, late: datetime, limit: int, offset: int) -> Sequence[OutboxRow]:
+    newest = select(OutboxRow).where(_is_stuck(late)).order_by(col(OutboxRow.id).desc())
+    return tx.exec(newest.limit(limit).offset(offset)).all()
+
+
+def count_undelivered(tx: Transaction, late: datetime) -> int:
+    return tx.exec(select(func.count()).where(_is_stuck(late))).one()
+
+
+def _is_stuck(late: datetime) -> ColumnElement[bool]:
+    """It has failed, or was written before `late`."""
+    return (col(OutboxRow.failures) > 0) | (col(OutboxRow.created_at) < late)
 
 
 def retry(tx: Transaction, row: OutboxRow) -> None:

@@ -36,7 +36,7 @@ CHROMIUM_FLAGS = [
     "--hide-scrollbars",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PATIENCE_MS = 30_000
+PATIENCE_MS = 20_000
 
 
 @pytest.fixture(scope="session")

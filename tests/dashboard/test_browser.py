@@ -34,7 +34,7 @@ async def test_signing_in_and_the_main_action_of_each_page(browser, tidings, tel
     await page.goto(link)
     await look(page, "sign-in")
     await page.keyboard.press("Enter")
-    await expect(page.get_by_role("heading", level=1)).to_have_text("Heartbeat")
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Today")
     for key in ("Tab", "Enter", "Tab"):  # Past the navigation, by the skip link.
         await page.keyboard.press(key)
     await expect(page.get_by_role("button", name="Run now")).to_be_focused()
@@ -105,11 +105,11 @@ async def run_heartbeat(page, api, model):
         await expect(page.get_by_role("region", name="Timeline")).to_contain_text(verdict["reason"])
     latest = page.get_by_role("region", name="Timeline").get_by_role("listitem").first
     await expect(latest).to_contain_text(re.compile(r"Acted.*\$0\.\d+.*sign the new lease", re.S))
-    await go(page, "Heartbeat")
-    await expect(page.get_by_role("region", name="Alerts")).to_contain_text(alert)
     await look(page, "heartbeat")
-    await press(page, "Done", "Done.")
-    await expect(page.get_by_role("region", name="Alerts")).to_contain_text("Nothing is waiting")
+    await go(page, "Today")
+    await expect(rows(page, "Needs you")).to_contain_text(alert)
+    await press(rows(page, "Needs you"), "Done", "Done.")
+    await expect(rows(page, "Needs you")).to_contain_text("Nothing is waiting")
 
 
 async def search_memory(page):

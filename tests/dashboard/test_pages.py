@@ -42,11 +42,11 @@ async def test_editing_tasks_overwrites_nothing_and_loses_nothing(rig, ada):
 async def test_the_timeline_shows_what_a_quiet_tick_read_until_it_is_forgotten(rig, ada):
     await rig.news("Half price on okapi socks", title="Sale")
     rig.model.script({"decision": "noop", "reason": "Only an advert.", "actions": []})
-    shown = words(await ada.post("/run"))
+    shown = words(await ada.post("/run", back="/heartbeat"))
     assert "Stayed quiet" in shown and "Only an advert." in shown and "okapi" in shown
     [question] = await rig.say("/forget okapi")
     await rig.press(question, "Erase")
-    assert "okapi" not in words(await ada.get())
+    assert "okapi" not in words(await ada.get("/heartbeat"))
 
 
 async def test_memory_is_browsed_by_source_and_entity_a_page_at_a_time(rig, ada):

@@ -15,6 +15,7 @@ from tests.rig import ADA, BEN
 
 MARKUP = "<img src=x>"
 SECRET = f"zebra{MARKUP}"
+WITHOUT_HER_WORDS = ("/actions", "/memory/browse", "/settings", "/sources", "/spend")
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ async def filled(rig, site):
         await rig.db.write_global(rig.app.documents.change, user, name, lambda _: SECRET, "edit")
     source = {"kind": "page", "name": "zebra", "address": site.address, "security": "tls"}
     ids = {
-        "/alerts": field(await ada.post("/run"), "id"),
+        "/alerts": (alert := field(await ada.post("/run"), "command").split()[-1]),
         "/sources": field(await ada.post("/sources/add", **source), "id"),
         "/reminders": field(await ada.post("/reminders/add", reminder=f"in 2 days {SECRET}"), "id"),
         "/tokens": field(await ada.post("/tokens/add", label=SECRET), "id"),
@@ -43,6 +44,7 @@ async def filled(rig, site):
     await rig.say("hello", "telegram:3")
     ids["/owner"] = (await rig.db.read(outbox.of_user, user.id))[0].id
     same = {"account": ADA, "file": "- Other", "base": field(await ada.get("/tasks"), "base")}
+    same |= {"command": f"/alert done {alert}", "up_to": alert}
     return ada, {
         page.path: same
         | {"id": ids.get(page.path) or ids.get("/" + page.path[1:].split("/")[0], "")}
@@ -106,6 +108,8 @@ async def test_another_user_sees_and_changes_nothing_of_hers(rig, filled, ben, o
             assert "zebra" not in answer.text.lower(), page
             if page.owner_only:
                 assert answer.status_code == (200 if browser is owner else 403), page
+            elif page.path == "/alerts/done":
+                assert "Done with 0 alerts" in words(answer)
             elif forms[page.path]["id"] and page.path.count("/") == 2 and "/add" not in page.path:
                 assert answer.status_code == 404, page
             else:
@@ -140,13 +144,18 @@ async def test_stored_text_stays_text_and_odd_input_breaks_nothing(filled):
         answer = await send(ada, page, forms[page.path])
         assert answer.status_code == 200
         assert MARKUP not in answer.text, page
-        assert SECRET in words(answer) or page.path in ("/sources", "/spend", "/memory/browse"), (
-            page
-        )
+        assert SECRET in words(answer) or page.path in WITHOUT_HER_WORDS, page
         assert not any(inline in answer.text for inline in ("<script", "<style", " style="))
     names = [
         "id",
         "before",
+        "page",
+        "command",
+        "item",
+        "words",
+        "back",
+        "zone",
+        "quiet",
         "offset",
         "q",
         "kind",

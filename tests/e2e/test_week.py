@@ -29,7 +29,8 @@ async def test_it_knows_what_its_owner_knows(tidings, db, telegram, model, dovec
         return receive(subject, text, folder="Sent", sender=ME, to=DANA, **headers)
 
     async def open_alerts():
-        found, _ = await db.read(alerts.unanswered, (await db.read(users.named, "ada")).id, 10)
+        ada = await db.read(users.named, "ada")
+        found = await db.read(alerts.unanswered, ada.id, is_held=False)
         return " ".join(alert.text for alert in found)
 
     async def is_closed():

@@ -50,7 +50,7 @@ async def test_a_high_alert_is_a_message_of_its_own_with_its_own_buttons(rig, co
     assert "Digest" in digest.text and "flooding" not in digest.text
 
     await rig.press(digest, "Done")
-    [still_open], _ = await rig.db.read(alerts.unanswered, (await rig.user()).id, 50)
+    [still_open] = await rig.db.read(alerts.unanswered, (await rig.user()).id, is_held=False)
     assert still_open.priority == "high"
 
 
@@ -149,7 +149,7 @@ async def test_one_mail_by_two_routes_alerts_once(rig, second, alerts_again):
 @pytest.mark.parametrize("count", [1, 20])
 async def test_done_takes_an_alert_out_of_the_outbox_and_leaves_the_rest(rig, telegram, count):
     def done_on_the_web(tx, user_id):
-        newest, _ = alerts.unanswered(tx, user_id, 1)
+        newest = alerts.unanswered(tx, user_id, is_held=False, limit=1)
         alerting.acknowledge(tx, newest, alerting.DONE)
 
     await write_tasks(rig, '- "invoice"\n')

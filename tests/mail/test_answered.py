@@ -8,7 +8,8 @@ from tests.mail.support import BOB, DANA, ME
 
 
 async def open_alerts(rig):
-    return (await rig.db.read(alerts.unanswered, (await rig.user()).id, 10))[1]
+    user_id, count = (await rig.user()).id, alerts.count_unanswered
+    return sum([await rig.db.read(count, user_id, is_held=held) for held in (False, True)])
 
 
 async def test_what_was_answered_before_we_saw_it_is_silent(box, rig):

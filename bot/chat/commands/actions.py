@@ -51,7 +51,7 @@ def explaining(handler: Handler) -> Handler:
         try:
             return handler(call)
         except NotDone as error:
-            return escape(translated(error))
+            return call.refuse(escape(translated(error)))
 
     return run
 
@@ -89,7 +89,7 @@ def button(call: Invocation) -> str | None:
     verb, which, seal = [*call.argument.lower().split(), "", "", ""][:3]
     action = actions.get(tx, user.id, number(which) or 0)
     if action is None or (action.content and seal not in ("", action.seal)):
-        return _("There is no such action.")
+        return call.refuse(_("There is no such action."))
     # A preview that the cap or a read-only source holds back keeps its buttons.
     call.settled = action.state != State.PROPOSED
     match verb:
@@ -108,7 +108,7 @@ def button(call: Invocation) -> str | None:
         case kinds.EXPECT if action.state == State.DONE and action.content:
             return _expect_reply(call, action)
         case _:
-            return _("There is no such action.")
+            return call.refuse(_("There is no such action."))
     call.settled = True
     return None
 
@@ -146,7 +146,7 @@ def alert_item(call: Invocation, example: str, argument: str) -> tuple[StoredIte
 
 def _expect_reply(call: Invocation, action: Action) -> str:
     if not isinstance(sent := plan.load(action.content), SendMail):
-        return _("There is no such action.")
+        return call.refuse(_("There is no such action."))
     tx, user = call.tx, call.user
     day = tx.now.astimezone(user.zone).date()
     working_days = (one for one in (day + timedelta(n) for n in count(1)) if one.weekday() < 5)
@@ -183,8 +183,8 @@ def _reply(call: Invocation, *, to_all: bool) -> str | None:
     if not text and call.services.settings.models.main is None and _is_own(call, mail):
         text = PLAIN_NUDGE
     if not text and call.services.settings.models.main is None:
-        return _(
-            "Add your text, as in `/reply {number} Tuesday works.`", number=number(call.argument)
+        return call.refuse(
+            _("Add your text, as in `/reply {number} Tuesday works.`", number=number(call.argument))
         )
     wanted = WriteMail(item_id=mail.id, body=text or None, to_all=to_all)
     lifecycle.request(tx, user, wanted, call.chat)

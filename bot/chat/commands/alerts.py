@@ -79,9 +79,9 @@ def button(call: Invocation) -> str | None:
     message = number(which) or 0
     if verb == "snooze" and which and not message:  # No number is given, so it is the last alert.
         message, rest = alerts.last_message(call.tx, call.user.id) or 0, f"{which} {rest}".strip()
-    group = alerts.in_message(call.tx, call.user.id, message)
+    group = call.alerts_named(message)
     if not group or verb not in (*PAGES, "snooze", "mute", DONE, NOT_USEFUL):
-        return _("There is no such alert.")
+        return call.refuse(_("There is no such alert."))
     if verb in PAGES:
         call.say(*PAGES[verb](group, message, number(rest) or 0))
         return None
@@ -110,7 +110,10 @@ def _snooze(call: Invocation, group: Sequence[Alert], message: int, when: str) -
     try:
         wanted = parse_moment(when, tx.now, user.zone) if when else None
     except UnclearTime as error:
-        return escape(translated(error))
+        call.settled = False
+        return call.refuse(escape(translated(error)))
+    # What has been dealt with since a digest went out does not come back with the rest.
+    group = [alert for alert in group if alert.feedback is None] or group
     until = describe_moment(alerting.snooze(tx, user, group, wanted), user.zone)
     snoozed = _("Snoozed until {when}.", when=until)
     other = _("For another time: `/alert snooze {number} tomorrow 9am`", number=message)

@@ -28,7 +28,7 @@ def approve(call: Invocation) -> str | None:
     call.argument = call.argument.removesuffix(WHOLE_SITE)
     question = _take(call, undoing=False)
     if question is None:
-        return _(GONE) if call.argument else _(WHICH)
+        return call.refuse(_(GONE) if call.argument else _(WHICH))
     tx, subject = call.tx, question.subject
     match question.kind:
         case Kind.TOOL:
@@ -66,7 +66,7 @@ def approve(call: Invocation) -> str | None:
 def deny(call: Invocation) -> str:
     question = _take(call, undoing=False)
     if question is None:
-        return _(GONE) if call.argument else _(WHICH)
+        return call.refuse(_(GONE) if call.argument else _(WHICH))
     if question.kind == Kind.TOOL:
         note = f"The user refused the pending {question.subject['name']} call. It did not run."
         history.append(call.tx, call.user.id, history.Kind.NOTE, note)
@@ -82,13 +82,14 @@ def undo_receipt(call: Invocation) -> str:
     """Take back that one change, whatever has happened since."""
     question = _take(call, undoing=True)
     if question is None:
-        return _(GONE)
+        return call.refuse(_(GONE))
     tx, subject = call.tx, question.subject
     if question.kind == Kind.UNDO_REMINDER:
         if "cancelled" in subject:
             reminding.restore(tx, call.user, subject["cancelled"])
-        elif reminder := reminders.get(tx, call.user.id, subject["id"]):
-            reminding.cancel(tx, reminder)
+        reminder = reminders.get(tx, call.user.id, subject.get("id", 0))
+        if reminder and not reminding.cancel(tx, reminder):
+            return reminding.too_late(reminder)
     elif subject["document"] == HEARTBEAT:
         TaskEditor(tx, call.services.documents, call.user).undo(
             subject["added"], subject["removed"]

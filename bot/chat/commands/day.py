@@ -9,6 +9,9 @@ from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores import events, mails, own_addresses
 from storage.stores.memory import items
+from storage.stores.memory.items import StoredItem
+from storage.stores.users import User
+from storage.transaction import Transaction
 
 SHOWN_CHARACTERS = 900
 NO_MAIL = N_("I have no mail of yours. Connect an account with `tidings sources add`.")
@@ -37,11 +40,13 @@ def show(call: Invocation) -> str | None:
     tx, user = call.tx, call.user
     if (item := items.get(tx, user.id, number(call.argument) or 0)) is None:
         return _("I no longer have that.")
+    alerting.show(tx, user, finding_for(tx, user, item))
+    return None
+
+
+def finding_for(tx: Transaction, user: User, item: StoredItem) -> Finding:
     [shown] = news_items.of_items(tx, [item.id])
     coming = (one.starts_at for one in events.of_item(tx, item.id) if one.ends_at > tx.now)
     when = describe_moment(next(coming, item.timestamp), user.zone)
     text = f"{when}\n{shorten(shown.text, SHOWN_CHARACTERS)}"
-    alerting.show(
-        tx, user, Finding("notify", text, "medium", _("You asked to see it"), [shown], timely=True)
-    )
-    return None
+    return Finding("notify", text, "medium", _("You asked to see it"), [shown], timely=True)

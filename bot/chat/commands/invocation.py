@@ -11,7 +11,8 @@ from bot.memory.documents.store import DocumentStore
 from bot.settings import Settings
 from channels.messages import Button, Chat
 from channels.protocol import Health
-from storage.stores import inbox
+from storage.stores import alerts, inbox
+from storage.stores.alerts import Alert
 from storage.stores.inbox import InboxRow
 from storage.stores.users import User
 from storage.transaction import Transaction
@@ -39,6 +40,17 @@ class Invocation:
     argument: str
     settled: bool = False
     """If a button sent this command, its buttons can go."""
+
+    refused: bool = False
+    """It did nothing, and its answer says why. The dashboard then keeps what was typed."""
+
+    def refuse(self, why: str) -> str:
+        self.refused = True
+        return why
+
+    def alerts_named(self, number: int) -> Sequence[Alert]:
+        """The number of a digest's first alert stands for all of it."""
+        return alerts.in_message(self.tx, self.user.id, number)
 
     def say(self, text: str, buttons: Sequence[Button] = ()) -> None:
         post(self.tx, self.user.id, text, self.chat, buttons)

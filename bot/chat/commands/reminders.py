@@ -44,10 +44,13 @@ def reminders(call: Invocation) -> str:
             return escape(translated(error))
         again = reminding.add(tx, call.user, call.chat, Once(until), reminder.text)
         return _("Snoozed until {when}.", when=escape(reminding.when(again, call.user)))
-    if verb == "cancel" or reminder.due_at is None:
-        reminding.cancel(tx, reminder)
     text = excerpt(reminder.text)
-    return _("Cancelled: {text}", text=text) if verb == "cancel" else _("Done: {text}", text=text)
+    if verb == "cancel":
+        is_cancelled = reminding.cancel(tx, reminder)
+        return _("Cancelled: {text}", text=text) if is_cancelled else reminding.too_late(reminder)
+    if reminder.due_at is None and not reminding.cancel(tx, reminder):
+        tx.delete(reminder)
+    return _("Done: {text}", text=text)
 
 
 def _list(call: Invocation) -> str:

@@ -46,7 +46,7 @@ def editing(handler: Callable[[Invocation, TaskEditor], str]) -> Callable[[Invoc
         try:
             return handler(call, TaskEditor(call.tx, call.services.documents, call.user))
         except (NotChanged, UnclearTime) as error:
-            return escape(translated(error))
+            return call.refuse(escape(translated(error)))
 
     return run
 
@@ -59,7 +59,7 @@ def watch(call: Invocation, editor: TaskEditor) -> str:
 @editing
 def expect(call: Invocation, editor: TaskEditor) -> str:
     if (form := split_expectation(" ".join(call.argument.split()))) is None:
-        return _(HOW_TO_EXPECT)
+        return call.refuse(_(HOW_TO_EXPECT))
     return add_expectation(call, editor, form.filter, form.when)
 
 

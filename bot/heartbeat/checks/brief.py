@@ -67,14 +67,18 @@ class Page:
         return "\n".join(self.parts)
 
 
+def next_midnight(now: datetime, zone: ZoneInfo) -> datetime:
+    return datetime.combine(now.astimezone(zone).date() + DAY, time(), zone)
+
+
 def today(tx: Transaction, user: User) -> Page:
     zone = user.zone
-    midnight = datetime.combine(tx.now.astimezone(zone).date() + DAY, time(), zone)
+    midnight = next_midnight(tx.now, zone)
     on = [one for one in events.between(tx, user.id, tx.now, midnight) if one.answer != DECLINED]
     loops, page = open_loops.find(tx, user.id), Page([f"**{describe_day(tx.now, zone)}**"])
     page.add(_("Events"), [_event(event, tx.now, zone) for event in on], 6)
     page.add(_("Clashes"), [_clash(*pair, zone) for pair in clashes.among(on)], 2)
-    page.add(_("Due"), list(_due(tx, user, midnight)), 4)
+    page.add(_("Due"), list(due(tx, user, midnight)), 4)
     page.add(_("You owe a reply"), _loops(loops.owed, tx.now), 2, "/waiting")
     page.add(_("Waiting for a reply"), _loops(loops.awaited, tx.now), 2, "/waiting")
     held = sorted(alerts.held(tx, user.id), key=lambda alert: alert.priority != "high")
@@ -89,12 +93,16 @@ def today(tx: Transaction, user: User) -> Page:
         page.parts.append(
             escape(_("Alerts are paused until {when}.", when=describe_moment(until, zone)))
         )
-    page.parts += _doubts(tx, user)
+    page.parts += doubts(tx, user)
     return page
 
 
 def waiting(tx: Transaction, user: User, tasks: Tasks, start: int = 0) -> Page:
-    loops, page, expected = open_loops.find(tx, user.id), Page(), list(_expected(tx, user, tasks))
+    loops, page, expected = (
+        open_loops.find(tx, user.id),
+        Page(),
+        list(expected_items(tx, user, tasks)),
+    )
     listed = {line.item_id for line in expected}
     awaited = [one for one in loops.awaited if one.message.id not in listed]
     page.add(_("You owe a reply"), _loops(loops.owed, tx.now)[start:], LOOPS_LISTED)
@@ -113,7 +121,7 @@ def waiting(tx: Transaction, user: User, tasks: Tasks, start: int = 0) -> Page:
         page.parts.append(
             _("I looked only at the latest {most:,} threads.", most=open_loops.MOST_THREADS)
         )
-    page.parts += _doubts(tx, user)
+    page.parts += doubts(tx, user)
     return page
 
 
@@ -151,7 +159,7 @@ def _clash(first: Event, second: Event, zone: ZoneInfo) -> Line:
     return Line.to_item(f"{second.starts_at.astimezone(zone):%H:%M} {titles}", second.item_id)
 
 
-def _due(tx: Transaction, user: User, midnight: datetime) -> Iterator[Line]:
+def due(tx: Transaction, user: User, midnight: datetime) -> Iterator[Line]:
     for deadline in stored_deadlines.of_user(tx, user.id):
         if deadline.ends_at < midnight + DUE_WITHIN:
             when = (
@@ -177,7 +185,7 @@ def _due(tx: Transaction, user: User, midnight: datetime) -> Iterator[Line]:
             yield Line(f"{at:%H:%M} {shorten(state.text, LINE_CHARACTERS)}", "/waiting")
 
 
-def _expected(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Line]:
+def expected_items(tx: Transaction, user: User, tasks: Tasks) -> Iterator[Line]:
     for task in tasks.active("expectation"):
         state = tasks.states[task.key]
         if task.rule and state.due_at and not state.outcome:
@@ -204,7 +212,7 @@ def _loops(loops: Sequence[Loop], now: datetime) -> list[Line]:
     return [line(loop) for loop in loops]
 
 
-def _doubts(tx: Transaction, user: User) -> list[str]:
+def doubts(tx: Transaction, user: User) -> list[str]:
     failing = [source.name for source in sources.of_user(tx, user.id) if source.problem]
     return [
         _("I cannot read “{name}”, so this may be out of date.", name=excerpt(name, 40))

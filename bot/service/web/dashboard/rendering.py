@@ -14,6 +14,7 @@ from bot.agent.hooks import dollars
 from bot.conversation.indexing import source_name
 from bot.memory.documents.lines import unbulleted
 from bot.text.markdown import plural, shorten
+from channels.markup.spans import Spans, plain
 from channels.registry import SERVICES
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ def _jinja() -> "Environment":
         "shorten": shorten,
         "source_name": source_name,
         "unbulleted": unbulleted,
-        "plain": _plain,
+        "plain": plain_text,
+        "spans": _spans,
         "sentence": lambda text: text[:1].upper() + text[1:],
     }
     return jinja
@@ -86,9 +88,12 @@ def moment(when: datetime | str | int, now: datetime, zone: ZoneInfo) -> str:
     return f"{near or f'{local.day} {local:%b}{year}'}, {local:%H:%M}"
 
 
-def _plain(markdown: str) -> str:
-    """A chat message's words. It may quote outside text, so none of it becomes HTML."""
+def _spans(markdown: str) -> Spans:
+    """A chat message, for the `message` macro."""
     from channels.markup.render import render
-    from channels.markup.spans import plain
 
-    return plain(render(markdown))
+    return render(markdown)
+
+
+def plain_text(markdown: str) -> str:
+    return plain(_spans(markdown))

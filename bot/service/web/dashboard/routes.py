@@ -15,12 +15,15 @@ from bot.service.web.dashboard.forms import Refusal, check_csrf, form_digest, re
 from bot.service.web.dashboard.notices import unseal
 from bot.service.web.dashboard.pages import (
     accounts,
+    actions,
+    day,
     facts,
     heartbeat,
     item,
     memory,
     owner,
     reminders,
+    settings,
     sources,
     spend,
     tasks,
@@ -47,6 +50,8 @@ FORM_LOCKS = 50
 """For each user. Their number is bounded because lock files stay."""
 
 PAGES = (
+    *day.PAGES,
+    *actions.PAGES,
     *heartbeat.PAGES,
     *tasks.PAGES,
     *memory.PAGES,
@@ -57,6 +62,7 @@ PAGES = (
     *writing.PAGES,
     *reminders.PAGES,
     *spend.PAGES,
+    *settings.PAGES,
     *tokens.PAGES,
     *owner.PAGES,
     *signing_in.PAGES,
@@ -98,7 +104,7 @@ async def _admit(app: App, health: ChannelHealth, page: Page, request: Request) 
             check_csrf(fields, secret)
         if page.owner_only and not user.is_owner:
             raise Refusal(403, "Only the owner can do that.")
-        visit = Visit(app, health, user, secret, fields)
+        visit = Visit(app, health, user, secret, fields, posted)
         if posted and "once" in fields:
             return await _answer_once(page, visit)
         if has_notice and not posted:
@@ -114,7 +120,10 @@ async def _answer_once(page: Page, visit: Visit) -> Response:
     """A form that comes twice, as by a double click, waits for the first and gets its notice."""
     db, user_id, secret = visit.app.db, visit.user.id, visit.secret
     digest = form_digest(secret, page.path, visit.fields)
-    note = partial(db.write, user_id, signins.note_form, secret, digest)
+
+    async def note(notice: str | None) -> None:
+        await db.write(user_id, signins.note_form, secret, digest, notice)
+
     async with visit.app.locks.hold(f"form-{user_id}-{int(digest, 16) % FORM_LOCKS}"):
         if (sealed := await db.read(signins.notice_of_form, secret, digest)) is not None:
             if notice := unseal(sealed, secret):

@@ -29,9 +29,15 @@ class Visit:
     fields: Mapping[str, str]
     """The posted form, or else the query."""
 
+    is_posted: bool = False
     notice: Notice | None = None
     form_digest: str = ""
     """Names the posted form, so that a repeat of it gets the same notice."""
+
+    @property
+    def query(self) -> Mapping[str, str]:
+        """For links to keep. Nothing of a posted form may get into one."""
+        return {} if self.is_posted else self.fields
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -41,9 +47,7 @@ class Visit:
         return number(self.text(name)) or 0
 
     def paging(self, total: int, field: str = "page", size: int = PAGE_SIZE) -> Paging:
-        """Its links keep the rest of the query, but nothing of a posted form."""
-        query = {} if "csrf" in self.fields else self.fields
-        return Paging(total, self.number(field), query, field, size)
+        return Paging(total, self.number(field), self.query, field, size)
 
     def page(self, template: str, refusal: Refusal | None = None, /, **values: object) -> Response:
         """After a refusal, the form shows again what was typed."""
@@ -54,6 +58,7 @@ class Visit:
             csrf=csrf_token(self.secret),
             notice=self.notice,
             problem=refusal,
+            own_query=self.query,
             typed=self.fields if refusal else {},
             moment=partial(moment, now=self.app.db.clock(), zone=self.user.zone),
             **values,

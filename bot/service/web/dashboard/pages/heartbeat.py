@@ -1,23 +1,18 @@
-"""What the heartbeat decided and why, and the alerts that wait for an answer."""
+"""What the heartbeat decided, and why."""
 
+from dataclasses import replace
 from typing import Any
 
 from starlette.responses import Response
 
-from bot.delivery.open_alerts import DONE, NOT_USEFUL
-from bot.heartbeat import alerting, feedback, status, task_list
-from bot.heartbeat.record import DECISIONS
+from bot.heartbeat import feedback, status, task_list
 from bot.service.web.dashboard.visit import Page, Visit, no_such
+from bot.text.markdown import plural
 from storage.stores import alerts, heartbeats, judgments
 from storage.stores.memory import browsing, items
 from storage.transaction import Transaction
 
-TICKS_SHOWN = 20
-ALERTS_SHOWN = 20
-OUTCOMES = {
-    "noop": "Checked. Nothing needs you.",
-    "failed": "The check ran into a problem.",
-}
+OUTCOMES = {"noop": "Checked. Nothing new matters.", "failed": "The check ran into a problem."}
 
 
 async def show(visit: Visit) -> Response:
@@ -26,24 +21,8 @@ async def show(visit: Visit) -> Response:
 
 async def run_now(visit: Visit) -> Response:
     await visit.app.ticks.trigger(visit.user.id)
-    heartbeat = await visit.app.db.read(heartbeats.of_user, visit.user.id)
-    outcome = OUTCOMES.get(heartbeat.last_decision or "", "Checked. The timeline has what it did.")
-    return await visit.done("", outcome)
-
-
-async def acknowledge(visit: Visit) -> Response:
-    useful = visit.text("feedback") != NOT_USEFUL
-
-    def change(tx: Transaction) -> None:
-        # Only this one, and not the rest of a digest that it may have opened.
-        number = visit.number("id")
-        chosen = [a for a in alerts.in_message(tx, visit.user.id, number) if a.id == number]
-        if not chosen:
-            raise no_such("alert")
-        alerting.acknowledge(tx, chosen, DONE if useful else NOT_USEFUL)
-
-    await visit.app.db.write(visit.user.id, change)
-    return await visit.done("", "Done." if useful else "Noted: the triage model will hear of it.")
+    said = await visit.app.db.read(_outcome, visit.user.id)
+    return await visit.done("/heartbeat" if visit.text("back") == "/heartbeat" else "", said)
 
 
 async def missed(visit: Visit) -> Response:
@@ -53,31 +32,39 @@ async def missed(visit: Visit) -> Response:
         tasks = task_list.current(tx, visit.app.documents, visit.user)
         return feedback.missed(tx, visit.user, tasks, item)
 
-    return await visit.done("", await visit.app.db.write(visit.user.id, change))
+    return await visit.done("/heartbeat", await visit.app.db.write(visit.user.id, change))
+
+
+def _outcome(tx: Transaction, user_id: int) -> str:
+    said = [OUTCOMES.get(heartbeats.of_user(tx, user_id).last_decision or "", "Checked.")]
+    if count := alerts.count_unanswered(tx, user_id, is_held=False):
+        said.append(f"You have {plural(count, 'open alert')}.")
+    if count := alerts.count_unanswered(tx, user_id, is_held=True):
+        said.append(f"{plural(count, 'alert')} will come later.")
+    return " ".join(said)
 
 
 def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
-    user_id, before = visit.user.id, visit.number("before") or None
-    found = heartbeats.recent_ticks(tx, user_id, TICKS_SHOWN + 1, DECISIONS, before)
-    ticks = found[:TICKS_SHOWN]
+    user_id = visit.user.id
+    paging = visit.paging(heartbeats.count_ticks(tx, user_id))
+    if (before := visit.number("before")) and not paging.asked_for:  # As in release 0.1.0's links.
+        newer = heartbeats.count_ticks(tx, user_id, since_id=before)
+        paging = replace(paging, asked_for=newer // paging.size + 1)
+    ticks = heartbeats.ticks(tx, user_id, paging.size, paging.offset)
     item_ids = {item_id for tick in ticks for item_id in (*tick.cited, *tick.passed_over)}
-    waiting, total = alerts.unanswered(tx, user_id, ALERTS_SHOWN)
     return {
         "status": status.status(tx, visit.app.gate, user_id),
-        "alerts": waiting,
-        "alert_count": total,
+        "paging": paging,
         "ticks": ticks,
         "evidence": browsing.openings(tx, user_id, item_ids),
         "judged": {
             one: judgments.get(tx, user_id, one) for tick in ticks for one in tick.passed_over
         },
-        "older": ticks[-1].id if len(found) > len(ticks) else None,
     }
 
 
 PAGES = (
-    Page("GET", "", show),
+    Page("GET", "/heartbeat", show),
     Page("POST", "/run", run_now),
-    Page("POST", "/alerts/acknowledge", acknowledge),
     Page("POST", "/alerts/missed", missed),
 )

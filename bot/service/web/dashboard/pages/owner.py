@@ -13,7 +13,6 @@ from storage.stores import codes, outbox, users
 from storage.transaction import Transaction
 
 LATE_AFTER = timedelta(minutes=1)
-UNDELIVERED_SHOWN = 50
 
 
 async def show(visit: Visit) -> Response:
@@ -23,7 +22,8 @@ async def show(visit: Visit) -> Response:
 
 async def answer_pairing(visit: Visit) -> Response:
     def change(tx: Transaction) -> str:
-        stranger = access.waiting_with(tx, visit.text("code"))
+        refused = {f"{one.channel}:{one.sender_id}": one for one in codes.refused_strangers(tx)}
+        stranger = access.waiting_with(tx, visit.text("code")) or refused.get(visit.text("account"))
         if stranger is None:
             raise no_such("request")
         if visit.text("answer") == "approve":
@@ -44,7 +44,7 @@ async def change_access(visit: Visit) -> Response:
         if visit.text("answer") == "approve":
             account.approved = True
             return f"{account} is let in."
-        access.shut_out(tx, visit.app.admission, account)
+        access.shut_out(tx, visit.app.admission, account, spared=visit.secret)
         return f"{account} is shut out."
 
     return await visit.done("/owner", await visit.app.db.write_global(change))
@@ -65,14 +65,20 @@ async def retry(visit: Visit) -> Response:
 
 def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
     everyone = users.everyone(tx)
-    undelivered, count = outbox.undelivered(tx, tx.now - LATE_AFTER, UNDELIVERED_SHOWN)
+    late = tx.now - LATE_AFTER
+    stuck = visit.paging(outbox.count_undelivered(tx, late), "messages")
+    requests = [*codes.waiting_strangers(tx), *codes.refused_strangers(tx)]
+    users_paging = visit.paging(len(everyone), "users")
+    requests_paging = visit.paging(len(requests), "requests")
     return {
-        "people": [(user, users.remote_accounts_of(tx, user.id)) for user in everyone],
+        "people": [
+            (user, users.remote_accounts_of(tx, user.id)) for user in users_paging.of(everyone)
+        ],
         "admission": visit.app.admission,
-        "strangers": codes.waiting_strangers(tx),
+        "strangers": requests_paging.of(requests),
         "names": {user.id: user.name for user in everyone},
-        "undelivered": undelivered,
-        "undelivered_count": count,
+        "undelivered": outbox.undelivered(tx, late, stuck.size, stuck.offset),
+        "pagings": {"users": users_paging, "requests": requests_paging, "messages": stuck},
     }
 
 

@@ -4,21 +4,22 @@ from starlette.responses import Response
 
 from bot.heartbeat import reminding
 from bot.schedule.words import UnclearTime, split_when
+from bot.service.web.dashboard.commands import ANYWHERE
 from bot.service.web.dashboard.forms import Refusal
+from bot.service.web.dashboard.notices import Notice
+from bot.service.web.dashboard.rendering import plain_text
 from bot.service.web.dashboard.visit import Page, Visit, no_such
-from channels.messages import Chat
 from storage.stores import reminders
 from storage.transaction import Transaction
 
 LONGEST = 1000
-ANYWHERE = Chat("dashboard", "")
-"""It reaches nobody, so the reminder goes wherever its user can be reached when it is due."""
 
 
 async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     coming = await visit.app.db.read(reminders.coming, visit.user.id)
-    entries = [(reminder, reminding.when(reminder, visit.user)) for reminder in coming]
-    return visit.page("reminders", refusal, entries=entries)
+    paging = visit.paging(len(coming))
+    entries = [(reminder, reminding.when(reminder, visit.user)) for reminder in paging.of(coming)]
+    return visit.page("reminders", refusal, entries=entries, paging=paging)
 
 
 async def add(visit: Visit) -> Response:
@@ -36,14 +37,18 @@ async def add(visit: Visit) -> Response:
 
 
 async def cancel(visit: Visit) -> Response:
-    def change(tx: Transaction) -> None:
+    def change(tx: Transaction) -> Notice:
         reminder = reminders.get(tx, visit.user.id, visit.number("id"))
         if reminder is None:
             raise no_such("reminder")
-        reminding.cancel(tx, reminder)
+        if not reminding.cancel(tx, reminder):
+            return Notice(
+                path="/reminders", text=plain_text(reminding.too_late(reminder)), is_bad=True
+            )
+        undo = reminding.undo_buttons(tx, reminder) if reminder.due_at else []
+        return Notice(path="/reminders", text="Cancelled.", buttons=undo)
 
-    await visit.app.db.write(visit.user.id, change)
-    return await visit.done("/reminders", "Cancelled.")
+    return await visit.announce(await visit.app.db.write(visit.user.id, change))
 
 
 PAGES = (

@@ -1,15 +1,23 @@
 """Adding, testing and removing sources. Whatever is added here stays behind the guard."""
 
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
 from starlette.responses import Response
 
+from bot.actions import abilities
+from bot.service.app import App
 from bot.service.web.dashboard.forms import Refusal
+from bot.service.web.dashboard.notices import Notice
 from bot.service.web.dashboard.visit import Page, Visit, no_such
-from bot.sources import manage
+from bot.sources import kept, manage
 from bot.sources.contract import SourceError
 from bot.sources.kinds import all_kinds, can_write, well_known
 from bot.sources.kinds.accounts.account import Account
 from bot.sources.kinds.form import Form, form_of
 from storage.stores import sources
+from storage.stores.mails import EMAIL
 from storage.stores.sources import Source
 from storage.transaction import Transaction
 
@@ -22,7 +30,7 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> Response:
     return visit.page(
         "sources",
         refusal,
-        sources=await visit.app.db.read(sources.of_user, visit.user.id),
+        **await visit.app.db.read(_gather, visit),
         forms=forms,
         secret_fields=[
             f"{kind}.{one.name}" for kind in forms for one in forms[kind].own_fields if one.secret
@@ -47,16 +55,21 @@ async def add(visit: Visit) -> Response:
     except SourceError as error:
         return await show(visit, Refusal(422, f"Not added. {error}"))
     said = manage.added(source), seen_by(visit), await sending_warning(visit, source.id)
-    return await visit.done("/sources", " ".join(said).strip())
+    text = " ".join(said).strip()
+    return await visit.announce(Notice(path="/sources", text=text, is_bad=bool(source.problem)))
 
 
 async def try_out(visit: Visit) -> Response:
     app = visit.app
     source, kinds = await app.db.read(chosen_source, visit), app.source_kinds
     if problem := await manage.problem_of(app.db, app.locks, app.vault, kinds, source, app.guard):
+        await app.db.write(source.user_id, manage.note_problem, source.id, problem)
         return await show(visit, Refusal(422, f"{source.name} cannot be read. {problem}"))
-    warning = await sending_warning(visit, source.id)
-    return await visit.done("/sources", f"{source.name} can be read. {warning}".strip())
+    mended = (
+        "It counts as failing until its next poll, which is starting." if source.problem else ""
+    )
+    said = f"{source.name} can be read.", mended, await sending_warning(visit, source.id)
+    return await visit.done("/sources", " ".join(filter(None, said)))
 
 
 async def remove(visit: Visit) -> Response:
@@ -67,12 +80,43 @@ async def remove(visit: Visit) -> Response:
     return await visit.done("/sources", said)
 
 
+async def erase_kept(visit: Visit) -> Response:
+    app, user_id, name = visit.app, visit.user.id, visit.text("name")
+    if not await app.db.write(user_id, manage.forget_kept, user_id, name, app.source_kinds):
+        raise no_such("source")
+    return await visit.done("/sources", f"The items kept from {name} are gone from memory.")
+
+
 async def sending_warning(visit: Visit, source_id: int) -> str:
     app = visit.app
     if (source := await app.db.read(sources.get, source_id)) is None:
         return ""
     stores = app.db, app.locks, app.vault
     return await manage.sending_warning(*stores, app.source_kinds, source, app.guard) or ""
+
+
+def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
+    app, user_id = visit.app, visit.user.id
+    own, left = sources.of_user(tx, user_id), kept.names_left(tx, user_id, app.source_kinds)
+    paging = visit.paging(len(own))
+    return {
+        "paging": paging,
+        "sources": [(source, _hosts(app, source)) for source in paging.of(own)],
+        "mailboxes": {one.id for one in abilities.accounts(tx, user_id, EMAIL)},
+        "calendars": {one.id for one in abilities.accounts(tx, user_id, abilities.CALENDAR)},
+        "left": left,
+        "left_paging": visit.paging(len(left), "removed"),
+    }
+
+
+def _hosts(app: App, source: Source) -> dict[str, str]:
+    """Of its address and its SMTP server. The rest of an address may be a secret."""
+    with suppress(SourceError, ValueError):  # Its row says so if it cannot be decrypted.
+        settings = app.vault.open(source.sealed_settings)
+        given = {name: settings.get(name, "") for name in ("address", "smtp")}
+        urls = {name: text if "://" in text else f"//{text}" for name, text in given.items()}
+        return {name: urlsplit(url).hostname or "" for name, url in urls.items()}
+    return {"address": "", "smtp": ""}
 
 
 def _forms() -> dict[str, Form]:
@@ -121,4 +165,5 @@ PAGES = (
     Page("POST", "/sources/add", add),
     Page("POST", "/sources/test", try_out),
     Page("POST", "/sources/remove", remove),
+    Page("POST", "/sources/erase", erase_kept),
 )

@@ -1,0 +1,116 @@
+"""Running chat's commands for the dashboard's buttons, so that both have one meaning and one row.
+
+A command's answer becomes the page's notice. What follows later, such as "Sent", also goes to the
+chat, whose own buttons then say that the matter is settled.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from bot.chat.commands.invocation import Invocation, number
+from bot.chat.commands.menu import COMMANDS, split_command
+from bot.service.web.dashboard.forms import Refusal
+from bot.service.web.dashboard.rendering import plain_text
+from bot.service.web.dashboard.visit import Visit, no_such
+from bot.text.words import word_set
+from channels.messages import Button, Chat
+from storage.database import Database
+from storage.stores import actions, inbox, outbox, questions, users
+from storage.stores.actions import Action
+from storage.stores.alerts import Alert
+from storage.stores.inbox import InboxRow
+from storage.transaction import Transaction
+
+ANYWHERE = Chat("dashboard", "")
+"""It reaches nobody, so what is said later goes wherever the user can be reached."""
+
+OFFERED = word_set(
+    "alert action reply replyall archive unsubscribe rsvp pause expect approve deny undo"
+)
+"""A session alone must not run the others, such as /link, which hands out the whole account."""
+
+QUESTIONS = (questions.Kind.TOOL, questions.Kind.FORGET, questions.Kind.EROSION)
+"""The other kinds change who is let in, and so need more than this user's write."""
+
+PATIENCE_SECONDS = 8
+
+
+@dataclass
+class WebInvocation(Invocation):
+    reachable_in: Chat | None = None
+    said: list[str] = field(default_factory=list)
+    buttons: list[Button] = field(default_factory=list)
+    started: list[int] = field(default_factory=list)
+    """The ids of the actions that it left to the worker."""
+
+    def say(self, text: str, buttons: Sequence[Button] = ()) -> None:
+        self.said.append(plain_text(text))
+        self.buttons += buttons
+
+    def enqueue(self, kind: inbox.Kind, text: str = "") -> None:
+        if (chat := self.reachable_in) is None:
+            raise Refusal(409, "That is answered in chat, and none of yours can be reached now.")
+        self.row.channel, self.row.chat_id = chat.channel, chat.id
+        super().enqueue(kind, text)
+        self.say("The answer will come in chat.")
+
+    def alerts_named(self, number: int) -> Sequence[Alert]:
+        """A page shows each alert of a digest by itself."""
+        return [alert for alert in super().alerts_named(number) if alert.id == number]
+
+
+def run(tx: Transaction, visit: Visit, command: str, words: str = "") -> WebInvocation:
+    """`command` is a button's, and `words` were typed beside it. A refusal undoes the write."""
+    name, argument = split_command(f"{command} {words}") or ("", "")
+    if name not in OFFERED:
+        raise no_such("button")
+    if name in ("approve", "deny"):
+        offered = questions.still_open(tx, visit.user.id, QUESTIONS)
+        if number(argument.partition(" ")[0]) not in {question.id for question in offered}:
+            raise Refusal(409, "That question is no longer open here, so nothing was done.")
+    call, before = _invocation(tx, visit, argument), _under_way(tx, visit.user.id)
+    if answer := COMMANDS[name].run(call):
+        call.say(answer)
+    if call.refused:
+        raise Refusal(422, " ".join(call.said))
+    if call.settled:  # Its message may still be waiting for a chat that cannot be reached.
+        outbox.withdraw(tx, call.user.id, command)
+    call.started = sorted(_under_way(tx, call.user.id) - before)
+    return call
+
+
+async def outcomes(db: Database, user_id: int, action_ids: Sequence[int]) -> list[Action]:
+    """The actions once the worker has done its part, or else as they are after a few seconds."""
+    with suppress(TimeoutError):
+        async with (
+            asyncio.timeout(PATIENCE_SECONDS),
+            aclosing(db.changes(actions.TOPIC)) as changes,
+        ):
+            async for _ in changes:
+                if (await db.read(_under_way, user_id)).isdisjoint(action_ids):
+                    break
+    found = [await db.read(actions.get, user_id, one) for one in action_ids]
+    return [action for action in found if action]
+
+
+def _invocation(tx: Transaction, visit: Visit, argument: str) -> WebInvocation:
+    app, user = visit.app, users.get(tx, visit.user.id)
+    row = InboxRow(
+        user_id=user.id,
+        channel=ANYWHERE.channel,
+        key=f"dashboard-{uuid4()}",
+        chat_id=ANYWHERE.id,
+        received_at=tx.now,
+        ready_at=tx.now,
+    )
+    services, chat = app.command_services(visit.channel_health), app.router.best_chat(tx, user.id)
+    return WebInvocation(
+        tx, services, app.admission, user, ANYWHERE, row, argument, reachable_in=chat
+    )
+
+
+def _under_way(tx: Transaction, user_id: int) -> set[int]:
+    return {action.id for action in actions.in_state(tx, user_id, *actions.UNDER_WAY)}
