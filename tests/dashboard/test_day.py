@@ -216,3 +216,22 @@ async def test_a_session_runs_only_the_commands_that_have_buttons(rig, ada, owne
     await rig.say("hello", "telegram:3")
     answer = await owner.post("/press", command=rig.sent(OWNER)[-1].commands["Approve"])
     assert answer.status_code == 409 and "1 request to be let in" in words(answer)
+
+
+async def test_an_erasure_is_confirmed_on_the_page(rig, ada):
+    await rig.news("The okapi is ill.")
+    [question] = await rig.say("/forget okapi")
+    assert "This cannot be undone. okapi Erase Cancel" in words(await ada.get())
+    await ada.post("/press", command=question.commands["Erase"])
+    await rig.settle()
+    assert "Forgotten" in rig.sent()[-1].text and "okapi" not in words(await ada.get("/memory"))
+
+
+async def test_a_sender_who_is_of_no_use_can_be_muted(rig, page):
+    await write_tasks(rig, '- "sale"\n')
+    for wares, answer in (("socks", "Noted"), ("hats", "Shall I pass over all mail")):
+        await hear(rig, f"A sale of {wares}", author="shop@example.org")
+        await page.reload()
+        await press(page, "Not useful", answer)
+    await press(page, "Mute this sender", "I now pass over mail from shop@example.org")
+    assert await hear(rig, "A sale of coats", author="shop@example.org") == []
