@@ -89,7 +89,7 @@ async def test_both_are_in_the_wizard_and_then_in_the_doctors_report(cli, addres
     cli.env |= addresses
     channel, source = ["y", "wrong", "y", "ring-42"], ["7", "tides.test", "Brest", "s3cret"]
 
-    said = await cli("setup", stdin="\n".join(["1", "n", "n", *channel, "Paris", *source, ""]))
+    said = await cli("setup", stdin="\n".join(["1", "n", "n", *channel, "Paris", *source, "1", ""]))
 
     for expected in (
         "Connect Pigeon Post? [y/N]",
