@@ -6,10 +6,11 @@ import re
 import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import httpx
+from lxml import html
 
 from tests.support import eventually, missing
 
@@ -147,12 +148,18 @@ async def heard(service, user_id, text, count=1):
     return (await eventually(matching))[-1]
 
 
-async def signed_in_page(link):
-    """The dashboard's first page, by way of a sign-in link."""
+@asynccontextmanager
+async def signed_in(link):
+    """Gives a client and the dashboard's first page, by way of a sign-in link."""
     async with httpx.AsyncClient(follow_redirects=True, trust_env=False, timeout=60) as browser:
-        form = (await browser.get(link)).text
-        fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
-        page = (await browser.post(link, data=fields)).raise_for_status()
+        page = await submit(browser, await browser.get(link), "Sign in")
         for style in re.findall(r'rel="stylesheet" href="([^"]+)"', page.text):
             (await browser.get(page.url.join(style))).raise_for_status()
-        return page.text
+        yield browser, page
+
+
+async def submit(browser, page, label):
+    """Press the first button whose label starts so."""
+    form = html.fromstring(page.text).xpath("//form[.//button[starts-with(., $l)]]", l=label)[0]
+    answer = await browser.post(page.url.join(form.action or ""), data=dict(form.form_values()))
+    return answer.raise_for_status()

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests.e2e.process import Installation, signed_in_page
+from tests.e2e.process import Installation, signed_in, submit
 from tests.support import eventually
 
 README = Path(__file__).parents[2] / "README.md"
@@ -41,13 +41,16 @@ async def test_the_morning_is_as_the_readme_shows_and_leaves_nothing_behind(tmp_
     assert {path.name for path in tmp_path.rglob("*")} == {".env", "tmp", "0.out", "0.err"}
 
 
-async def test_it_stays_to_serve_that_morning_on_the_dashboard(tmp_path):
+async def test_it_stays_to_serve_the_dashboard_where_a_tap_sends(tmp_path):
     tidings = installation(tmp_path)
     try:
         demo = await tidings.spawn("demo", "--dashboard")
         [link] = await eventually(lambda: re.findall(r"http://localhost:\S+(?=\n)", demo.output))
-        page = await signed_in_page(link)
-        assert "Proofs for the catalogue" in page and "Launch review" in page
+        async with signed_in(link) as (browser, page):
+            assert "Waiting for your tap" in page.text and "Dentist" in page.text
+            await submit(browser, page, "Send")
+        await eventually(lambda: demo.output.count("mail server received this") == 2)
+        assert "┆ In-Reply-To: <proofs-1@studio.example>" in demo.output
         assert await demo.terminate() == 0
         assert demo.log == "" and not any((tmp_path / "tmp").iterdir())
     finally:

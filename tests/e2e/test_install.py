@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from tests.e2e.process import Installation, signed_in_page
+from tests.e2e.process import Installation, signed_in
 from tests.releases.test_samples import THIS_RELEASE
 from tests.support import eventually, missing
 
@@ -114,7 +114,8 @@ async def test_with_its_own_dependencies_it_does_the_main_job(form, tmp_path):
         await eventually(lambda: "Watching" in chat.output)
         (tidings.home / "users/owner/inbox/mail.txt").write_text("Your invoice 42 is due.")
         await eventually(lambda: "invoice 42" in chat.output)
-        assert "invoice 42" in await signed_in_page((await tidings.cli("dashboard")).output.strip())
+        async with signed_in((await tidings.cli("dashboard")).output.strip()) as (_, page):
+            assert "invoice 42" in page.text
         await chat.type("/language de\n/tasks")
         await eventually(lambda: "eine Regel" in chat.output)
         assert await service.terminate() == 0 and "ERROR" not in service.log

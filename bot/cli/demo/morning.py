@@ -39,8 +39,9 @@ async def play(ada: Player, mail: MailServer) -> None:
     async with ada.at(9, 40, "An invitation arrives."):
         mail.deliver(_mail("invitation"))
     await ada.tap("Accept")
+    await ada.tap("Cancel")
 
-    async with ada.at(11, 0, "She leaves that for later. Nothing has come from Marco."):
+    async with ada.at(11, 0, "Nothing has come from Marco."):
         pass
     await ada.tap("Nudge")
     await ada.type("/today")
@@ -60,7 +61,7 @@ async def _move_in(ada: Player, mail: MailServer) -> None:
     calendar = {"address": str(WORLD / "calendar")}
     for name, kind, settings in (("mail", "imap", mailbox), ("calendar", "folder", calendar)):
         parts = app.db, app.locks, app.vault, user_id, app.source_kinds[kind]
-        await manage.add(*parts, name, settings, may_write=kind == "imap")
+        await manage.add(*parts, f"demo {name}", settings, may_write=kind == "imap")
 
 
 def _write_documents(tx: Transaction, app: App) -> None:
