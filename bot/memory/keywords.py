@@ -47,7 +47,7 @@ def _shortlist(tx: Transaction, user_id: int, rarities: dict[str, float]) -> lis
     rough: dict[int, float] = {}
     budget = MOST_POSTINGS
     for done, (term, rarity) in enumerate(sorted(rarities.items(), key=lambda pair: -pair[1])):
-        rows = index.last_rows(tx, user_id, term, budget // (len(rarities) - done))
+        [rows] = index.last_rows(tx, user_id, [term], budget // (len(rarities) - done))
         budget -= len(rows)
         for row in rows:
             rough[row] = rough.get(row, 0) + rarity

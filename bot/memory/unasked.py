@@ -49,8 +49,8 @@ def telling_terms(message: str, language: str) -> dict[str, float]:
 def coverage(tx: Transaction, user_id: int, wanted: Mapping[str, float]) -> dict[int, float]:
     """By chunk row, the share of the terms that it holds, in which the rare ones count for more."""
     weights, rough = {}, dict[int, float]()
-    for term, weight in wanted.items():
-        rows = index.last_rows(tx, user_id, term, MOST_POSTINGS)
+    postings = index.last_rows(tx, user_id, list(wanted), MOST_POSTINGS)
+    for (term, weight), rows in zip(wanted.items(), postings, strict=True):
         weights[term] = weight * math.log(1 + MOST_POSTINGS / max(len(rows), 1))
         for row in rows:
             rough[row] = rough.get(row, 0) + weights[term]

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -56,7 +57,7 @@ class GroupCommit:
         try:
             with self._engine.begin() as connection:
                 for write in group:
-                    self._make(connection, write)
+                    self._make(connection, write, is_first=write is first)
                     if time.monotonic() < closes_at and (joining := self._next()):
                         group.append(joining)
             for write in _undecided(group):
@@ -66,14 +67,18 @@ class GroupCommit:
             for write in _undecided(group):
                 write.outcome.set_exception(error)
 
-    def _make(self, connection: Connection, write: Write) -> None:
+    def _make(self, connection: Connection, write: Write, *, is_first: bool) -> None:
+        """The first needs no savepoint: if it fails, there is nobody else's work to keep."""
         try:
-            with connection.begin_nested(), Transaction(connection, self._clock()) as write.tx:
+            with (
+                nullcontext() if is_first else connection.begin_nested(),
+                Transaction(connection, self._clock()) as write.tx,
+            ):
                 write.result = write.change(write.tx)
                 write.tx.commit()
-        except DatabaseOutage:
-            raise  # SQLite may have rolled back the whole group.
         except Exception as error:
+            if is_first or isinstance(error, DatabaseOutage):
+                raise  # After an outage, SQLite may have rolled back the whole group.
             write.outcome.set_exception(error)
 
     def _next(self) -> Write | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import UniqueConstraint, bindparam
 from sqlmodel import Field, SQLModel, col, select, update
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
@@ -86,8 +86,11 @@ def named(tx: Transaction, user_id: int, name: str) -> Source | None:
     return tx.exec(select(Source).where(Source.user_id == user_id, Source.name == name)).first()
 
 
+_OF_USER = select(Source).where(Source.user_id == bindparam("user")).order_by(col(Source.id))
+
+
 def of_user(tx: Transaction, user_id: int) -> Sequence[Source]:
-    return tx.exec(select(Source).where(Source.user_id == user_id).order_by(col(Source.id))).all()
+    return tx.exec(_OF_USER, params={"user": user_id}).all()
 
 
 def failing(tx: Transaction) -> Sequence[Source]:

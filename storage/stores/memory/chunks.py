@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Index, UniqueConstraint
+from sqlalchemy import BigInteger, Index, UniqueConstraint, bindparam
 from sqlmodel import Field, SQLModel, col, delete, func, insert, select
 
 from storage.columns import NEVER_REUSE_IDS, owner_id, row_id
@@ -61,6 +61,10 @@ def count(tx: Transaction, user_id: int) -> int:
     return tx.exec(select(func.count()).where(StoredChunk.user_id == user_id)).one()
 
 
+_TERMS = select(StoredChunk.row, StoredChunk.terms).where(
+    col(StoredChunk.row).in_(bindparam("rows", expanding=True))
+)
+
+
 def terms_of(tx: Transaction, rows: Collection[int]) -> dict[int, str]:
-    wanted = select(StoredChunk.row, StoredChunk.terms).where(col(StoredChunk.row).in_(rows))
-    return dict(tx.exec(wanted).all())
+    return {row: terms for row, terms in tx.run(_TERMS, rows=list(rows))}

@@ -9,7 +9,7 @@ since FTS5's own would weigh a word by how everyone else uses it.
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import ARRAY, Select, Text, column, func, literal, select, table, text
+from sqlalchemy import ARRAY, JSON, Select, Text, column, func, literal, select, table, text
 from sqlmodel import col
 
 from storage.stores.memory.chunks import StoredChunk
@@ -33,18 +33,33 @@ def count(tx: Transaction, user_id: int, term: str) -> int:
     return tx.connection().execute(counted).scalar_one()
 
 
-def last_rows(tx: Transaction, user_id: int, term: str, limit: int) -> list[int]:
-    """The chunks stored last among those that hold the term, the last first."""
-    holding = having_all(tx, user_id, [term])
+_LAST_ON_SQLITE = text("""
+    SELECT (
+        SELECT json_group_array(rowid) FROM (
+            SELECT rowid FROM memory_index WHERE memory_index MATCH '"' || term.value || '"'
+            ORDER BY rowid DESC LIMIT :most
+        )
+    ) FROM json_each(:terms) AS term ORDER BY term.key
+""").columns(column("found", JSON))
+_ALL_ON_POSTGRES = text("""
+    SELECT ARRAY(
+        SELECT row FROM memory_chunks
+        WHERE memory_index_terms(user_id, terms) COLLATE "C" @> ARRAY[term]
+    ) FROM unnest(CAST(:terms AS text[])) WITH ORDINALITY AS _ (term, place) ORDER BY place
+""")
+
+
+def last_rows(tx: Transaction, user_id: int, terms: Sequence[str], most: int) -> list[list[int]]:
+    """For each term, the chunks stored last among those that hold it, the last first.
+
+    A term's rows come as one value, because fetching row by row takes several times as long.
+    """
+    filed = [f"{user_id}x{term}" for term in terms]
     if _on_postgres(tx):
         # Sorted here, since the server would walk everyone's chunks backwards to save the sort.
-        found = tx.connection().scalar(select(func.array_agg(holding.subquery().c.row))) or []
-        return sorted(found, reverse=True)[:limit]
-    last = holding.order_by(INDEX.c.rowid.desc()).limit(limit).subquery()
-    # As one value, because fetching row by row takes several times as long.
-    packed = select(func.json_group_array(last.c.rowid))
-    rows: list[int] = json.loads(tx.connection().execute(packed).scalar_one())
-    return rows
+        found = tx.run(_ALL_ON_POSTGRES, terms=filed).scalars()
+        return [sorted(rows, reverse=True)[:most] for rows in found]
+    return list(tx.run(_LAST_ON_SQLITE, terms=json.dumps(filed), most=most).scalars())
 
 
 def purge(tx: Transaction) -> None:
