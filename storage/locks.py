@@ -2,7 +2,7 @@
 
 import asyncio
 import fcntl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
@@ -40,6 +40,9 @@ class Locks:
         # Shared, or two who ask at the same moment would take each other for the holder.
         with self._attempt(name, fcntl.LOCK_SH) as free:
             return not free
+
+    def held_among(self, names: Collection[str]) -> set[str]:
+        return set(filter(self.is_held, names))
 
     def in_use_elsewhere(self) -> bool:
         """Whether a process is serving a chat, asked by one that is not."""

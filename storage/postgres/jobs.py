@@ -106,7 +106,9 @@ class Jobs:
         raise outage("the job queue stopped")
 
     def _unheld(self, ids: Collection[int]) -> set[int]:
-        return {job_id for job_id in ids if not self._locks.is_held(f"job-{job_id}")}
+        locks = {f"job-{job_id}": job_id for job_id in ids}
+        held = self._locks.held_among(locks) if locks else set()
+        return {job_id for name, job_id in locks.items() if name not in held}
 
 
 class ForgivingManager(JobManager):

@@ -5,7 +5,7 @@ that was begun under the lock, by the holder or by a task that it started.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
@@ -42,6 +42,10 @@ class AdvisoryLocks(Locks):
 
     def is_held(self, name: str) -> bool:
         return self._any_held(f"key = {key_of(name)}")
+
+    def held_among(self, names: Collection[str]) -> set[str]:
+        with checked_out(self._pool, f"SELECT ARRAY(SELECT key FROM ({HELD}) held)") as (_, keys):
+            return {name for name in names if key_of(name) in keys}
 
     def in_use_elsewhere(self) -> bool:
         return self._any_held(f"pid <> {self._session.pid or 0}")
