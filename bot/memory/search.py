@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
@@ -105,7 +106,8 @@ class Memory:
             return []
         vectors = await embedder.run([message]) if space else None
         vector = vectors[0] if vectors else None
-        scores = await asyncio.to_thread(unasked.good_enough, covered, space, vector)
+        score = partial(unasked.good_enough, covered, space, vector)
+        scores = await asyncio.to_thread(score) if vector else score()
         chunks = await self._db.read(browsing.at_rows, user.id, list(scores)) if scores else {}
         asked = set(terms.of_query(message))
         hits = ((one, scores[row]) for row, one in chunks.items() if not only_repeats(one, asked))

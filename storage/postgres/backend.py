@@ -50,7 +50,7 @@ class Postgres:
         self._writing = engine_for(writing)
         self._writers = ThreadPoolExecutor(WRITERS, "db-write")
         self._queues = WeakValueDictionary[Scope, asyncio.Lock]()
-        self._session = LockSession(engine_for(leased))
+        self._session = LockSession(engine_for(leased | {"prepare_threshold": None}))
         self._listener = Listener(leased, wake, self._session.ping)
         self._locks = AdvisoryLocks(self._session, self._reading, self._listener.start)
 
@@ -59,11 +59,11 @@ class Postgres:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        with (
-            checked_out(self._reading, "BEGIN ISOLATION LEVEL REPEATABLE READ") as (connection, _),
-            Transaction(connection, self._clock()) as tx,
-        ):
-            yield tx
+        with checked_out(self._reading, "BEGIN ISOLATION LEVEL REPEATABLE READ") as (connection, _):
+            with Transaction(connection, self._clock()) as tx:
+                yield tx
+            # Past the driver, which would forget its prepared statements at every rollback.
+            driver_of(connection).pgconn.exec_(b"ROLLBACK")
 
     async def write(self, scope: Scope, change: Callable[[Transaction], T]) -> T:
         # A user's writes queue here, in order, so that one busy user cannot take every thread.

@@ -67,4 +67,4 @@ _TERMS = select(StoredChunk.row, StoredChunk.terms).where(
 
 
 def terms_of(tx: Transaction, rows: Collection[int]) -> dict[int, str]:
-    return {row: terms for row, terms in tx.run(_TERMS, rows=list(rows))}
+    return dict(tx.run(_TERMS, rows=list(rows)).all())
