@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
+from zoneinfo import ZoneInfo
 
 from bot.heartbeat import backlog, news_items, record, rules
 from bot.heartbeat.alerting import release
@@ -43,17 +44,17 @@ def _unruled(tx: Transaction, user_id: int) -> list[NewsItem]:
 
 async def _filter(tick: TickContext, tasks: Tasks, unruled: Iterator[NewsItem]) -> None:
     """Both matching and writing stop for a reply's write, and go on where they were."""
-    db = tick.db
-    while matches := await asyncio.to_thread(_match, db.traffic.while_free(unruled), tasks):
+    traffic, zone = tick.db.traffic, tick.user.zone
+    while matches := await asyncio.to_thread(_match, traffic.while_free(unruled), tasks, zone):
         while matches:
             if not (written := await tick.write(_write_some, tick, tasks, matches)):
                 return  # The tasks have changed, so the caller loads them and matches again.
             del matches[:written]
 
 
-def _match(unruled: Iterable[NewsItem], tasks: Tasks) -> list[Match]:
+def _match(unruled: Iterable[NewsItem], tasks: Tasks, zone: ZoneInfo) -> list[Match]:
     filters = tasks.by_audience("rule")
-    return [(one, rules.match(one, filters.get(one.only_task, ()), tasks)) for one in unruled]
+    return [(one, rules.match(one, filters.get(one.only_task, ()), tasks, zone)) for one in unruled]
 
 
 def _write_some(tx: Transaction, tick: TickContext, tasks: Tasks, matches: list[Match]) -> int:

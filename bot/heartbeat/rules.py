@@ -1,6 +1,7 @@
 """What is decided in code: free, at once, and whatever state the models are in."""
 
 from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
 
 from bot.heartbeat import conditions, quoting
 from bot.heartbeat.checks import lead_times
@@ -10,6 +11,7 @@ from bot.heartbeat.task_list import Tasks
 from bot.heartbeat.tasks.rule import Rule, searchable
 from bot.heartbeat.tasks.task import NOTICE, Task
 from bot.sources.digest import digest
+from bot.sources.wording import with_local_times
 from bot.text.deferred import translated
 from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
@@ -23,7 +25,9 @@ SHOWN = 300
 OWN_TASK = N_("Keep the heartbeat working")
 
 
-def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding | None:
+def match(
+    news_item: NewsItem, filters: Sequence[Task], tasks: Tasks, zone: ZoneInfo
+) -> Finding | None:
     if not filters:
         return None
     source = f"{news_item.source_kind} {news_item.source_id} {news_item.source_name}"
@@ -36,7 +40,8 @@ def match(news_item: NewsItem, filters: Sequence[Task], tasks: Tasks) -> Finding
             and task.rule.matches(fields)
             and not tasks.mutes(_shown(news_item, task.rule))
         ):
-            shown = shorten(news_item.change.replace("\n", "; ") or news_item.text, SHOWN)
+            told = news_item.change.replace("\n", "; ") or news_item.text
+            shown = shorten(with_local_times(told, zone), SHOWN)
             description = _("New item ({filter}): {text}", filter=task.rule.describe(), text=shown)
             if news_item.changed:
                 description = _(

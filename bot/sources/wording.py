@@ -1,8 +1,9 @@
 """Mail and events in words, for a model. Chat shares the times, so those are translated."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.sources.mail.threads import Message
 from bot.text import dates
@@ -12,6 +13,11 @@ from storage.stores.events import Event
 from storage.stores.mails import GONE
 
 PEOPLE_SHOWN = 6
+STAMP = re.compile(
+    r"[A-Z][a-z]{2} (\d{4}-\d\d-\d\d \d\d:\d\d) (UTC\b|[+-]\d{4}\b|[A-Z]\w+(?:/[\w+-]+)+)"
+)
+"""How the calendar reader writes a time into an event's text, in the sender's zone."""
+
 POSITIONS = {
     "to": "addressed to the user",
     "cc": "the user is only copied",
@@ -41,6 +47,23 @@ def span(start: datetime, end: datetime, zone: ZoneInfo, *, all_day: bool = Fals
     until = f"{end:%H:%M}" if end.date() == start.date() else moment(end, zone)
     begins = moment(start, zone)
     return _("{start} to {end}", start=begins, end=until) if end > start else begins
+
+
+def with_local_times(text: str, zone: ZoneInfo) -> str:
+    """An event's or an invitation's text, with its times in the reader's zone."""
+
+    def local(found: re.Match[str]) -> str:
+        time, its_zone = found.groups()
+        try:
+            if its_zone[0] in "+-":
+                at = datetime.fromisoformat(time + its_zone)
+            else:
+                at = datetime.fromisoformat(time).replace(tzinfo=ZoneInfo(its_zone))
+            return f"{moment(at, zone)} {zone.key}"
+        except (ValueError, OverflowError, OSError, ZoneInfoNotFoundError):
+            return found[0]
+
+    return STAMP.sub(local, text)
 
 
 def when(event: Event, zone: ZoneInfo) -> str:

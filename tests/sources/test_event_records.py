@@ -85,6 +85,13 @@ async def test_declining_closes_the_alert_and_a_new_invitation_is_news(publish, 
     assert "When: “Sun 2026-12-20 10:00 UTC to" in alert and "→ “Mon 2026-12-21 10:00" in alert
 
 
+async def test_an_alert_gives_the_time_in_the_persons_own_zone(publish, rig):
+    await rig.say("/timezone Berlin")
+    await publish(event())
+    [alert] = await publish(event(), meeting("Sales", "20261220", "1000", "1100"))
+    assert "When: Sun 2026-12-20 11:00 Europe/Berlin to Sun 2026-12-20 12:00 Europe/" in alert
+
+
 @pytest.mark.parametrize("day", ["20261228", "20270614"])
 async def test_triage_is_told_of_a_clash_however_far_off(publish, rig, model, day):
     await write_tasks(rig, "- Tell me about meetings\n")

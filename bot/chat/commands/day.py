@@ -5,6 +5,7 @@ from bot.heartbeat import alerting, news_items, task_list
 from bot.heartbeat.checks import brief
 from bot.heartbeat.finding import Finding
 from bot.schedule.schedule import describe_moment
+from bot.sources.wording import with_local_times
 from bot.text.i18n import N_, _
 from bot.text.markdown import shorten
 from storage.stores import events, mails, own_addresses
@@ -48,5 +49,5 @@ def finding_for(tx: Transaction, user: User, item: StoredItem) -> Finding:
     [shown] = news_items.of_items(tx, [item.id])
     coming = (one.starts_at for one in events.of_item(tx, item.id) if one.ends_at > tx.now)
     when = describe_moment(next(coming, item.timestamp), user.zone)
-    text = f"{when}\n{shorten(shown.text, SHOWN_CHARACTERS)}"
+    text = f"{when}\n{shorten(with_local_times(shown.text, user.zone), SHOWN_CHARACTERS)}"
     return Finding("notify", text, "medium", _("You asked to see it"), [shown], timely=True)
