@@ -110,6 +110,7 @@ class App:
         self.gate = Gate(
             settings.heartbeat_every, paid, self.admission.has_left, bool(settings.models.reader)
         )
+        self.is_demo = False
         self._connections: dict[ModelSpec, Model] = {}
 
     async def __aenter__(self) -> "App":

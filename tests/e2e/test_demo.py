@@ -48,6 +48,7 @@ async def test_it_stays_to_serve_the_dashboard_where_a_tap_sends(tmp_path):
         [link] = await eventually(lambda: re.findall(r"http://localhost:\S+(?=\n)", demo.output))
         async with signed_in(link) as (browser, page):
             assert "Waiting for your tap" in page.text and "Dentist" in page.text
+            assert "This is a demo" in page.text
             await submit(browser, page, "Send")
         await eventually(lambda: demo.output.count("mail server received this") == 2)
         assert "┆ In-Reply-To: <proofs-1@studio.example>" in demo.output

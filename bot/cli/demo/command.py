@@ -57,7 +57,7 @@ async def _play_in(home: Path, *, stay: bool) -> None:
     http = (DASHBOARD_HOST, _free_port()) if stay else None
     settings = Settings(home, embeddings="off", http=http)
     async with MailServer(clock, transcript.received) as mail, App(settings, clock) as app:
-        app.plugins = Plugins([], [], [])
+        app.plugins, app.is_demo = Plugins([], [], []), True
         async with playing(app, clock, transcript) as player:
             await morning.play(player, mail)
         if stay:

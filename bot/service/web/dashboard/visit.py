@@ -55,6 +55,7 @@ class Visit:
             template,
             refusal.status if refusal else 200,
             user=self.user,
+            is_demo=self.app.is_demo,
             csrf=csrf_token(self.secret),
             notice=self.notice,
             problem=refusal,
