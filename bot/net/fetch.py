@@ -100,9 +100,13 @@ async def _explained(seconds: float) -> AsyncIterator[None]:
         raise FetchError(explanation(error, CAUSES)) from None
 
 
+def too_large(most_bytes: int) -> FetchError:
+    return FetchError(N_("The answer is larger than {most:,} bytes.", most=most_bytes))
+
+
 def _whole(fetched: Fetched) -> Fetched:
     if fetched.truncated:
-        raise FetchError(N_("The answer is larger than {most:,} bytes.", most=len(fetched.body)))
+        raise too_large(len(fetched.body))
     return fetched
 
 

@@ -82,6 +82,11 @@ class ProtonBridge(Dialect):
         return line
 
 
+class WrongDates(Dialect):
+    def response(self, line, session):
+        return re.sub(rb'INTERNALDATE "\d+-\w+', b'INTERNALDATE "31-Feb', line)
+
+
 class Gmail(Dialect):
     """Keywords stand for labels: `$Inbox` for `\\Inbox`, and `Work` for itself."""
 

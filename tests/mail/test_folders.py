@@ -7,7 +7,7 @@ import pytest
 
 from bot.sources.kinds.imap_folders import Listed, folders_to_read
 from storage.stores import sources
-from tests.fakes.imap_dialects import Gmail, NetEase, ProtonBridge
+from tests.fakes.imap_dialects import Gmail, NetEase, ProtonBridge, WrongDates
 from tests.heartbeat.support import add_source
 from tests.mail.support import ME, Mailbox
 
@@ -107,7 +107,7 @@ async def test_on_gmail_an_older_cursor_loses_no_mail(box, rig):
         assert await box.states() == {"Meanwhile": ("Inbox", ""), "Filtered": ("Archive", "")}
 
 
-@pytest.mark.parametrize("dialect", [NetEase, ProtonBridge])
+@pytest.mark.parametrize("dialect", [NetEase, ProtonBridge, WrongDates])
 async def test_servers_with_ways_of_their_own(box, dialect):
     async with dialect(box.server) as server:
         await reconnect(box, server.settings)

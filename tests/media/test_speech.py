@@ -1,10 +1,13 @@
 """Voice notes, through a real Whisper model and through an API."""
 
 import sys
+import wave
+from io import BytesIO
 
 import pytest
 
 from bot.agent.usage import usage
+from bot.chat.media.whisper import decode
 from bot.settings import SettingsError, load
 from tests.fakes.model import Call, Endless, Fail, Say
 from tests.media.samples import silence, voice_note, whisper
@@ -114,3 +117,13 @@ async def test_an_api_that_never_stops_writing_is_cut_off(api, ada, rig, model, 
     report = await rig.db.read(usage, await rig.user(), rig.app.budgets)
     spent = sum(row["usd"] for row in report["by_purpose"] if row["purpose"] == "transcription")
     assert spent == pytest.approx(usd, abs=1e-4)
+
+
+def test_a_recording_is_decoded_as_the_library_would():
+    library = pytest.importorskip("faster_whisper")
+    with wave.open(written := BytesIO(), "wb") as recording:
+        recording.setparams((2, 2, 44_100, 0, "NONE", ""))
+        recording.writeframes(bytes(range(256)) * 1000)
+    note = written.getvalue()
+    expected = library.decode_audio(BytesIO(note)) * 2**15
+    assert decode(note) == expected.astype("int16").tobytes()

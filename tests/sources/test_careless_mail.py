@@ -1,5 +1,6 @@
 import pytest
 
+from bot.sources.readers.mail import mail_item
 from tests.sources.samples import read, read_one, refusal
 
 
@@ -49,3 +50,11 @@ def test_mail_saved_as_utf_16_is_read(encoding, rest):
 
 def test_damaged_utf_16_is_named_as_the_cause():
     assert "UTF-16" in refusal("a.eml", "Subject: Hi\n\nHi".encode("utf-16")[:-1])
+
+
+def test_a_file_name_given_both_whole_and_in_pieces():
+    kind = "text/plain; name*=utf-8''a.txt; name*0*=utf-8''no; name*1*=te.txt"
+    parts = "--b", "", "See it.", "--b", f"Content-Type: {kind}", "", "Roof quote", "--b--"
+    head = "From: ada@example.org", "Content-Type: multipart/mixed; boundary=b", ""
+    item = mail_item("\r\n".join([*head, *parts]).encode(), "mail")
+    assert all(words in item.text for words in ("See it.", "note.txt", "Roof quote"))

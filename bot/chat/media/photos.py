@@ -19,8 +19,12 @@ def as_jpeg(data: bytes) -> bytes:
             opened.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
             if opened.width * opened.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
-            # Shrunk first, since each copy of the largest takes 256 MB.
-            picture = opened if opened.mode in ("RGB", "RGBA", "L") else opened.convert("RGBA")
+            picture: Image.Image = opened
+            if opened.mode not in ("RGB", "L"):
+                # Smoothing these takes a copy, and each copy of the largest takes 256 MB.
+                if opened.width * opened.height > MOST_PIXELS // 4:
+                    picture.thumbnail((2 * LONGEST_SIDE,) * 2, Image.Resampling.NEAREST, None)
+                picture = picture.convert("RGBA")
             picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             picture = ImageOps.exif_transpose(picture).convert("RGBA")
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):

@@ -21,7 +21,7 @@ from bot.text.i18n import N_
 log = logging.getLogger(__name__)
 
 WHISPER = Limits(seconds=0, megabytes=0, network=True)
-"""Whisper gets no memory limit, and needs the network to download its model on first use."""
+"""For the model, which gets only plain samples. It is downloaded on first use."""
 
 LOCAL_SECONDS = 900
 API_SECONDS = 120
@@ -94,8 +94,8 @@ class Transcriber:
         return text.strip()
 
     async def _locally(self, user_id: int, spec: TranscriptionSpec, data: bytes) -> str:
-        await Parser(user_id).run(whisper.check_recording, data, size=len(data))
-        arguments = data, spec.name, str(self._cache)
+        samples = await Parser(user_id).run(whisper.decode, data, size=len(data))
+        arguments = samples, spec.name, str(self._cache)
         try:
             async with self._processor, asyncio.timeout(LOCAL_SECONDS):
                 return await Parser(user_id, WHISPER).run(whisper.transcribe, *arguments)

@@ -1,6 +1,8 @@
 """Transcribing with faster-whisper. Both steps are for a child process."""
 
+from collections.abc import Iterator
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 from bot.sources.unreadable import Unreadable
@@ -12,20 +14,23 @@ LONGEST_MINUTES = 15
 SAMPLES_A_SECOND = 16_000
 
 
-def check_recording(data: bytes) -> None:
-    """A step of its own, so that it can have the limits that a model would not fit in."""
+def decode(data: bytes) -> bytes:
+    """A step of its own, so that it can have the limits that a model would not fit in.
+
+    Gives 16-bit mono samples.
+    """
     try:
-        is_too_long = _is_too_long(data)
+        return b"".join(_samples(data))
+    except (Unreadable, MemoryError):
+        raise
     except Exception:
         raise Unreadable(NOT_AUDIO) from None
-    if is_too_long:
-        raise Unreadable(N_("it is longer than {most} minutes", most=LONGEST_MINUTES))
 
 
-def transcribe(data: bytes, name: str, cache: str) -> str:
-    from faster_whisper import decode_audio
+def transcribe(samples: bytes, name: str, cache: str) -> str:
+    import numpy as np
 
-    audio = decode_audio(BytesIO(data), SAMPLES_A_SECOND)
+    audio = np.frombuffer(samples, np.int16).astype(np.float32) / 2**15
     try:
         model = _load(name, cache)
     except Exception:
@@ -40,17 +45,19 @@ def transcribe(data: bytes, name: str, cache: str) -> str:
         raise Unreadable(N_("Whisper failed, so check {setting}", setting=SETTING)) from None
 
 
-def _is_too_long(data: bytes) -> bool:
-    """By decoding, since a header may lie, and hours of silence fit in a few megabytes."""
+def _samples(data: bytes) -> Iterator[bytes]:
+    """The length is counted, since a header may lie, and hours of silence fit in a megabyte."""
     import av
 
-    seconds = 0.0
+    seconds, resampler = 0.0, av.AudioResampler("s16", "mono", SAMPLES_A_SECOND)
     with av.open(BytesIO(data), "r", metadata_errors="ignore") as recording:
-        for frame in recording.decode(audio=0):
-            seconds += frame.samples / frame.sample_rate
-            if seconds > LONGEST_MINUTES * 60:
-                return True
-    return False
+        for frame in chain(recording.decode(audio=0), [None]):  # None empties the resampler.
+            if frame is not None:
+                seconds, frame.pts = seconds + frame.samples / frame.sample_rate, None
+            if round(seconds, 3) > LONGEST_MINUTES * 60:
+                raise Unreadable(N_("it is longer than {most} minutes", most=LONGEST_MINUTES))
+            for plain in resampler.resample(frame):
+                yield bytes(plain.planes[0])[: 2 * plain.samples]
 
 
 def _load(name: str, cache: str) -> Any:

@@ -13,6 +13,7 @@ from bot.memory.item import Item
 from bot.net.guard import NOT_PUBLIC, Refused
 from bot.sources.contract import Batch, Poll, SourceError
 from bot.sources.kinds.form import PASSWORD, USERNAME, Field, Form
+from bot.sources.kinds.imap_responses import UNDATED
 from bot.sources.kinds.imap_sync import Download, Position, Sync
 from bot.sources.kinds.mailbox import Mailbox
 from bot.sources.kinds.trouble import connection_trouble
@@ -100,7 +101,8 @@ async def _parsed(download: Download, poll: Poll) -> AsyncGenerator[Batch, None]
                 continue
             facts = replace(item.facts, arrived_at=at, folder=folder, flags=flags)
             item = replace(item, facts=facts, copy=(download.mailbox, envelope.uid))
-            is_late = download.news_from is not None and at.timestamp() >= download.news_from
+            since = download.news_from
+            is_late = since is not None and (at == UNDATED or at.timestamp() >= since)
             (news if is_late else backlog).append(item)
             if time.monotonic() > began + SECONDS_AT_ONCE:  # Slow mail must not delay the rest.
                 yield Batch(news, backlog, failures=failures)

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from bot.text.storable import storable
+
 QUOTED = rb'"(?:\\.|[^"\\])*"'
 LABELS = re.compile(rb"X-GM-LABELS \(((?:" + QUOTED + rb'|[^")])*)\)')
 LABEL = re.compile(QUOTED + rb'|[^\s"]+')
+UNDATED = datetime.fromtimestamp(0, UTC)
+"""Stands for a time of arrival that cannot be read, so that its mail holds up no other."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +44,13 @@ def fetched(pieces: Iterable[bytes | tuple[bytes, bytes] | None]) -> Iterator[Fe
 
 
 def _parse(line: bytes, literal: bytes | None) -> Fetched | None:
-    from imap_tools.imap_utf7 import utf7_decode
-
     labels = LABELS.search(line)
     names = LABEL.findall(labels[1]) if labels else []
     line = LABELS.sub(b"", line)  # A label may look like anything else.
-    patterns = rb"^(\d+) ", rb"\bUID (\d+)", rb"RFC822\.SIZE (\d+)", rb'INTERNALDATE "([^"]+)"'
-    number, uid, size, arrived = (re.search(pattern, line) for pattern in patterns)
+    number, uid, size = (
+        re.search(name + rb"(\d{1,18})", line) for name in (rb"^", rb"\bUID ", rb"RFC822\.SIZE ")
+    )
+    arrived = re.search(rb'INTERNALDATE "([^"]*)"', line)
     if not (number and uid):
         return None
     flags = re.search(rb"\bFLAGS \(([^)]*)\)", line)
@@ -54,9 +59,9 @@ def _parse(line: bytes, literal: bytes | None) -> Fetched | None:
         number=int(number[1]),
         uid=int(uid[1]),
         flags=None if system_flags is None else frozenset(system_flags),
-        labels=[utf7_decode(_unquoted(name)) for name in names],
+        labels=[_label(_unquoted(name)) for name in names],
         size=int(size[1]) if size else None,
-        arrived_at=_moment(arrived[1].decode()) if arrived else None,
+        arrived_at=_moment(arrived[1].decode("latin-1")) if arrived else None,
         literal=literal,
     )
 
@@ -65,6 +70,17 @@ def _unquoted(name: bytes) -> bytes:
     return re.sub(rb"\\(.)", rb"\1", name[1:-1]) if name.startswith(b'"') else name
 
 
+def _label(name: bytes) -> str:
+    from imap_tools.imap_utf7 import utf7_decode
+
+    with suppress(ValueError):
+        return storable(utf7_decode(name))
+    return storable(name.decode(errors="replace"))
+
+
 def _moment(written: str) -> datetime:
-    when = parsedate_to_datetime(written.replace("-", " ", 2))
-    return when.replace(tzinfo=when.tzinfo or UTC)
+    with suppress(ValueError, OverflowError):
+        when = parsedate_to_datetime(written.replace("-", " ", 2))
+        if 1900 < when.year < 2200:
+            return when.replace(tzinfo=when.tzinfo or UTC)
+    return UNDATED

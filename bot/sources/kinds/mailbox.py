@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from bot.sources.contract import CopyState, SourceError
+from bot.sources.kinds.imap_client import connect
 from bot.sources.kinds.imap_folders import Listed, folders_to_read, gmail_folder
 from bot.sources.kinds.imap_responses import Fetched, fetched
 from bot.sources.readers.base import MAX_FILE_BYTES, MB
@@ -26,6 +27,8 @@ OVERSIZE_BYTES_READ = 1 * MB
 KEPT_FLAGS = {"answered", "flagged", "seen"}
 SEARCHED_AT_ONCE = 50_000
 """imaplib refuses an answer of more than a megabyte."""
+
+MOST_MAILS = 2_000_000
 
 
 class LoginRefused(SourceError):
@@ -134,6 +137,7 @@ class Mailbox:
         except MailboxFolderSelectError:
             raise FolderRefused from None
         self._examined, self._exists = folder, told("EXISTS")
+        _check_count(self._exists)
         validity = str(told("UIDVALIDITY"))
         return FolderStatus(validity, self._exists, told("UIDNEXT"), told("HIGHESTMODSEQ"))
 
@@ -244,14 +248,11 @@ class Mailbox:
         return self._connect_to(last)
 
     def _connect_to(self, address: str) -> Any:
-        from imap_tools import MailBox, MailBoxStartTls, MailBoxUnencrypted
-
-        if self._security == "plain":
-            return MailBoxUnencrypted(address, self.port, ANSWER_SECONDS)
-        # Without a context of ours, imaplib would accept any certificate.
-        context = ssl.create_default_context(cadata=self._settings.get("ca"))
-        secure = MailBoxStartTls if self._security == "starttls" else MailBox
-        return secure(address, self.port, ANSWER_SECONDS, ssl_context=_Naming(context, self.host))
+        tls = None
+        if self._security != "plain":
+            # Without a context of ours, imaplib would accept any certificate.
+            tls = _Naming(ssl.create_default_context(cadata=self._settings.get("ca")), self.host)
+        return connect(address, self.port, self._security, tls, ANSWER_SECONDS)
 
     def _search(self, criteria: str) -> list[int]:
         if not self._exists:  # Proton Bridge refuses to search an empty folder.
@@ -262,8 +263,11 @@ class Mailbox:
             starts = range(1, self._exists, SEARCHED_AT_ONCE)
             ends = [*(start - 1 for start in starts[1:]), "*"]
             parts = [f"{a}:{b} {criteria}" for a, b in zip(starts, ends, strict=True)][::-1]
-        lines = (line for part in parts for line in self._uid_command("SEARCH", part))
-        return sorted({int(uid) for line in lines for uid in re.findall(rb"\d+", line or b"")})
+        found: set[int] = set()
+        for line in (line for part in parts for line in self._uid_command("SEARCH", part)):
+            found.update(map(int, re.findall(rb"\d+", line or b"")))
+            _check_count(len(found))
+        return sorted(found)
 
     def _fetch(self, uids: Sequence[int], what: str) -> Iterator[Fetched]:
         return fetched(self._uid_command("FETCH", ",".join(map(str, uids)), what) if uids else ())
@@ -273,3 +277,10 @@ class Mailbox:
         if status != "OK":
             raise imaplib.IMAP4.error
         return lines
+
+
+def _check_count(mails: int) -> None:
+    if mails > MOST_MAILS:
+        raise SourceError(
+            N_("A folder has more than {most:,} mails: skip it, or split it.", most=MOST_MAILS)
+        )

@@ -23,7 +23,7 @@ from bot.sources.readers.mail_facts import (
     MailItem,
     message_ids,
 )
-from bot.sources.readers.mime import addresses, content, file_name, header, part_text, sent_at
+from bot.sources.readers.mime import Part, addresses, content, file_name, header, part_text, sent_at
 from bot.sources.readers.quotes import html_without_quotes, without_quotes
 from bot.sources.unreadable import TooHeavy, Unreadable, cause_of
 from bot.text.decode import decode
@@ -129,7 +129,7 @@ def mail_item(
 
 
 def parse_message(data: bytes) -> Message:
-    return message_from_bytes(_mend_headers(data))
+    return message_from_bytes(_mend_headers(data), Part)
 
 
 def _as_ascii_compatible(data: bytes) -> tuple[bytes, bool]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from email import policy
 from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
+from typing import Any
 
 from bot.sources.readers.base import one_line
 from bot.text.decode import decode_content
@@ -14,6 +15,19 @@ NAME_WITH_COMMA = re.compile(
     r'(^|> ?,|@[^\s,@<>]+,)([^"<>@,;:()\\]+(?:,[^"<>@,;:()\\]+)+)(?=<[^"<>]+>)'
 )
 TWELVE_HOURS = re.compile(r"\b(\d\d?)(:\d\d(?::\d\d)?) ?([AP])\.?M\b\.?")
+UNNUMBERED = re.compile(r";\s*[\w-]+\*\s*(?:=[^;]*|(?=;|$))")
+
+
+class Part(Message):
+    def get_param(
+        self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True
+    ) -> Any:
+        """Python fails on a parameter that is given both whole and in numbered pieces."""
+        try:
+            return super().get_param(param, failobj, header, unquote)
+        except TypeError:
+            self.replace_header(header, UNNUMBERED.sub("", str(self[header])))
+            return super().get_param(param, failobj, header, unquote)
 
 
 def header(message: Message, name: str) -> str:
@@ -49,7 +63,7 @@ def sent_at(message: Message) -> datetime | None:
 
 def file_name(part: Message) -> str:
     """The older parser, unlike the standard policy, takes a name that lacks its quotes."""
-    readable = Message()
+    readable = Part()
     for name in ("content-disposition", "content-type"):
         readable[name] = next(iter(_raw_headers(part, name)), "")
     return _decode_words(readable.get_filename(""))

@@ -22,12 +22,16 @@ REQUEST_SECONDS = 45
 SECONDS_IN_ALL = 200
 """Less than a poll may take for one batch, so that the account's mail is still read."""
 
+MOST_VALUES = 2_000_000
+"""Of JSON, in one pass. Parsed, an empty object takes twenty times its size."""
+
 MOST_PAGES = 400
 MOST_PAUSES = 3
 LONGEST_PAUSE = timedelta(seconds=20)
 """A longer wait ends the poll, and later polls sit it out."""
 
 USUAL_WAIT, LONGEST_WAIT = timedelta(minutes=1), timedelta(days=1)
+TOO_MUCH = N_("It is too large or too slow to read: it will be tried again.")
 
 
 class ApiError(SourceError):
@@ -64,6 +68,7 @@ class Api:
 
     _seconds_used: float = 0
     _bytes_used: int = 0
+    _values_used: int = 0
 
     async def get(self, path: str) -> Json:
         token = await self.token(None)
@@ -112,7 +117,7 @@ class Api:
 
     async def _fetch(self, path: str, token: str) -> Fetched:
         if self._seconds_used > SECONDS_IN_ALL or self._bytes_used > MAX_COLLECTION_BYTES:
-            raise SourceError(N_("It is too large or too slow to read: it will be tried again."))
+            raise SourceError(TOO_MUCH)
         began = time.monotonic()
         try:
             answer = await fetch(
@@ -129,6 +134,9 @@ class Api:
         finally:
             self._seconds_used += time.monotonic() - began
         self._bytes_used += len(answer.body)
+        self._values_used += sum(map(answer.body.count, (b",", b"[", b"{")))
+        if self._values_used > MOST_VALUES:
+            raise SourceError(TOO_MUCH)
         return answer
 
     def _wait_asked(self, answer: Fetched) -> timedelta | None:

@@ -14,6 +14,7 @@ from bot.sources.kinds.accounts.provider import Provider
 from bot.text.i18n import N_
 
 SECONDS = 30
+LARGEST_ANSWER = 2**20
 GRANT_ERRORS = ("invalid_grant", "interaction_required", "consent_required", "login_required")
 CLIENT_ERRORS = ("invalid_client", "unauthorized_client", "deleted_client", "disabled_client")
 
@@ -77,17 +78,22 @@ async def _ask(provider: Provider, request: Callable[[Any], Awaitable[Any]]) -> 
     from authlib.integrations.base_client import OAuthError
     from authlib.integrations.httpx_client import AsyncOAuth2Client
 
+    from bot.agent.models.bounds import bounded
+    from bot.agent.models.wire import Overrun
+
     provider.check_configured()
     client_id, secret = provider.client.id, provider.client.secret
     method = "client_secret_post" if secret else "none"
     tls = await asyncio.to_thread(httpx2.create_ssl_context)
-    client = AsyncOAuth2Client(client_id, secret, method, verify=tls, timeout=None)
+    client = AsyncOAuth2Client(
+        client_id, secret, method, verify=tls, timeout=None, event_hooks=bounded(LARGEST_ANSWER)
+    )
     try:
         async with client, asyncio.timeout(SECONDS):
             return _grant(await request(client))
     except OAuthError as error:
         raise _refusal(provider, str(error.error), error.description) from None
-    except (httpx2.HTTPError, TimeoutError, ValueError, LookupError):
+    except (httpx2.HTTPError, Overrun, TimeoutError, ValueError, LookupError):
         raise SourceError(
             N_(
                 "{provider}'s sign-in service is not answering properly: if this lasts, check the "
