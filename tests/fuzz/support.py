@@ -6,6 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 DEPTH = int(os.environ.get("TIDINGS_TEST_FUZZ", 1))
+MB = 2**20
+MEMORY, CPU_SECONDS = 512 * MB, 60
+"""What the process may use in the tests of limits."""
+
 AWKWARD = [
     " ",
     "\n",

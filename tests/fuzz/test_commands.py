@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bot.chat.commands.menu import COMMANDS
 from bot.memory.queries import QUERIES, QueryError
+from channels.messages import Tap
 from tests.fuzz.support import NUMBERS, for_any, made_of, nearly
 from tests.rig import ADA, BEN
 
@@ -56,6 +57,16 @@ async def test_every_command_answers_any_argument(lived_in, caplog, name, words)
     assert reply and "went wrong" not in reply and "ferret" not in reply
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
     assert lived_in.fakes["telegram"].rejections == [] and lived_in.model.requests == []
+
+
+BUTTONS = ["approve", "deny", "action approve", "action instead", "action undo", "alert more"]
+
+
+@for_any(name=st.sampled_from([*BUTTONS, "action", "alert"]), words=ARGUMENTS, examples=120)
+async def test_any_button_s_payload_is_answered(lived_in, caplog, name, words):
+    replies = await lived_in.say(Tap(" ".join([f"/{name}", *words])))
+    assert replies and not any("went wrong" in one.text or "ferret" in one.text for one in replies)
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
 NUMBER = st.integers(-2, 60) | st.sampled_from([2**63 - 1, -(2**63), 2**63, 10**15])

@@ -7,56 +7,27 @@ or shows as another error.
 import asyncio
 import io
 import json
-import sys
+import re
+import shutil
 import zipfile
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
 import pytest
-from aiohttp import web
 
 from storage.migrations import known_revisions
 from storage.stores import users
 from storage.stores.memory import items
 from tests.conversation.support import results
-from tests.e2e.process import TIDINGS, Installation, heard
-from tests.fakes.model import Call, Say
-from tests.net.site import Site
+from tests.e2e.process import heard
+from tests.fakes.model import Call, Endless, Say
+from tests.fuzz.support import MB, MEMORY
 from tests.servers import mail
+from tests.sources import heavy
+from tests.sources.samples import calendar, event
 from tests.support import eventually
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces RLIMIT_DATA")
-
-MB = 2**20
-MEMORY, CPU_SECONDS = 512 * MB, 30
 HUGE = 2 * MEMORY
-
-
-@pytest.fixture
-async def capped(tmp_path, database_url):
-    script = tmp_path / "capped"
-    limits = f"ulimit -d {MEMORY // 1024} && ulimit -t {CPU_SECONDS}"
-    script.write_text(f'#!/bin/sh\n{limits} && exec "{TIDINGS}" "$@"\n')
-    script.chmod(0o700)
-    installation = Installation(tmp_path, database_url, str(script))
-    # These reserve memory for each core, which counts though it is never used.
-    installation.env |= {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
-    yield installation
-    await installation.close()
-
-
-@pytest.fixture
-async def endless():
-    """The URL of a page that never ends."""
-
-    async def page(request):
-        response = web.StreamResponse(headers={"Content-Type": "text/plain"})
-        await response.prepare(request)
-        while True:
-            await response.write(b"word " * 20_000)
-
-    async with Site() as site:
-        site.pages["/endless"] = page
-        yield f"{site.url}/endless"
 
 
 def sparse(path, size=HUGE):
@@ -86,12 +57,30 @@ def blank_pdf(pages):
     return data.getvalue()
 
 
+def wide_workbook():
+    from openpyxl import Workbook
+
+    book = Workbook()
+    for row in range(1, 310):
+        book.active.cell(row, 16_384, "far")
+    return book
+
+
 async def test_files(capped):
     folder = capped.folder / "files"
     for name in ("huge.txt", "huge.mbox", "huge.jsonl"):
         sparse(folder / name)
     with zipped(folder / "bomb.docx") as archive:
         add_bomb(archive, "word/document.xml")
+    for name in ("bomb.xlsx", "bomb.pptx"):
+        shutil.copy(folder / "bomb.docx", folder / name)
+    (folder / "empty.docx").write_bytes(heavy.empty_paragraphs())
+    (folder / "endless.ics").write_bytes(heavy.endless_calendar())
+    times = [datetime.now(UTC) + timedelta(minutes=10 * step) for step in range(1, 6002)]
+    first, *others = (f"{time:%Y%m%dT%H%M00Z}" for time in times)
+    often = event("e", "Often", f"DTSTART:{first}", f"RDATE:{','.join(others)}")
+    (folder / "often.ics").write_text(calendar(often))
+    wide_workbook().save(folder / "wide.xlsx")
     (folder / "pages.pdf").write_bytes(blank_pdf(2001))
     (folder / "long.txt").write_text("a\n" * (12 * MB))
     (folder / "long.jsonl").write_text(json.dumps({"text": "a" * 1_000_001}))
@@ -105,11 +94,44 @@ async def test_files(capped):
         "huge.mbox": "it is larger than 100 MB: split it",
         "huge.jsonl": "it is larger than 100 MB: split it",
         "bomb.docx": "it unpacks to more than 50 MB",
+        "bomb.xlsx": "it unpacks to more than 50 MB",
+        "bomb.pptx": "it unpacks to more than 50 MB",
+        "empty.docx": "reading it needs more than 500 MB of memory",
+        "endless.ics": "reading it takes more than 10 seconds",
+        "often.ics": "it occurs more than 6,000 times in two months",
+        "wide.xlsx": "it spans more than 5,000,000 cells: split it",
         "pages.pdf": "it has more than 2,000 pages: split it",
         "long.txt": "it has more than 1,000,000 characters of text: split it",
         "long.jsonl": '"text" has more than 1,000,000 characters',
     }
     assert done["new"] == 1
+
+
+async def test_files_of_many_parts(capped):
+    (capped.folder / "bad.jsonl").write_text("x\n" * (10 * MB))
+    done = json.loads((await capped.cli("ingest", "bad.jsonl", "--json", expect=1)).output)
+    assert "after 10,000 bad parts" in done["failures"][-1]["cause"]
+
+    (folder := capped.folder / "notes").mkdir()
+    (folder / "many.jsonl").write_text('{"text": "a"}\n' * 5_000_000)
+    await capped.cli("sources", "add", "folder", folder)
+    capped.env["TIDINGS_HEARTBEAT_EVERY"] = "1h"
+    await capped.cli("heartbeat", "trigger")
+    chat = await capped.cli("chat", stdin="/status\n")
+    assert "more than 100,000 items" in chat.output
+
+
+async def test_skills(capped):
+    folder = capped.folder / "skills"
+    sparse(folder / "long" / "SKILL.md")
+    sparse(folder / "heavy" / "data")
+    for number in range(1000):
+        sparse(folder / "many" / str(number), 1)
+    for name in ("heavy", "many"):
+        (folder / name / "SKILL.md").write_text("Do it.")
+    refused = await capped.cli("skills", "add", folder, expect=1)
+    told = refused.output + refused.log
+    assert told.count("over 1,000 files or 50 MB") == 2 and "over 100,000 bytes" in told
 
 
 async def test_a_mail_is_cut_and_kept(capped, db):
@@ -158,6 +180,7 @@ async def test_the_service(capped, telegram, slack, model, endless):
     capped.env |= telegram.env | slack.env | model.env()
     capped.env |= {"TIDINGS_ALLOW": "telegram:*,slack:*", "TIDINGS_FETCH_ALLOW": "127.0.0.1"}
     capped.env["TIDINGS_REPLY_TOKENS"] = "200000"  # Or no call could pass file_write's limit.
+    capped.env |= {"TIDINGS_SEND_RATE": "0"}
     url = capped.with_http()
     token = (await capped.cli("users", "token")).output.strip()
     service = await capped.start()
@@ -173,14 +196,20 @@ async def test_the_service(capped, telegram, slack, model, endless):
         Call("file_write", {"path": "out.txt", "content": "a" * (MB + 1)}),
         Call("file_read", {"path": "huge.txt"}),
         Call("web_fetch", {"url": endless}),
+        Call("send_file", {"path": "huge.txt"}),
+        Call("grep", {"pattern": "a"}),
     ]
     model.script(Say(calls=calls, cost=0.01), "Finished.")
     telegram.say("1", f"Read {endless}")
     await heard(telegram, "1", "Finished.")
-    written, read, fetched = results(model.requests[-1])
+    written, read, fetched, sent, _ = results(model.requests[-1])
+    assert "larger than 20 MB" in sent
     assert "1 MB" in written and "larger than 5 MB" in read and "first 2 MB" in fetched
     await heard(telegram, "1", "larger than 1 MB")
     await heard(telegram, "1", "larger than 25 MB")
+
+    (folder / "HEARTBEAT.md").write_text("- a\n" * 250_000)
+    await heard(telegram, "1", "2,000 lines and 100,000 characters")
 
     # Slack's word for the size is not trusted.
     slack.send_file("U1", "big.txt", b"a" * (20 * MB + 1), "Read this", size=1)
@@ -194,6 +223,26 @@ async def test_the_service(capped, telegram, slack, model, endless):
             assert response.status == 413
     assert await service.terminate() == 0
     assert "MemoryError" not in service.log
+
+
+async def test_webhooks_a_model_and_the_shell(capped, telegram, model):
+    capped.env |= model.env() | {"TIDINGS_SHELL": "on", "TIDINGS_MODEL_PRICE": "0,0"}
+    model.script(Call("shell", {"command": f"head -c {HUGE} /dev/zero"}))
+    chat = await capped.spawn("chat")
+    await chat.type("Run it")
+    approval = await eventually(lambda: re.search(r"/approve \d+", chat.output))
+    model.script(endless := Endless())
+    await chat.type(approval[0])
+    await chat.process.communicate(b"")
+    chat.process.stdin.close()
+    assert "more chars not shown" in model.requests[-1].text
+    assert endless.sent and await chat.process.wait() == 0 and "MemoryError" not in chat.log
+
+    capped.env |= telegram.env | {"TIDINGS_PUBLIC_URL": "https://tidings.test"}
+    capped.env["TELEGRAM_WEBHOOK_SECRET"] = "the-webhook-secret-for-tests"
+    url = capped.with_http()
+    await capped.start()
+    assert await status_for_endless_body(url, "/webhooks/telegram", "none") == 413
 
 
 async def answers(http):

@@ -32,6 +32,7 @@ ACTIONS = nearly(
     task=st.sampled_from(["t1", "[T1]", "t9"]),
     evidence=st.lists(st.sampled_from(["e1", "e1", "[e1]", "e9"]), max_size=2),
     recheck_at=TIMES,
+    due=TIMES,
 )
 VERDICTS = nearly(
     decision=st.sampled_from(["act", "act", "noop"]),
