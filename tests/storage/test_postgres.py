@@ -94,6 +94,17 @@ async def test_who_loses_a_lock_is_interrupted_and_can_write_no_more(
 
 
 @only_postgresql
+async def test_a_read_keeps_its_prepared_statements_and_none_of_its_changes(db):
+    for _ in range(10):
+        await db.read(users.create, "Ada")
+    prepared = text("SELECT statement FROM pg_prepared_statements")
+    assert any(
+        "INSERT INTO users" in one for one in await db.read(lambda tx: [*tx.scalars(prepared)])
+    )
+    assert await db.read(users.everyone) == []
+
+
+@only_postgresql
 async def test_connections_that_died_while_idle_are_replaced_unnoticed(db, postgres, database_url):
     await db.write_global(users.create, "Ada")
     await db.read(users.everyone)

@@ -48,6 +48,11 @@ async def test_a_write_that_fails_takes_none_of_its_neighbours_with_it(db):
     assert await names(db) == ["ada", "di"]
 
 
+async def test_the_first_write_of_a_group_fails_alone_too(db):
+    ben, cy = await queued_together(db, add("ben", then=ValueError()), add("cy"))
+    assert isinstance(ben, ValueError) and cy == ("cy",) and await names(db) == ["cy"]
+
+
 @only_sqlite
 async def test_in_an_outage_only_what_was_stored_is_reported_done(db, monkeypatch):
     monkeypatch.setattr("storage.sqlite.group_commit.GROUP_SECONDS", 600)
