@@ -1,4 +1,8 @@
-"""Knowing a finding that the user has heard of: by another route, or as an item flips back."""
+"""Knowing a finding that the user has heard of: by another route, or as an item flips back.
+
+Two copies with the same id and time are one item even if a mailing list has added its footer and
+subject tag to one of them.
+"""
 
 import hashlib
 from collections.abc import Sequence

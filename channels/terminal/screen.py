@@ -1,4 +1,7 @@
-"""Line editing, history and rendered Markdown, for a person at a terminal."""
+"""Line editing, history and rendered Markdown, for a person at a terminal.
+
+The history is not written to disk, so it leaves nothing that /forget would miss.
+"""
 
 from collections.abc import AsyncIterator
 from typing import TextIO

@@ -1,4 +1,9 @@
-"""Fifty people keep writing, and news keeps coming, while one thing after another goes wrong."""
+"""Fifty people keep writing, and news keeps coming, while one thing after another goes wrong.
+
+A worker and the leader are killed, others stall until their sessions end, and PostgreSQL crashes.
+Every message must be answered once and in order, nobody may have two turns at once, each alert
+must be raised once, and nothing may arrive twice without its mark.
+"""
 
 import asyncio
 import re

@@ -1,4 +1,8 @@
-"""Which item and which thread a mail is. Senders reuse a Message-ID, and leave out References."""
+"""Which item and which thread a mail is. Senders reuse a Message-ID, and leave out References.
+
+So different mails with one Message-ID are both kept. A mail with the same sender, To, subject, date
+and content is stored once in a source, whatever its id or folder.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,9 @@
-"""A thread as its owner sees it: whose each mail is, what is answered, and who owes a reply."""
+"""A thread as its owner sees it: whose each mail is, what is answered, and who owes a reply.
+
+The user owes a reply to an unanswered mail from a person, unless it is an invitation, only copies
+them or is deleted. Bulk mail counts only if it is to them, from a list or from someone they write
+to. An automatic reply is no answer, but one from a stand-in is.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

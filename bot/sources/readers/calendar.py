@@ -1,4 +1,8 @@
-"""iCalendar as items: one for each event, with all its repeats and exceptions."""
+"""iCalendar as items: one for each event, with all its repeats and exceptions.
+
+Different events with one UID are all kept, unless a higher SEQUENCE says that one replaces another.
+A time zone that one calendar defines never applies to another.
+"""
 
 import re
 from collections import defaultdict
