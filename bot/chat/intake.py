@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from bot.chat import access, codes, groups, people
 from bot.chat.commands.invocation import CommandServices, Invocation
-from bot.chat.commands.menu import COMMANDS, described, split_command
+from bot.chat.commands.menu import COMMANDS, described, run_command, split_command
 from bot.conversation.attachments import attached_to
 from bot.conversation.members import plain_name
 from bot.delivery import moved_groups
@@ -235,8 +235,7 @@ class Intake:
             if name != "stop" and self._is_one_too_many(tx, chat, row):
                 return Stored()
             call = Invocation(tx, self._services, self._admission, user, chat, row, argument)
-            if reply := _run(name, call):
-                call.say(reply)
+            run_command(name, call)
             return Stored(buttons_spent=call.settled)
         return Stored()
 
@@ -253,11 +252,8 @@ class Intake:
 
     def _is_one_too_many(self, tx: Transaction, chat: Chat, row: InboxRow) -> bool:
         """A command runs at once or not at all, since it may mean something else in a minute."""
-        most = COMMANDS_PER_MESSAGE * self._rate(chat)
-        if not most:
-            return False
-        counts = _lately(tx, row)
-        if counts.total() - counts[inbox.Kind.TEXT] <= most:
+        rate = self._rate(chat)
+        if not (rate and is_over_command_rate(tx, row, rate)):
             return False
         self._refusing_since[chat.channel, chat.id] = tx.now
         post(tx, row.user_id, _(TOO_MANY_COMMANDS), chat)
@@ -279,15 +275,10 @@ class Intake:
         return 0 if chat.channel == services.local_channel else services.settings.user_rate
 
 
-def _run(name: str, call: Invocation) -> str | None:
-    if name not in COMMANDS:
-        return _(
-            "I do not know the command `{command}`. See /help.",
-            command=f"{command_sign(call.chat.channel)}{name}",
-        )
-    if COMMANDS[name].is_private and call.user.is_group:
-        return _(groups.PRIVATE_ONLY)
-    return COMMANDS[name].run(call)
+def is_over_command_rate(tx: Transaction, row: InboxRow, rate: float) -> bool:
+    """With this row, which has been added. Chat and the dashboard share one allowance."""
+    counts = _lately(tx, row)
+    return counts.total() - counts[inbox.Kind.TEXT] > COMMANDS_PER_MESSAGE * rate
 
 
 def _account_of(inbound: Inbound) -> str:

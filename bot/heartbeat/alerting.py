@@ -50,14 +50,13 @@ def raise_alert(tx: Transaction, user: User, finding: Finding, tick_at: datetime
 
 def show(tx: Transaction, user: User, finding: Finding) -> None:
     """What the user has asked to see goes at once, with the buttons of an alert."""
-    _send(tx, user, [record_shown(tx, user, finding)])
+    _send(tx, user, [record_unsent(tx, user, finding)])
 
 
-def record_shown(tx: Transaction, user: User, finding: Finding) -> Alert:
+def record_unsent(tx: Transaction, user: User, finding: Finding) -> Alert:
     """An alert for what the user is looking at, so that commands can name it."""
     alert = _alert(tx, user, finding)
     _store(tx, alert, finding)
-    alert.message = alert.id
     return alert
 
 

@@ -11,6 +11,8 @@ from storage.columns import NEVER_REUSE_IDS, json_list, owner_id, row_id
 from storage.stores.memory.items import StoredItem
 from storage.transaction import Transaction
 
+SETTLED = "settled:"
+
 
 class Hold(StrEnum):
     NONE = "none"
@@ -149,8 +151,9 @@ def _unanswered(tx: Transaction, user_id: int, is_held: bool) -> list[ColumnElem
     ]
 
 
-def last_id(tx: Transaction, user_id: int) -> int:
-    return tx.exec(select(func.max(Alert.id)).where(Alert.user_id == user_id)).one() or 0
+def unanswered_ids(tx: Transaction, user_id: int) -> Sequence[int]:
+    """Of those that have gone out."""
+    return tx.exec(select(Alert.id).where(*_unanswered(tx, user_id, is_held=False))).all()
 
 
 def in_message(tx: Transaction, user_id: int, number: int) -> Sequence[Alert]:
@@ -286,7 +289,7 @@ def settle(tx: Transaction, user_id: int, item_id: int) -> None:
 
 def settled_key(item_id: int) -> str:
     """Announced under this key, an item has been dealt with, and is no open loop."""
-    return f"settled:{item_id}"
+    return f"{SETTLED}{item_id}"
 
 
 def prune(tx: Transaction, before: datetime) -> None:

@@ -1,20 +1,24 @@
 """The first page in a browser, beside the chat, with real mail and calendar servers."""
 
 import asyncio
+import html
+import re
 
 import pytest
 from playwright.async_api import expect
 
 from channels.messages import Quote, Tap, Text
-from storage.stores import alerts
+from storage.stores import alerts, users
 from tests.actions.calendars import diary, invitation, own
 from tests.actions.conftest import box, dovecot, radicale, smtp
+from tests.actions.test_filing import mailer, newsletter
 from tests.dashboard.browsing import go, look, press, rows
-from tests.dashboard.support import OWNER, words
+from tests.dashboard.support import OWNER, field, signed_in, words
 from tests.fakes.model import Call
 from tests.heartbeat.support import action, flood, hear, poll, verdict, write_tasks
+from tests.rig import ADA
 
-__all__ = ["box", "diary", "dovecot", "radicale", "smtp"]
+__all__ = ["box", "diary", "dovecot", "mailer", "radicale", "smtp"]
 REPLY = "Tuesday works.\n\n  <b>*Three*</b> o'clock?"
 
 
@@ -26,6 +30,13 @@ async def working(rig, step):
         await asyncio.wait([task], timeout=0.05)
     await rig.settle()
     return task.result()
+
+
+async def tap(rig, browser, page, label):
+    """Presses the page's first button of that name."""
+    before = page.text[: re.search(rf">\s*{label}\s*</button>", page.text).start()]
+    command = re.findall(r'name="command" value="([^"]*)"', before)[-1]
+    return await working(rig, browser.post("/press", command=html.unescape(command)))
 
 
 async def draft(rig, row, text, label="Reply…"):
@@ -235,3 +246,75 @@ async def test_a_sender_who_is_of_no_use_can_be_muted(rig, page):
         await press(page, "Not useful", answer)
     await press(page, "Mute this sender", "I now pass over mail from shop@example.org")
     assert await hear(rig, "A sale of coats", author="shop@example.org") == []
+
+
+async def test_a_reply_to_all_is_saved_as_a_draft(rig, box, smtp, ada):
+    alert = await box.alert(cc="eve@client.example")
+    assert f'value="/replyall {alert.number}"' in (await ada.get()).text
+    asking = ada.post("/press", command=f"/replyall {alert.number}", words="Tuesday.")
+    await tap(rig, ada, await working(rig, asking), "Save draft")
+    [saved] = box.held("Drafts")
+    assert "eve@client.example" in saved["Cc"] and smtp.mails == []
+
+
+async def test_a_mailing_is_left_after_a_second_tap(rig, box, mailer):
+    address, seen = mailer
+    await rig.start(TIDINGS_FETCH_ALLOW=address)
+    ada = await signed_in(rig, ADA)
+    await box.alert("Sale", **newsletter(f"https://{address}/200"))
+    preview = await tap(rig, ada, await ada.get(), "Unsubscribe")
+    assert seen == []
+    assert "Unsubscribed from Dana" in words(await tap(rig, ada, preview, "Unsubscribe"))
+    assert len(seen) == 1
+
+
+async def test_a_group_does_nothing_in_its_name_here_either(rig, box, smtp, ada, site):
+    alert, user = await box.alert(), await rig.user()
+    [preview] = await rig.say(f"/reply {alert.number} Tuesday.")
+    await rig.db.write_global(lambda tx: setattr(users.get(tx, user.id), "is_group", True))
+    for command in (preview.commands["Send"], alert.commands["Archive"], alert.commands["Reply"]):
+        assert "never in a group" in words(await working(rig, ada.post("/press", command=command)))
+    assert smtp.mails == box.held("Archive") == []
+    for path, kind in (("add", "caldav"), ("sign-in", "google"), ("allow-writing", "")):
+        form = {"kind": kind, "address": site.address, "username": "ada", "password": "x"}
+        answer = await ada.post(f"/sources/{path}", write="yes", security="tls", **form)
+        assert answer.status_code == 403, path
+    assert (await ada.get("/actions")).status_code == 403
+
+
+async def test_the_buttons_of_an_open_loop_leave_no_alert(rig, box, smtp, ada):
+    box.send("Quote for the roof", "Could you send me a quote?", to="bob@client.example")
+    await poll(rig)
+    alert, user = await box.alert(), await rig.user()
+    item = re.search(r'id="awaited".*?name="item" value="(\d+)"', (await ada.get()).text, re.S)[1]
+    preview = await working(rig, ada.post("/press", command="/reply 0", item=item, words="News?"))
+    await tap(rig, ada, preview, "Cancel")
+    assert await rig.db.read(alerts.unanswered_ids, user.id) == [int(alert.number)]
+    await ada.post("/press", command="/alert done 0", item=item)
+    await rig.say("/alert snooze in 2 hours")
+    [again] = await rig.wait(hours=2, minutes=1)
+    assert "Meeting" in again.text and "roof" not in await rig.ask("/waiting")
+
+
+async def test_done_with_all_spares_an_alert_that_was_held_when_the_page_was_shown(rig, ada):
+    await write_tasks(rig, '- "invoice"\n')
+    [first] = await hear(rig, "First invoice")
+    await rig.press(first, "Snooze")
+    for text in ("Second invoice", "Third invoice"):
+        await hear(rig, text)
+    shown = field(await ada.get(), "all")
+    await rig.wait(hours=1, minutes=1)
+    after = words(await ada.post("/alerts/done", all=shown))
+    assert "Done with 2 alerts" in after and "First invoice" in after
+
+
+async def test_forms_share_the_rate_of_chat_s_commands(rig):
+    await rig.start(TIDINGS_USER_RATE="2")
+    ada = await signed_in(rig, ADA)  # That took one command of the four.
+    answers = [await ada.post("/reminders/add", reminder="in 2 hours tea") for _ in range(4)]
+    assert [one.status_code for one in answers] == [200, 200, 200, 429]
+    assert "in 2 hours tea" in answers[-1].text
+    assert (await ada.post("/press", command="/pause for 1 hour")).status_code == 429
+    assert "too many commands" in await rig.ask("/reminders")
+    await rig.wait(minutes=1)
+    assert (await ada.post("/press", command="/pause for 1 hour")).status_code == 200

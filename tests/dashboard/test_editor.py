@@ -148,3 +148,30 @@ async def test_each_line_is_shown_as_what_it_does_here_and_in_chat(rig, page):
     await go(page, "Tasks")
     await expect(rows(page, "Tasks").nth(1)).to_contain_text("Not in force: /quiet is set to off")
     await look(page, "tasks-lines")
+
+
+async def test_add_and_undo_beside_a_draft_happen_once_and_a_repeat_keeps_it(rig, ada):
+    file, base = await rig.folder() / HEARTBEAT, field(await ada.get("/tasks"), "base")
+    before = file.read_text()
+    form = {"once": "a", "base": base, "file": f"- Unsaved\n{before}", "task": "from:school"}
+    for _ in range(2):
+        page = await ada.post("/tasks/add", **form)
+        assert "Added. What you typed" in words(page)
+        assert "- Unsaved\n" in page.text and "- from:school\n</textarea>" in page.text
+
+    saved = await ada.post("/tasks/save", base=field(await ada.get("/tasks"), "base"), file="- x")
+    form = {"once": "b", "base": field(saved, "base"), "file": "- Mine", "id": field(saved, "id")}
+    for _ in range(2):
+        page = await ada.post("/tasks/undo", **form)
+        assert "Undone. What you typed" in words(page) and "- Mine" in page.text
+    file.write_text("- x")
+    await ada.post("/tasks/undo", **form)
+    assert file.read_text() == "- x"
+
+
+async def test_a_line_that_does_nothing_has_a_row_that_says_so(rig, ada):
+    text = "- from:bank\n- TODO\n\n## Paused\n- Never wake me for newsletters\n- from:bank\n"
+    (await rig.folder() / HEARTBEAT).write_text(text)
+    shown = words(await ada.get("/tasks"))
+    assert "TODO It asks for nothing" in shown and "4 lines" in shown
+    assert "newsletters It is paused" in shown and "from:bank It is paused" in shown

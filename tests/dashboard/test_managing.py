@@ -1,9 +1,11 @@
 """The heartbeat, sources, reminders, settings and owner pages in a browser."""
 
 import re
+from datetime import timedelta
 
 from playwright.async_api import expect
 
+from bot.sources.kinds.trouble import ALL_REFUSED
 from storage.stores import heartbeats, judgments, sources, tokens
 from storage.stores.heartbeats import Tick
 from tests.dashboard.browsing import go, look, press, rows, sign_in
@@ -12,6 +14,8 @@ from tests.fakes.model import Fail
 from tests.heartbeat.support import NOOP, poll
 from tests.rig import ADA, GROUP
 from tests.sources.samples import calendar, event
+
+FEED_OF_NO_USE = '{"version": "https://jsonfeed.org/version/1", "title": "T", "items": [1]}'
 
 
 async def add_source(page, kind, name, address, outcome):
@@ -53,6 +57,43 @@ async def test_a_calendar_fails_for_as_long_as_all_its_events_are_refused(rig, p
         await poll(rig)
         await page.reload()
         await expect(rows(page, "Sources")).to_contain_text(re.compile(health, re.DOTALL))
+
+
+async def test_a_calendar_fails_while_none_of_its_repeats_can_be_worked_out(rig, site):
+    await rig.start(TIDINGS_FETCH_ALLOW="127.0.0.1")
+    ada, start = await signed_in(rig, ADA), rig.clock.now
+    times = ",".join(f"{start + timedelta(minutes=n):%Y%m%dT%H%M%SZ}" for n in range(1, 1000, 2))
+    rule = "RRULE:FREQ=HOURLY;BYMINUTE=0,15,30,45"
+    dense = event("e1", "Dense", f"DTSTART:{start:%Y%m%dT%H%M%SZ}", rule, f"RDATE:{times}")
+    site.body = calendar(dense)
+    added = await ada.post("/sources/add", kind="ics", address=site.address, security="tls")
+    assert "None of its entries can be read" in words(added)
+    await poll(rig)
+    assert "Failing" in words(await ada.get("/sources"))
+
+    site.body = calendar(dense, event("e2", "Dentist", "DTSTART:20261208T100000Z", "LOCATION:Mill"))
+    await poll(rig)
+    assert "Working" in words(await ada.get("/sources"))
+    found = await ada.get("/memory", q="Dentist")
+    opened = words(
+        await ada.get("/memory/item", id=re.search(r"/item\?\S*id=(\d+)", found.text)[1])
+    )
+    assert "Dentist" in opened and "Where: Mill" in opened
+
+
+async def test_a_cursor_from_before_refusals_were_kept_does_not_hide_them(rig, site):
+    await rig.start(TIDINGS_FETCH_ALLOW="127.0.0.1")
+    ada, user = await signed_in(rig, ADA), await rig.user()
+    bodies = {
+        "ics": calendar(event(start="DTSTART;TZID=Nowhere:20261208T100000")),
+        "feed": FEED_OF_NO_USE,
+    }
+    for kind, site.body in bodies.items():
+        await ada.post("/sources/add", kind=kind, name=kind, address=site.address, security="tls")
+        source = await rig.db.read(sources.named, user.id, kind)
+        await rig.db.write(user.id, sources.move_cursor, source.id, {ALL_REFUSED: None})
+        await poll(rig)
+        assert "None of its" in (await rig.db.read(sources.get, source.id)).problem
 
 
 async def test_names_are_as_people_write_them(rig, site):

@@ -44,7 +44,7 @@ async def filled(rig, site):
     await rig.say("hello", "telegram:3")
     ids["/owner"] = (await rig.db.read(outbox.of_user, user.id))[0].id
     same = {"account": ADA, "file": "- Other", "base": field(await ada.get("/tasks"), "base")}
-    same |= {"command": f"/alert done {alert}", "up_to": alert}
+    same |= {"command": f"/alert done {alert}", "all": alert}
     return ada, {
         page.path: same
         | {"id": ids.get(page.path) or ids.get("/" + page.path[1:].split("/")[0], "")}

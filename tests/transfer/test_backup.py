@@ -78,7 +78,7 @@ async def test_existing_data_goes_only_by_force_and_is_kept_even_if_damaged(cli)
     await cli("backup", "one.zip")
     assert "exists already" in await cli("backup", "one.zip", expect=1)
     url = f"TIDINGS_DATABASE_URL=sqlite:///{cli.folder}/kept.db\n"
-    write(cli.home, {"users/owner/MEMORY.md": "- After\n", ".env": url})
+    write(cli.home, {"users/owner/MEMORY.md": "- After\n", ".env": url, "written/1-SOUL.md": "x 1"})
     write(cli.folder, {"kept.db": "damaged"})
 
     assert "--force" in await cli("restore", "one.zip", expect=1)
@@ -86,6 +86,7 @@ async def test_existing_data_goes_only_by_force_and_is_kept_even_if_damaged(cli)
 
     (aside,) = cli.home.glob("before-restore-*")
     assert (aside / "users/owner/MEMORY.md").read_text() == "- After\n"
+    assert not (cli.home / "written").exists()  # Its notes were true of the other database.
     assert (aside / "tidings.db").read_text() == "damaged"
     assert (cli.home / "users/owner/MEMORY.md").read_text() == "- Before\n"
     assert (cli.home / ".env").read_text() == url

@@ -14,8 +14,11 @@ async def test_a_removed_person_leaves_no_byte_and_others_lose_nothing(lived_in,
     await cli("users", "remove", "ada", expect=1)
     assert traces(cli.folder) == list(WORDS) or lived_in.db.shared  # A server keeps its own files.
 
+    notes = [*cli.home.glob(f"written/{(await lived_in.user()).id}-*")]
+
     said = await cli("users", "remove", ADA, stdin="y\n")
 
+    assert notes and not any(note.exists() for note in notes)
     assert traces(cli.folder) == [] and not (cli.home / "users/ada").exists()
     assert f"TIDINGS_ALLOW still lets {ADA} in" in said
     assert "ferret" in await lived_in.ask("/search ferret", BEN)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.chat import spelling
+from bot.chat import groups, spelling
 from bot.chat.commands import (
     actions,
     addresses,
@@ -43,6 +43,22 @@ class Command:
 def split_command(text: str) -> tuple[str, str] | None:
     match = COMMAND.fullmatch(text)
     return (match[1].lower(), (match[2] or "").strip()) if match else None
+
+
+def run_command(name: str, call: Invocation) -> None:
+    """The one way to run a command, whether it comes from chat or from the dashboard."""
+    answer: str | None
+    if name not in COMMANDS:
+        answer = _(
+            "I do not know the command `{command}`. See /help.",
+            command=f"{command_sign(call.chat.channel)}{name}",
+        )
+    elif COMMANDS[name].is_private and call.user.is_group:
+        answer = call.refuse(_(groups.PRIVATE_ONLY))
+    else:
+        answer = COMMANDS[name].run(call)
+    if answer:
+        call.say(answer)
 
 
 def described() -> dict[str, str]:

@@ -32,6 +32,7 @@ async def erase(app: App, user: User) -> list[str]:
                 tx.delete(trace)
         # The folder goes first: left behind, it would pass to the next person of that name.
         _remove_folder(folder)
+        app.documents.notes.drop_all(user.id)
         tx.delete(users.get(tx, user.id))
         tx.shred = True
         return allowed

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from bot.cli.transfer import item_records
+from bot.cli.transfer import announced, item_records
 from bot.cli.transfer.disk import TransferError, files_under, read_text
 from bot.cli.transfer.records import (
     FILES,
@@ -132,6 +132,7 @@ def _write_rows(tx: Transaction, user: User, folder: Path) -> Manifest:
         "tasks": all_of(tx, TaskState, user.id),
         "task_forms": task_states.forms(tx, user.id),
         **item_records.exported(tx, user.id),
+        "announced": announced.exported(tx, user.id),
         "ticks": all_of(tx, Tick, user.id),
         # The other kinds are commands, and a waiting /forget names what is to be erased.
         "unanswered": (row for row in inbox.waiting(tx, user.id) if row.kind == inbox.Kind.TEXT),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from bot.cli.transfer import item_records
+from bot.cli.transfer import announced, item_records
 from bot.cli.transfer.disk import TransferError, read_text
 from bot.cli.transfer.export import read_export
 from bot.cli.transfer.merging import with_new_lines, with_new_tasks
@@ -40,8 +40,8 @@ from storage.stores.users import User
 from storage.stores.versions import Version
 from storage.transaction import Transaction
 
-UNCOUNTED = ("summaries", "tasks", "task_forms")
-"""These only accompany the messages and the lines of HEARTBEAT.md, which are counted."""
+UNCOUNTED = ("summaries", "tasks", "task_forms", "announced")
+"""These only accompany the messages, alerts and lines of HEARTBEAT.md, which are counted."""
 
 
 @dataclass
@@ -93,9 +93,11 @@ async def take_in(app: App, user: User, bundle: Bundle) -> Outcome:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, folder / name)  # With its mode, since a skill has scripts.
     ingestion = Ingestion(app.db, user)
-    await ingestion.store(map(_as_read, new.memory), lambda _: False)
+    async with app.locks.hold(f"tick-{user.id}"):  # A tick must not find items that seem untold.
+        await ingestion.store(map(_as_read, new.memory), lambda _: False)
+        await app.db.write(user.id, item_records.add, user.id, new)
+        await app.db.write(user.id, announced.add, user.id, new.announced)
     outcome.failures += map(str, ingestion.failures)
-    await app.db.write(user.id, item_records.add, user.id, new)
     await index_conversations(app.db)
     return outcome
 

@@ -19,7 +19,7 @@ from bot.text.storable import storable
 from storage.stores.actions import NOT_BEGUN, UNDER_WAY, State
 from storage.stores.history import Kind
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "export.json"
 FILES = "files"
 
@@ -160,6 +160,11 @@ class Deadline(AboutItem):
     due_at: AwareDatetime | None
 
 
+class Told(Record):
+    key: Annotated[Text, Field(max_length=300)]
+    starts_at: AwareDatetime
+
+
 class Task(Record):
     """Where a line of HEARTBEAT.md stands. "By Thursday" must stay the Thursday that was meant."""
 
@@ -281,6 +286,7 @@ KINDS: dict[str, type[Record]] = {
     "judgments": Judgment,
     "deadlines": Deadline,
     "dealt_with": AboutItem,
+    "announced": Told,
 }
 """Each is a file of JSON Lines in an export, and a list in a bundle."""
 
@@ -310,6 +316,7 @@ class Bundle:
     judgments: list[Judgment] = field(default_factory=list)
     deadlines: list[Deadline] = field(default_factory=list)
     dealt_with: list[AboutItem] = field(default_factory=list)
+    announced: list[Told] = field(default_factory=list)
     files: dict[Path, Path] = field(default_factory=dict)
     """Where each lies now, by its path within the user's folder."""
 

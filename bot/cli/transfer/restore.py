@@ -15,6 +15,7 @@ from bot.cli.setup.env_file import EnvFile
 from bot.cli.transfer import archive
 from bot.cli.transfer.archive import LOOSE_FILES, USERS, Archive, Manifest
 from bot.cli.transfer.disk import TransferError
+from bot.memory.documents import uncommitted
 from bot.service.app import App
 from storage import migrations, snapshot
 from storage.database import Database
@@ -59,7 +60,7 @@ async def _replace(app: App, backup: Archive, scratch: Path) -> Path | None:
     if file is None:
         await _replace_rows(app, rebuilt_file, aside)
 
-    old = {home / name: name for name in (USERS, *LOOSE_FILES)}
+    old = {home / name: name for name in (USERS, uncommitted.FOLDER, *LOOSE_FILES)}
     new = {scratch / name: home / name for name in (USERS, *LOOSE_FILES)}
     if file:
         file = file.resolve()

@@ -1,7 +1,7 @@
 """Events that overlap, in any of a user's calendars."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
@@ -44,18 +44,21 @@ def among(found: Sequence[Event]) -> list[Pair]:
     return list(islice(availability.clashes(in_order), MOST_CLASHES))
 
 
+def matter_name(pair: Pair, repeating: Container[int], label: Callable[[int], str] = str) -> str:
+    """`label` names an item."""
+    names = (
+        label(one.item_id) + ("" if one.item_id in repeating else f" {one.starts_at.isoformat()}")
+        for one in pair
+    )
+    return "\n".join(sorted(names))
+
+
 def _matters(tx: Transaction, check: Check, found: Sequence[Event]) -> list[Matter]:
     """Two series that meet every week are one matter."""
     repeating = {series.item_id for series in events.repeating(tx, check.user.id)}
     by_name: defaultdict[str, list[Pair]] = defaultdict(list)
     for pair in among(found):
-        names = (
-            str(one.item_id)
-            if one.item_id in repeating
-            else f"{one.item_id} {one.starts_at.isoformat()}"
-            for one in pair
-        )
-        by_name["\n".join(sorted(names))].append(pair)
+        by_name[matter_name(pair, repeating)].append(pair)
     with speaking_to(tx, check.user.id):
         return [_matter(tx, check, name, pairs) for name, pairs in by_name.items()]
 

@@ -170,8 +170,13 @@ def _bounced(tx: Transaction, check: Check, asked: Thread, bounce: StoredItem) -
         subject=_subject(sent),
         people=_people(asked),
     )
-    matter = check.matter(tx, f"bounce {bounce.id}", text, [bounce.id], quoted=[sent.id])
+    matter = check.matter(tx, name_of_bounce(bounce.id), text, [bounce.id], quoted=[sent.id])
     return [replace(matter, explains=[bounce.id])]
+
+
+def name_of_bounce(item: int | str) -> str:
+    """Of the matter."""
+    return f"bounce {item}"
 
 
 def _missed(tx: Transaction, check: Check, asked: Thread | None) -> Matter:

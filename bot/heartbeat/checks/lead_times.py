@@ -57,6 +57,10 @@ def is_about(tx: Transaction, task: Task, event: Event) -> bool:
     return task.rule.matches(searchable(author=item.author, title=event.title, text=text))
 
 
+def matter_name(event: Event) -> str:
+    return f"{event.item_id} {event.starts_at.isoformat()}"
+
+
 def _start(event: Event) -> datetime:
     return event.starts_at + START_OF_DAY if event.all_day else event.starts_at
 
@@ -69,7 +73,7 @@ def _matter(tx: Transaction, check: Check, event: Event) -> Matter:
         note = [_("You wrote: {text}", text=excerpt(check.task.text))]
     return check.matter(
         tx,
-        f"{event.item_id} {event.starts_at.isoformat()}",
+        matter_name(event),
         text,
         [event.item_id],
         worked_out="\n".join([escape(text), *note]),

@@ -50,6 +50,8 @@ class Reader:
         """Tasks and guidance, each with the title above it."""
 
         self.warnings: list[str] = []
+        self.leaves: dict[int, bool] = {}
+        """The number of each line that stands alone, even an idle one, and whether it is active."""
 
     def visit(self, node: Node, section: _Section) -> None:
         if node.kind == "literal":
@@ -63,7 +65,10 @@ class Reader:
 
     def _leaf(self, node: Node, section: _Section) -> None:
         text, marks = take_tags(node.text, section.marks)
-        if not any(map(str.isalnum, text)) or wording.PLACEHOLDER.fullmatch(fold(text)):
+        has_words = any(map(str.isalnum, text))
+        if node.kind == "item" or (has_words and node.kind != "code"):
+            self.leaves[node.first] = marks.active
+        if not has_words or wording.PLACEHOLDER.fullmatch(fold(text)):
             return
         if _is_task(text, node.kind, marks, section.role):
             self._add_leaf_task(text, marks, node, section.title)

@@ -1,14 +1,14 @@
 """Comparing versions of a document in order, and joining two edits of one version."""
 
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import takewhile
+from difflib import Match, SequenceMatcher
+from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 from bot.memory.documents.lines import filled
 
-MOST_PAIRS = 2000 * 2000
-"""Beyond so many pairs of lines, matching takes too long, and the stretch counts as replaced."""
+MOST_STEPS = 250_000
+"""For one comparison. What has not been matched by then counts as replaced."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,25 @@ class Edit(NamedTuple):
     end: int
     new_start: int
     new_end: int
+
+
+class _BoundedMatcher(SequenceMatcher[str]):
+    """Repeated lines would make difflib's time cubic."""
+
+    b2j: dict[str, list[int]]
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        self._steps_to = [0, *accumulate(1 + len(self.b2j.get(line, ())) for line in old)]
+        self._steps_left = MOST_STEPS
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> Match:
+        self._steps_left -= self._steps_to[-1 if ahi is None else ahi] - self._steps_to[alo]
+        if self._steps_left < 0:
+            return Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def compare(old: str, new: str) -> list[Row]:
@@ -64,9 +83,7 @@ def _edits(old: list[str], new: list[str]) -> list[Edit]:
     head = _common_start(old, new)
     tail = _common_start(old[head:][::-1], new[head:][::-1])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if len(old) * len(new) > MOST_PAIRS:
-        return [Edit(head, head + len(old), head, head + len(new))]
-    steps = SequenceMatcher(None, old, new).get_opcodes()
+    steps = _BoundedMatcher(old, new).get_opcodes()
     return [Edit(*(head + n for n in bounds)) for step, *bounds in steps if step != "equal"]
 
 

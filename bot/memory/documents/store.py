@@ -15,7 +15,7 @@ from bot.delivery.post import post
 from bot.memory.documents import lines
 from bot.memory.documents.lines import LineChange
 from bot.memory.documents.receipts import post_receipt
-from bot.memory.documents.uncommitted import WriteNotes
+from bot.memory.documents.uncommitted import FOLDER, WriteNotes
 from bot.text.decode import NotText, decode
 from bot.text.deferred import translated
 from bot.text.i18n import N_, _
@@ -37,7 +37,7 @@ SAVED_OVER = N_(
 class DocumentStore:
     def __init__(self, users_folder: Path, first_tasks: str) -> None:
         self._users_folder = users_folder
-        self._notes = WriteNotes(users_folder.with_name("written"))
+        self.notes = WriteNotes(users_folder.with_name(FOLDER))
         self._first = {SOUL: prompt(__file__, "soul") + "\n", MEMORY: "", HEARTBEAT: first_tasks}
 
     def folder(self, user: User) -> Path:
@@ -62,7 +62,7 @@ class DocumentStore:
                 break
             if on_disk == latest.text:
                 return latest
-            if await asyncio.to_thread(self._notes.was_lost, latest, on_disk):
+            if await asyncio.to_thread(self.notes.was_lost, latest, on_disk):
                 break
             lost = await db.read(_overwritten, latest, on_disk)
             if edited := await db.write(user.id, _add_edit, user, latest, on_disk, lost):
@@ -77,7 +77,7 @@ class DocumentStore:
         text = storable(edit(current.text))  # A NUL would make the working copy unreadable.
         if text != current.text:
             _add_version(tx, user, name, text, cause, undoes_to=current.id)
-            self._notes.add(tx, current, text)
+            self.notes.add(tx, current, text)
             self.write_copy(user, name, text)
         return lines.diff(current.text, text)
 
@@ -90,7 +90,7 @@ class DocumentStore:
                 return None
             earlier = tx.get_one(Version, earlier.undoes_to)
         _add_version(tx, user, name, earlier.text, "undo", undoes_to=earlier.undoes_to)
-        self._notes.add(tx, current, earlier.text)
+        self.notes.add(tx, current, earlier.text)
         self.write_copy(user, name, earlier.text)
         return lines.diff(current.text, earlier.text)
 
@@ -122,9 +122,9 @@ class DocumentStore:
         on_disk = self._read_copy(tx, user, name)
         if on_disk is None:
             self.write_copy(user, name, latest.text)
-        elif on_disk != latest.text and self._notes.was_lost(latest, on_disk):
+        elif on_disk != latest.text and self.notes.was_lost(latest, on_disk):
             self.write_copy(user, name, latest.text)
-            self._notes.drop(latest)
+            self.notes.drop(latest)
         elif on_disk != latest.text:
             return _add_edit(tx, user, latest, on_disk, _overwritten(tx, latest, on_disk)) or latest
         return latest

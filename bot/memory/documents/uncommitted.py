@@ -10,6 +10,9 @@ from pathlib import Path
 from storage.stores.versions import Version
 from storage.transaction import Transaction
 
+FOLDER = "written"
+"""In the data folder. Its notes hold ids, so they are true of one database only."""
+
 
 class WriteNotes:
     def __init__(self, folder: Path) -> None:
@@ -34,6 +37,10 @@ class WriteNotes:
 
     def drop(self, version: Version) -> None:
         self._path(version).unlink(missing_ok=True)
+
+    def drop_all(self, user_id: int) -> None:
+        for path in self._folder.glob(f"{user_id}-*"):
+            path.unlink(missing_ok=True)
 
     def _path(self, version: Version) -> Path:
         return self._folder / f"{version.user_id}-{version.name}"

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from bot.memory.item import Item
 from bot.sources.contract import Batch, ItemKey, Poll
@@ -12,12 +13,13 @@ from bot.sources.digest import TWIN, digest
 from bot.sources.isolation.parser import Parser
 from bot.sources.isolation.protocol import Limits
 from bot.sources.kinds.dav import caldav_account
-from bot.sources.kinds.download import BODY, CONDITIONS, Download, read_if_changed
+from bot.sources.kinds.download import BODY, Download, read_if_changed, unconditional
 from bot.sources.kinds.form import ADDRESS, PASSWORD, Field, Form
-from bot.sources.kinds.trouble import as_before, checked_for_items, unreadable
+from bot.sources.kinds.trouble import as_before, checked_for_items, unreadable, was_checked
 from bot.sources.readers.base import Failure, Origin
-from bot.sources.readers.calendar import read_calendar
+from bot.sources.readers.calendar import CalendarItem, read_calendar
 from bot.sources.reading import Stream, collect
+from bot.sources.recurrence import expand
 from bot.sources.threads import in_thread
 from bot.sources.unreadable import Unreadable
 
@@ -46,10 +48,10 @@ class Ics:
         async def read(got: Download) -> Batch:
             origin = Origin("the calendar", poll.source_id)
             reading = poll.parser.stream(read_calendar, got.body, origin, size=len(got.body))
-            return await in_thread(_changes, *await collect(reading), poll, got.cursor)
+            return await _batch(*await collect(reading), poll, got.cursor)
 
-        is_current = FORMAT.items() <= poll.cursor.items() or not poll.cursor
-        return read_if_changed(poll if is_current else _unconditional(poll), read)
+        is_current = FORMAT.items() <= poll.cursor.items() and was_checked(poll)
+        return read_if_changed(poll if is_current else unconditional(poll), read)
 
 
 class CalDav:
@@ -67,20 +69,32 @@ class CalDav:
         try:
             parser = Parser(None, CALDAV)
             objects, addresses = await parser.run(caldav_account, poll.settings, poll.guard)
-            if (body := digest(*objects, *addresses, FORMAT["format"])) == poll.cursor.get(BODY):
+            body = digest(*objects, *addresses, FORMAT["format"])
+            if body == poll.cursor.get(BODY) and was_checked(poll):
                 for batch in as_before(poll):
                     yield batch
                 return
             items, failures = await collect(_read_each(objects, poll))
         except Unreadable as error:
             raise unreadable(error) from None
-        batch = await in_thread(_changes, items, failures, poll, {BODY: body})
+        batch = await _batch(items, failures, poll, {BODY: body})
         yield replace(batch, addresses=[*addresses, poll.settings.get("username", "")])
 
 
-def _unconditional(poll: Poll) -> Poll:
-    kept = {key: value for key, value in poll.cursor.items() if key not in CONDITIONS}
-    return replace(poll, cursor=kept | {BODY: ""})
+async def _batch(
+    items: list[Item], failures: list[Failure], poll: Poll, cursor: Mapping[str, str | None]
+) -> Batch:
+    """Repeats are worked out only when they are stored, so try them here until one works."""
+    causes = []
+    for item in items:
+        try:
+            if isinstance(item, CalendarItem) and item.rules:
+                await poll.parser.run(expand, item.rules, ZoneInfo("UTC"), poll.now)
+            break
+        except Unreadable as error:
+            causes.append(str(error))
+    batch = await in_thread(_changes, items, failures, poll, cursor)
+    return checked_for_items(batch, len(items) - len(causes), causes)
 
 
 def _changes(
@@ -104,14 +118,13 @@ def _changes(
         for key in poll.cursor
         if key.startswith(EVENT) and key not in listed and key.partition(TWIN)[0] not in unread
     ]
-    batch = Batch(
+    return Batch(
         news=changed if poll.cursor else [],
         backlog=[] if poll.cursor else changed,
         cursor={**cursor, **FORMAT, **moved, **dict.fromkeys(gone)},
         failures=failures,
         withdrawn=[ItemKey("calendar", poll.source_id, key.removeprefix(EVENT)) for key in gone],
     )
-    return checked_for_items(batch, len(items))
 
 
 async def _read_each(objects: list[str], poll: Poll) -> Stream:

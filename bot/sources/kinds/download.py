@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.net.fetch import FetchError, fetch
 from bot.sources.contract import Batch, Poll, SourceError
@@ -52,6 +52,12 @@ async def read_if_changed(
             yield Batch(cursor={TOO_HEAVY: f"{got.cursor[BODY]} {error}"})
         raise unreadable(error) from None
     yield batch
+
+
+def unconditional(poll: Poll) -> Poll:
+    """One for which the download counts as changed. A first poll keeps its empty cursor."""
+    kept = {key: value for key, value in poll.cursor.items() if key not in CONDITIONS}
+    return replace(poll, cursor=kept | {BODY: ""}) if poll.cursor else poll
 
 
 async def _download(poll: Poll) -> Download | None:

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.net.fetch import FetchError, explanation
@@ -10,7 +11,7 @@ from bot.sources.unreadable import cause_of
 from bot.text.i18n import N_
 
 ALL_REFUSED = "all-refused"
-"""The cursor's entry for that trouble, which lasts for as long as the download stays the same."""
+"""The cursor's entry for that trouble, or "" for none. It lasts until the download changes."""
 
 CAUSES = (
     (ssl.SSLCertVerificationError, N_("Its certificate is not trusted: check the address.")),
@@ -49,16 +50,22 @@ def unreadable(error: Exception) -> SourceError:
     )
 
 
-def checked_for_items(batch: Batch, count: int) -> Batch:
-    """A whole calendar or feed, which fails if it has entries and `count`, those read, is none."""
-    trouble = ""
-    if batch.failures and not count:
-        trouble = N_(
-            "None of its entries can be read. The first: {cause}.", cause=batch.failures[0].cause
-        )
-    return replace(batch, trouble=trouble, cursor={**batch.cursor, ALL_REFUSED: trouble or None})
+def checked_for_items(batch: Batch, count: int, causes: Sequence[str] = ()) -> Batch:
+    """A whole calendar or feed, which fails if it has entries and `count`, those read, is none.
+
+    `causes` are of the entries that failed later than the batch's own failures.
+    """
+    trouble, causes = "", [*(failure.cause for failure in batch.failures), *causes]
+    if causes and not count:
+        trouble = N_("None of its entries can be read. The first: {cause}.", cause=causes[0])
+    return replace(batch, trouble=trouble, cursor={**batch.cursor, ALL_REFUSED: trouble})
+
+
+def was_checked(poll: Poll) -> bool:
+    """If not, its cursor is from before `checked_for_items`, and it must be read once more."""
+    return ALL_REFUSED in poll.cursor
 
 
 def as_before(poll: Poll) -> list[Batch]:
     """What a download that has not changed yields."""
-    return [Batch(trouble=poll.cursor[ALL_REFUSED])] if ALL_REFUSED in poll.cursor else []
+    return [Batch(trouble=trouble)] if (trouble := poll.cursor.get(ALL_REFUSED)) else []

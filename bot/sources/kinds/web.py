@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.sources.contract import Batch, Poll
-from bot.sources.kinds.download import BODY, CONDITIONS, Download, read_if_changed
+from bot.sources.kinds.download import BODY, CONDITIONS, Download, read_if_changed, unconditional
 from bot.sources.kinds.form import Form
-from bot.sources.kinds.trouble import checked_for_items
+from bot.sources.kinds.trouble import checked_for_items, was_checked
 from bot.sources.readers.base import Origin
 from bot.sources.readers.feeds import read_feed
 from bot.sources.readers.pages import page_item
@@ -31,7 +31,7 @@ class Feed:
             news, backlog = (items, []) if poll.cursor else ([], items)
             return checked_for_items(Batch(news, backlog, got.cursor, failures), len(items))
 
-        return read_if_changed(poll, read)
+        return read_if_changed(poll if was_checked(poll) else unconditional(poll), read)
 
 
 class Page:

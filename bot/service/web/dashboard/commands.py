@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from bot.chat.commands.invocation import Invocation, number
-from bot.chat.commands.menu import COMMANDS, split_command
+from bot.chat.commands.menu import run_command, split_command
+from bot.chat.intake import is_over_command_rate
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.rendering import plain_text
 from bot.service.web.dashboard.visit import Visit, no_such
@@ -72,14 +73,20 @@ def run(tx: Transaction, visit: Visit, command: str, words: str = "") -> WebInvo
         if number(argument.partition(" ")[0]) not in {question.id for question in offered}:
             raise Refusal(409, "That question is no longer open here, so nothing was done.")
     call, before = _invocation(tx, visit, argument), _under_way(tx, visit.user.id)
-    if answer := COMMANDS[name].run(call):
-        call.say(answer)
+    run_command(name, call)
     if call.refused:
         raise Refusal(422, " ".join(call.said))
     if call.settled:  # Its message may still be waiting for a chat that cannot be reached.
         outbox.withdraw(tx, call.user.id, command)
     call.started = sorted(_under_way(tx, call.user.id) - before)
     return call
+
+
+def count_press(tx: Transaction, user_id: int, rate: float) -> None:
+    """Any form counts as a command does in chat."""
+    tx.add(row := _row(tx, user_id))
+    if is_over_command_rate(tx, row, rate):
+        raise Refusal(429, "That is too many at once, so nothing was done. Try again in a minute.")
 
 
 async def outcomes(db: Database, user_id: int, action_ids: Sequence[int]) -> list[Action]:
@@ -98,17 +105,21 @@ async def outcomes(db: Database, user_id: int, action_ids: Sequence[int]) -> lis
 
 def _invocation(tx: Transaction, visit: Visit, argument: str) -> WebInvocation:
     app, user = visit.app, users.get(tx, visit.user.id)
-    row = InboxRow(
-        user_id=user.id,
+    row = _row(tx, user.id)
+    services, chat = app.command_services(visit.channel_health), app.router.best_chat(tx, user.id)
+    return WebInvocation(
+        tx, services, app.admission, user, ANYWHERE, row, argument, reachable_in=chat
+    )
+
+
+def _row(tx: Transaction, user_id: int) -> InboxRow:
+    return InboxRow(
+        user_id=user_id,
         channel=ANYWHERE.channel,
         key=f"dashboard-{uuid4()}",
         chat_id=ANYWHERE.id,
         received_at=tx.now,
         ready_at=tx.now,
-    )
-    services, chat = app.command_services(visit.channel_health), app.router.best_chat(tx, user.id)
-    return WebInvocation(
-        tx, services, app.admission, user, ANYWHERE, row, argument, reachable_in=chat
     )
 
 

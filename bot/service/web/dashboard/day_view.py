@@ -78,7 +78,7 @@ def gather(tx: Transaction, visit: Visit, tasks: Tasks) -> dict[str, Any]:
         "under_way": actions.in_state(tx, user.id, *actions.UNDER_WAY),
         "alerts": _alerts(tx, visit, tasks, "page", is_held=False),
         "held": _alerts(tx, visit, tasks, "held", is_held=True),
-        "last_alert": alerts.last_id(tx, user.id),
+        "open_ids": " ".join(map(str, alerts.unanswered_ids(tx, user.id))),
         "agenda": listed("agenda", agenda, lambda event: event.item_id),
         "clashing": {event.id for pair in clashes.among(agenda) for event in pair},
         "due": listed("due", list(brief.due(tx, user, midnight)), lambda line: line.item_id),

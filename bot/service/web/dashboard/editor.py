@@ -1,11 +1,12 @@
 """One editor with history for all of a user's documents. It loses nothing that was typed."""
 
+import asyncio
 import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import Response
 
@@ -56,10 +57,19 @@ class Editor:
         return (
             Page("GET", self.path, self.show),
             Page("POST", f"{self.path}/save", self.save, largest_form=LARGEST_FORM),
-            Page("POST", f"{self.path}/undo", self.undo, largest_form=LARGEST_FORM),
+            self.button("undo", self.undo),
             Page("GET", f"{self.path}/version", self.version),
             Page("POST", f"{self.path}/restore", self.restore),
         )
+
+    def button(self, name: str, answer: Callable[[Visit], Awaitable[Response]]) -> Page:
+        """One that leaves the typed text unsaved, so even a repeat of it must show that again."""
+
+        async def again(visit: Visit, notice: Notice) -> Response:
+            return await self._tell(visit, notice, Draft.posted(visit))
+
+        path = f"{self.path}/{name}"
+        return Page("POST", path, answer, largest_form=LARGEST_FORM, answer_again=again)
 
     async def show(
         self, visit: Visit, refusal: Refusal | None = None, draft: Draft | None = None
@@ -85,12 +95,20 @@ class Editor:
 
     async def undo(self, visit: Visit) -> Response:
         """Take back one change, and keep those that came after it."""
-        await visit.app.db.read(self._chosen, visit)
+        app = visit.app
+        seen = (await app.documents.sync(app.db, visit.user, self.name)).text
+
+        def texts(tx: Transaction) -> tuple[str, str]:
+            version = self._chosen(tx, visit)
+            return version.text, (versions.before(tx, version) or version).text
+
+        # Merging can be slow, and a write keeps everyone else waiting.
+        later, earlier = await app.db.read(texts)
+        undone = earlier if seen == later else await asyncio.to_thread(merge, later, earlier, seen)
 
         def edit(tx: Transaction, current: str) -> str:
-            version = self._chosen(tx, visit)
-            earlier = (versions.before(tx, version) or version).text
-            undone = earlier if current == version.text else merge(version.text, earlier, current)
+            if (current, *texts(tx)) != (seen, later, earlier):
+                raise Refusal(409, f"Not undone: {self.name} changed just now. Try again.")
             if undone is None:
                 advice = "Restore a version from the history instead."
                 raise Refusal(409, f"Not undone: those lines have changed again since. {advice}")
@@ -116,17 +134,23 @@ class Editor:
         )
 
     async def done(self, visit: Visit, notice: str, draft: Draft | None, **query: str) -> Response:
-        """A draft would not survive a redirect, so then the page is the answer."""
         query = {name: value for name, value in query.items() if value}
-        if draft:
-            text = f"{notice} What you typed in the editor is kept, and is not saved yet."
-            told = replace(visit, fields=query, notice=Notice(path=self.path, text=text))
-            return await self.show(told, None, draft)
-        return await visit.done(f"{self.path}?{urlencode(query)}".removesuffix("?"), notice)
+        path = f"{self.path}?{urlencode(query)}".removesuffix("?")
+        return await self._tell(visit, Notice(path=path, text=notice), draft)
 
     def disk_trouble(self, error: OSError) -> Refusal:
         cause = error.strerror or "unknown error"
         return Refusal(507, f"{self.name} could not be written ({cause}), so it is as it was.")
+
+    async def _tell(self, visit: Visit, notice: Notice, draft: Draft | None) -> Response:
+        """A draft would not survive a redirect, so then the page is the answer."""
+        if draft is None:
+            return await visit.announce(notice)
+        await visit.note_effect(notice)
+        text = f"{notice.text} What you typed in the editor is kept, and is not saved yet."
+        query = dict(parse_qsl(notice.path.partition("?")[2]))
+        told = replace(visit, fields=query, notice=Notice(path=self.path, text=text))
+        return await self.show(told, None, draft)
 
     async def _change(
         self,

@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from bot.service.app import App
-from bot.service.web.dashboard import signing_in
+from bot.service.web.dashboard import commands, signing_in
 from bot.service.web.dashboard.forms import Refusal, check_csrf, form_digest, read_form, typed_text
 from bot.service.web.dashboard.notices import unseal
 from bot.service.web.dashboard.pages import (
@@ -104,6 +104,8 @@ async def _admit(app: App, health: ChannelHealth, page: Page, request: Request) 
             check_csrf(fields, secret)
         if page.owner_only and not user.is_owner:
             raise Refusal(403, "Only the owner can do that.")
+        if posted and (rate := app.settings.user_rate) and page not in signing_in.PAGES:
+            await db.write(user.id, commands.count_press, user.id, rate)
         visit = Visit(app, health, user, secret, fields, posted)
         if posted and "once" in fields:
             return await _answer_once(page, visit)
@@ -127,7 +129,7 @@ async def _answer_once(page: Page, visit: Visit) -> Response:
     async with visit.app.locks.hold(f"form-{user_id}-{int(digest, 16) % FORM_LOCKS}"):
         if (sealed := await db.read(signins.notice_of_form, secret, digest)) is not None:
             if notice := unseal(sealed, secret):
-                return await visit.announce(notice)
+                return await page.answer_again(visit, notice)
             raise Refusal(409, UNKNOWN)
         await note("")  # If this is all that a crash leaves, the form is still not repeated.
         try:
@@ -135,8 +137,9 @@ async def _answer_once(page: Page, visit: Visit) -> Response:
         except Refusal:
             await note(None)
             raise
-        if not isinstance(response, RedirectResponse):  # It had no effect, and may be tried again.
-            await note(None)
+        is_page = not isinstance(response, RedirectResponse)
+        if is_page and not await db.read(signins.notice_of_form, secret, digest):
+            await note(None)  # It had no effect, and may be tried again.
         return response
 
 

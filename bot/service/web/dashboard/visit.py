@@ -66,7 +66,7 @@ class Visit:
         )
 
     async def done(self, path: str, text: str) -> Response:
-        """Every form that has an effect ends here, or in `announce`."""
+        """Every form that has an effect ends here, in `announce` or in `note_effect`."""
         return await self.announce(Notice(path=path, text=text))
 
     async def announce(self, notice: Notice) -> Response:
@@ -81,6 +81,23 @@ class Visit:
         await self.app.db.write(self.user.id, keep)
         return RedirectResponse(ROOT + notice.path, 303)
 
+    async def note_effect(self, notice: Notice) -> None:
+        """For a form that is answered with a page, and must still not be repeated."""
+        if self.form_digest:
+            noted = self.secret, self.form_digest, seal(notice, self.secret)
+            await self.app.db.write(self.user.id, signins.note_form, *noted)
+
+    def refuse_group(self) -> None:
+        """Nothing is done in a group's name, here as in chat."""
+        if self.user.is_group:
+            raise Refusal(403, "That is for a person. Nothing is done in a group's name.")
+
+    def wants_writing(self) -> bool:
+        """Whether the form asks that its source may write."""
+        if self.text("write"):
+            self.refuse_group()
+        return bool(self.text("write"))
+
 
 @dataclass(frozen=True)
 class Page:
@@ -91,6 +108,8 @@ class Page:
     answer: Callable[[Visit], Awaitable[Response]]
     owner_only: bool = False
     largest_form: int = 32 * 1024
+    answer_again: Callable[[Visit, Notice], Awaitable[Response]] = Visit.announce
+    """For a form that has had its effect, given the notice of that."""
 
 
 def no_such(what: str) -> Refusal:

@@ -24,7 +24,7 @@ async def begin(visit: Visit) -> Response:
     account, only = _account(visit, visit.text("kind")), visit.text("only")
     if only not in ("", "mail", "calendar"):
         raise no_such("part of an account")
-    flow, write = visit.app.sign_in(visit.user.id, account), bool(visit.text("write"))
+    flow, write = visit.app.sign_in(visit.user.id, account), visit.wants_writing()
     try:
         attempt = await flow.begin(PORT, visit.text("name"), only, write=write)
     except SourceError as error:

@@ -13,6 +13,7 @@ from storage.transaction import Transaction
 
 
 async def show(visit: Visit) -> Response:
+    visit.refuse_group()
     return visit.page("actions", **await visit.app.db.read(_gather, visit))
 
 

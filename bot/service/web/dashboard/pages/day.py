@@ -37,9 +37,7 @@ async def press(visit: Visit) -> Response:
     """Any button that chat has too. `words` were typed beside it, and `item` is its row's."""
     db, user, words = visit.app.db, visit.user, visit.text("words").replace("\r\n", "\n")
     try:
-        call = await db.write(
-            user.id, lambda tx: commands.run(tx, visit, _command(tx, visit), words)
-        )
+        call = await db.write(user.id, _run, visit, words)
     except Refusal as refusal:
         return await show(visit, refusal)
     ended = await commands.outcomes(db, user.id, call.started) if call.started else []
@@ -64,18 +62,15 @@ async def acknowledge(visit: Visit) -> Response:
 
 
 async def finish_several(visit: Visit) -> Response:
-    """Those that were ticked, or all `up_to` the last one that the page knew of."""
-    names = (name for name in visit.fields if name.startswith(TICKED_ALERT))
-    ticked, last = (
-        {number(name.removeprefix(TICKED_ALERT)) for name in names},
-        visit.number("up_to"),
-    )
-    if not (ticked or last):
+    """Those that were ticked, or `all` that were open when the page was shown."""
+    ticked = (name for name in visit.fields if name.startswith(TICKED_ALERT))
+    named = [*(name.removeprefix(TICKED_ALERT) for name in ticked), *visit.text("all").split()]
+    if not (ids := set(map(number, named))):
         return await show(visit, Refusal(422, "Tick the alerts that are done first."))
 
     def change(tx: Transaction) -> int:
         still_open = alerts.unanswered(tx, visit.user.id, is_held=False)
-        chosen = [alert for alert in still_open if alert.id in ticked or alert.id <= last]
+        chosen = [alert for alert in still_open if alert.id in ids]
         alerting.acknowledge(tx, chosen, DONE)
         return len(chosen)
 
@@ -83,17 +78,21 @@ async def finish_several(visit: Visit) -> Response:
     return await visit.done(_way_back(visit), f"Done with {plural(count, 'alert')}.")
 
 
-def _command(tx: Transaction, visit: Visit) -> str:
-    """Commands name an alert. An item of the agenda or a loop gets one, as it does by /show."""
+def _run(tx: Transaction, visit: Visit, words: str) -> commands.WebInvocation:
+    """Commands name an alert. An item of the agenda or a loop has one only while they run."""
     user, pressed = visit.user, visit.text("command")
     if not visit.text("item"):
-        return pressed
+        return commands.run(tx, visit, pressed, words)
     if (item := items.get(tx, user.id, visit.number("item"))) is None:
         raise no_such("item")
     citing = alerts.open_citing(tx, user.id, [item.id])
-    alert = next((one for one, cited in citing if len(cited) == 1), None)
-    alert = alert or alerting.record_shown(tx, user, finding_for(tx, user, item))
-    return pressed.replace(f" {day_view.NO_ALERT}", f" {alert.id}", 1)
+    own = next((one for one, cited in citing if len(cited) == 1), None)
+    alert = own or alerting.record_unsent(tx, user, finding_for(tx, user, item))
+    numbered = pressed.replace(f" {day_view.NO_ALERT}", f" {alert.id}", 1)
+    call = commands.run(tx, visit, numbered, words)
+    if not own:
+        tx.delete(alert)
+    return call
 
 
 def _way_back(visit: Visit) -> str:
@@ -117,5 +116,5 @@ PAGES = (
     Page("GET", "", show),
     Page("POST", "/press", press),
     Page("POST", "/alerts/acknowledge", acknowledge),
-    Page("POST", "/alerts/done", finish_several),
+    Page("POST", "/alerts/done", finish_several, largest_form=2**20),
 )

@@ -48,7 +48,7 @@ async def add(visit: Visit) -> Response:
     app, name, chosen = visit.app, visit.text("name"), visit.text("kind")
     try:
         settings, kind = _settings(visit, chosen), all_kinds()[chosen]
-        stores, write = (app.db, app.locks, app.vault), bool(visit.text("write"))
+        stores, write = (app.db, app.locks, app.vault), visit.wants_writing()
         source = await manage.add(
             *stores, visit.user.id, kind, name, settings, guard=app.guard, may_write=write
         )

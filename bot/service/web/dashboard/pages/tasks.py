@@ -10,14 +10,17 @@ from bot.heartbeat.listing import Listing
 from bot.heartbeat.task_changes import LONGEST_TASK, NotChanged, TaskEditor
 from bot.heartbeat.task_list import TaskFile, Tasks
 from bot.heartbeat.tasks.editing import add_task
-from bot.heartbeat.tasks.lines import split_lines, split_warning
+from bot.heartbeat.tasks.lines import split_lines, split_warning, within_limit
+from bot.heartbeat.tasks.sections import read_file
 from bot.memory.documents.store import HEARTBEAT
-from bot.service.web.dashboard.editor import LARGEST_FORM, Draft, Editor, stamp
+from bot.service.web.dashboard.editor import Draft, Editor, stamp
 from bot.service.web.dashboard.forms import Refusal
-from bot.service.web.dashboard.visit import Page, Visit
+from bot.service.web.dashboard.visit import Visit
 from storage.transaction import Transaction
 
 LINES_SHOWN = 50
+PAUSED = "It is paused or done, so it does nothing."
+EMPTY = "It asks for nothing, so it does nothing."
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ async def _overview(visit: Visit, text: str) -> dict[str, Any]:
 
 
 def _lines(tx: Transaction, visit: Visit, tasks: Tasks, text: str) -> list[Line]:
-    """In the file's order: tasks, guidance, and the lines that have nothing but a warning."""
+    """In the file's order: tasks, guidance, lines with only a warning, and those that are idle."""
     listing = Listing(tx, visit.user, tasks, visit.app.settings.models)
     lines = [
         Line(
@@ -80,8 +83,12 @@ def _lines(tx: Transaction, visit: Visit, tasks: Tasks, text: str) -> list[Line]
     written = dict(enumerate(split_lines(text), start=1))
     for number, warning in map(split_warning, tasks.warnings_about_no_line()):
         lines.append(Line(number, written.get(number, ""), [warning]))
+    shown = {line.number for line in lines}
+    for number, is_active in read_file(within_limit(text)).leaves.items():
+        if number not in shown:
+            lines.append(Line(number, written[number], [EMPTY if is_active else PAUSED]))
     return sorted(lines, key=lambda line: line.number)
 
 
 EDITOR = Editor(HEARTBEAT, "/tasks", "tasks", _overview)
-PAGES = (*EDITOR.pages(), Page("POST", "/tasks/add", add, largest_form=LARGEST_FORM))
+PAGES = (*EDITOR.pages(), EDITOR.button("add", add))

@@ -16,6 +16,7 @@ from storage.stores.sources import Source, allow_writing
 
 
 async def allow(visit: Visit) -> Response:
+    visit.refuse_group()
     app, smtp = visit.app, visit.text("smtp")
     source = await app.db.read(sources.chosen_source, visit)
     try:
