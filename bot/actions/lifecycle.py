@@ -112,6 +112,8 @@ def do_instead(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
         raise NotDone(N_("There is no such action."))
     run_at_once(tx, user, other, chat)
     action.state, action.ended_at = State.REPLACED, tx.now
+    note = f"Preview {action.id} was not carried out. The user chose instead: {other.deed()}."
+    history.append(tx, user.id, history.Kind.NOTE, note)
 
 
 def run_at_once(tx: Transaction, user: User, plan: Plan, chat: Chat, by: str = "") -> Action:

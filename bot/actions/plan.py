@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_snake
 
 from bot.actions.context import ActionContext
 from bot.sources.writing.connection import Attempt, NotDone
 from bot.text.i18n import N_, _
+from bot.text.markdown import escape
 from storage.stores.users import User
 from storage.transaction import Transaction
 
@@ -89,8 +91,13 @@ class Plan(Stored):
         raise NotImplementedError
 
     def preview(self, tx: Transaction, user: User) -> str:
-        """All of it, in Markdown."""
-        raise NotImplementedError
+        """All of it, in Markdown. A plan that reaches others must show more than this."""
+        assert not self.reaches_others
+        return escape(self.summary(user))
+
+    def deed(self) -> str:
+        """What kind of thing it is, for a model. Unlike the summary, it holds no outside text."""
+        return to_snake(type(self).__name__).replace("_", " ")
 
     def alternative(self) -> "Plan | None":
         """What a second button on the preview does instead. It must reach nobody."""

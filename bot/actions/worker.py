@@ -162,7 +162,7 @@ def _show(tx: Transaction, user: User, action_id: int, plan: Plan | str) -> None
         post(tx, user.id, escape(plan), chat_of(action))
         return
     preview = lifecycle.propose(tx, user, action, plan)
-    about = f" about {kinds.label(tx, user.id, plan.item_id)}" if plan.item_id else ""
+    about = _about(tx, action)
     history.append(tx, user.id, history.Kind.PREVIEW, f"Preview {action.id}{about}:\n{preview}")
 
 
@@ -190,7 +190,7 @@ def _end_well(
 ) -> None:
     if not (action := _in_state(tx, user, action_id, State.PERFORMED)):
         return
-    _end(tx, action, State.DONE, f"{action.outcome} {remark}".strip())
+    _end(tx, action, State.DONE, f"{action.outcome} {remark}".strip(), plan.deed())
     action.expires_at = tx.now + lifecycle.UNDO_LASTS
     for retry in actions.in_state(tx, user.id, State.PROPOSED):
         if retry.content == action.content:
@@ -223,7 +223,7 @@ def _end_badly(tx: Transaction, user: User, action_id: int, plan: Plan, failure:
     if not (action := _in_state(tx, user, action_id, failure.reached)):
         return
     cause = failure.cause if action.content else _("Its words have been erased.")
-    _end(tx, action, failure.state, cause)
+    _end(tx, action, failure.state, cause, plan.deed())
     head, verb, buttons = _("**Not done:**"), _("Try again"), []
     if failure.state == State.UNKNOWN:
         head, verb = _("**The outcome is unknown:**"), _("{verb} again", verb=_(plan.verb))
@@ -242,7 +242,12 @@ def _give_up(tx: Transaction, user: User, action_id: int) -> None:
         post(tx, user.id, escape(f"{action.summary}: {action.outcome}"), chat_of(action))
 
 
-def _end(tx: Transaction, action: Action, state: State, outcome: str) -> None:
+def _end(tx: Transaction, action: Action, state: State, outcome: str, deed: str = "erased") -> None:
     action.state, action.ended_at, action.outcome = state, tx.now, outcome
-    note = f"Action {action.id}, which the user approved, has ended as: {state}."
+    what = f"Action {action.id} ({deed}){_about(tx, action)}"
+    note = f"{what}, which the user approved, has ended as: {state}."
     history.append(tx, action.user_id, history.Kind.NOTE, note)
+
+
+def _about(tx: Transaction, action: Action) -> str:
+    return f" about {kinds.label(tx, action.user_id, action.item_id)}" if action.item_id else ""

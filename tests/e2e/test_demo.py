@@ -1,6 +1,7 @@
 """`tidings demo`, as someone who already has settings and data runs it."""
 
 import re
+import signal
 from pathlib import Path
 
 from tests.e2e.process import Installation, signed_in, submit
@@ -52,7 +53,8 @@ async def test_it_stays_to_serve_the_dashboard_where_a_tap_sends(tmp_path):
             await submit(browser, page, "Send")
         await eventually(lambda: demo.output.count("mail server received this") == 2)
         assert "┆ In-Reply-To: <proofs-1@studio.example>" in demo.output
-        assert await demo.terminate() == 0
+        demo.process.send_signal(signal.SIGHUP)
+        assert await demo.process.wait() == 0
         assert demo.log == "" and not any((tmp_path / "tmp").iterdir())
     finally:
         await tidings.close()

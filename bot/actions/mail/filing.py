@@ -73,6 +73,11 @@ class FileMail(Plan):
         question = _("{action}?", action=previews.text(self.summary(user)))
         return "\n".join([question, *listing])
 
+    def deed(self) -> str:
+        folder = self.filings[0].folder
+        deed = "archive mail" if folder == ARCHIVE else "move mail" if folder else "mark mail"
+        return f"{deed} back" if self.undoes else deed
+
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         async with MailAccount(await context.connect(self.source_id)).mailbox() as mailbox:
             pending = await self._pending(context, mailbox)

@@ -1,5 +1,6 @@
 """The command, and the scratch installation that it plays in."""
 
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -37,6 +38,8 @@ def demo(
     import asyncio
     from tempfile import TemporaryDirectory
 
+    # Closing the terminal then removes the folder, as Ctrl-C does.
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGINT))
     with TemporaryDirectory(prefix="tidings-demo-") as home:
         asyncio.run(_play_in(Path(home), stay=dashboard))
 

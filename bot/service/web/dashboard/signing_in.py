@@ -30,6 +30,8 @@ async def follow_link(app: App, request: Request) -> Response:
         return await _sign_in(app, request, link, visitor)
     user = await app.db.read(lambda tx: _holder(tx, app, signins.link(tx, link)))
     if user is None:
+        if await app.db.read(signins.session, request.cookies.get(SESSION_COOKIE, "")):
+            return RedirectResponse(ROOT)  # The Back button leads here after signing in.
         raise Refusal(401, SPENT)
     visitor = visitor if visitor.isascii() and visitor.isalnum() else secrets.token_hex(16)
     page = render_page("sign_in", name=user.name, csrf=csrf_token(visitor))

@@ -8,11 +8,14 @@ from starlette.responses import Response
 from bot.heartbeat import feedback, status, task_list
 from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.text.markdown import plural
-from storage.stores import alerts, heartbeats, judgments
+from storage.stores import alerts, heartbeats, judgments, sources
 from storage.stores.memory import browsing, items
 from storage.transaction import Transaction
 
-OUTCOMES = {"noop": "Checked. Nothing new matters.", "failed": "The check ran into a problem."}
+OUTCOMES = {
+    "noop": "Checked. Nothing new matters.",
+    "failed": "The check ran into a problem, so it may have missed something.",
+}
 
 
 async def show(visit: Visit) -> Response:
@@ -36,7 +39,15 @@ async def missed(visit: Visit) -> Response:
 
 
 def _outcome(tx: Transaction, user_id: int) -> str:
-    said = [OUTCOMES.get(heartbeats.of_user(tx, user_id).last_decision or "", "Checked.")]
+    decision = heartbeats.of_user(tx, user_id).last_decision or ""
+    said = [OUTCOMES.get(decision, "Checked.")]
+    if decision == "failed":
+        failing = [one.name for one in sources.of_user(tx, user_id) if one.problem]
+        said.append(
+            f"See Sources for what is wrong with {', '.join(failing)}."
+            if failing
+            else "The Heartbeat page has the cause."
+        )
     if count := alerts.count_unanswered(tx, user_id, is_held=False):
         said.append(f"You have {plural(count, 'open alert')}.")
     if count := alerts.count_unanswered(tx, user_id, is_held=True):
