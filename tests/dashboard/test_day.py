@@ -257,6 +257,24 @@ async def test_a_reply_to_all_is_saved_as_a_draft(rig, box, smtp, ada):
     assert "eve@client.example" in saved["Cc"] and smtp.mails == []
 
 
+async def test_every_action_is_in_the_record_and_known_to_the_conversation(rig, box, ada, model):
+    alert = await box.alert()
+    asking = ada.post("/press", command=f"/reply {alert.number}", words="好" * 20_000)
+    saved = await tap(rig, ada, await working(rig, asking), "Save draft")
+    await tap(rig, ada, saved, "Undo")
+    await rig.say("/language de")
+    await working(rig, ada.post("/press", command=f"/archive {alert.number}"))
+
+    record = words(await ada.get("/actions"))
+    assert "as a draft Done" in record and "to Trash Done" in record
+    assert re.search("“[^”]*” from .* archiviert", record) is None and "archiviert" in record
+    await rig.say("Did I answer her?")
+    told = str(model.requests[-1].messages)
+    assert "was not carried out. The user chose instead: save draft." in told
+    for deed in ("save draft", "discard draft", "archive mail"):
+        assert f"({deed}) about [mail " in told
+
+
 async def test_a_mailing_is_left_after_a_second_tap(rig, box, mailer):
     address, seen = mailer
     await rig.start(TIDINGS_FETCH_ALLOW=address)

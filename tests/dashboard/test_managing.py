@@ -109,7 +109,7 @@ async def test_the_outage_notice_closes_when_triage_recovers(rig, page):
     await rig.say("/watch anything about my flat")
     await rig.news("Half price on socks", title="Sale")
     rig.model.script(Fail(401))
-    await press(page, "Run now", "ran into a problem")
+    await press(page, "Run now", "The Heartbeat page has the cause")
     await expect(rows(page, "Needs you")).to_contain_text("I cannot check your news")
     rig.model.script(NOOP)
     await press(page, "Run now", "Nothing new matters.")

@@ -178,7 +178,7 @@ async def test_a_form_that_is_too_large_is_refused_whether_or_not_it_says_so(ada
         while True:
             yield b"label=" + b"x" * 1000
 
-    assert (await ada.post("/tokens/add", label="x" * 40_000)).status_code == 413
+    assert (await ada.post("/tokens/add", label="x" * 300_000)).status_code == 413
     for path in ("/tokens/add", "/tasks/save", "/sign-in/abc"):
         assert (await ada.client.post(f"/dashboard{path}", content=endless())).status_code == 413
     assert "You have no tokens" in words(await ada.get("/tokens"))

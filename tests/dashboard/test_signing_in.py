@@ -14,6 +14,8 @@ async def test_only_the_button_uses_a_link_up(rig, tmp_path):
 
     assert "Signed in as ada" in words(await browser.follow(link))
     assert "has been used" in words(await preview.client.get(link))
+    after_back = await browser.client.get(link, follow_redirects=True)
+    assert "Signed in as ada" in words(after_back)
 
     await rig.db.write_global(setattr, "shred", True)
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("tidings.db*"))

@@ -152,6 +152,11 @@ async def test_a_list_of_senders_is_confirmed_and_matched_as_either(rig):
     assert "New item (from “ada@example.org” or from “bob@example.org”): Lunch?" in alert.text
 
 
+async def test_quotes_are_not_advised_around_a_prohibition(rig):
+    answer = await rig.ask("/watch from:bank Never newsletters")
+    assert "mixes a filter with other words" in answer and "put the phrase" not in answer
+
+
 async def test_chat_shows_a_warning_beside_its_task_with_no_line_number(rig):
     for answer in (await rig.ask("/watch subject:card lost"), await rig.ask("/tasks")):
         assert answer.count('put the phrase in quotes: subject:"card lost"') == 1

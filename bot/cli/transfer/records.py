@@ -19,7 +19,7 @@ from bot.text.storable import storable
 from storage.stores.actions import NOT_BEGUN, UNDER_WAY, State
 from storage.stores.history import Kind
 
-FORMAT = 4
+FORMAT = 3
 MANIFEST = "export.json"
 FILES = "files"
 

@@ -194,7 +194,9 @@ def _unused_words(request: str, kind: Kind) -> tuple[str, ...]:
         return (f"{problem} {ONLY_TERMS}",)
     if kind == "watch" and TYPED_FIELD.search(request):
         problem = N_("this mixes a filter with other words, so a model has to judge it.")
-        quoted = with_phrase_quoted(request)
+        # In "from:bank never newsletters", the other words are not the rest of a name.
+        is_prohibition = re.search(rf"\s{wording.FORBIDS.pattern}", request.lower())
+        quoted = None if is_prohibition else with_phrase_quoted(request)
         fix = (
             N_("For a free rule, put the phrase in quotes: {filter}", filter=quoted)
             if quoted

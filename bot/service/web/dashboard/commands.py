@@ -16,6 +16,7 @@ from bot.chat.intake import is_over_command_rate
 from bot.service.web.dashboard.forms import Refusal
 from bot.service.web.dashboard.rendering import plain_text
 from bot.service.web.dashboard.visit import Visit, no_such
+from bot.text.i18n import speaking
 from bot.text.words import word_set
 from channels.messages import Button, Chat
 from storage.database import Database
@@ -73,7 +74,8 @@ def run(tx: Transaction, visit: Visit, command: str, words: str = "") -> WebInvo
         if number(argument.partition(" ")[0]) not in {question.id for question in offered}:
             raise Refusal(409, "That question is no longer open here, so nothing was done.")
     call, before = _invocation(tx, visit, argument), _under_way(tx, visit.user.id)
-    run_command(name, call)
+    with speaking(call.user.language):  # What it stores is later shown in chat.
+        run_command(name, call)
     if call.refused:
         raise Refusal(422, " ".join(call.said))
     if call.settled:  # Its message may still be waiting for a chat that cannot be reached.

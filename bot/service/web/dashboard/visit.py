@@ -107,7 +107,8 @@ class Page:
     path: str
     answer: Callable[[Visit], Awaitable[Response]]
     owner_only: bool = False
-    largest_form: int = 32 * 1024
+    largest_form: int = 256 * 1024
+    """Room for the longest reply, in a script of which each character is sent as 12 bytes."""
     answer_again: Callable[[Visit, Notice], Awaitable[Response]] = Visit.announce
     """For a form that has had its effect, given the notice of that."""
 
