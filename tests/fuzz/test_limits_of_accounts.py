@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 from contextlib import asynccontextmanager, suppress
 
 import pytest
@@ -12,9 +13,13 @@ from storage.stores.memory import items
 from tests.accounts.fake_google import FakeGoogle
 from tests.accounts.fake_microsoft import FakeMicrosoft
 from tests.accounts.support import address_printed
+from tests.e2e.process import heard, signed_in
+from tests.e2e.test_mail_actions import connect
+from tests.fakes.model import Call
 from tests.fakes.server import LoopbackServer
-from tests.fuzz.support import MB
+from tests.fuzz.support import MB, MEMORY
 from tests.servers import Dovecot, dovecot, mail  # noqa: F401
+from tests.smtp import Smtp
 
 PLAIN = "--security", "plain", "--username", Dovecot.username
 TOO_LARGE, BROKEN = "is larger than", "hung up or refused"
@@ -131,6 +136,51 @@ async def test_a_caldav_server_that_sends_too_much(capped, times):
         add = "sources", "add", "caldav", f"{server.url}/ada/", *PLAIN
         refused = await capped.cli(*add, stdin="a", expect=1)
     assert "more than 500 MB of memory" in refused.log
+
+
+async def test_a_caldav_server_that_is_added_on_the_web(capped):
+    capped.with_http()
+    capped.env["TIDINGS_FETCH_ALLOW"] = "127.0.0.1"
+    service = await capped.start()
+    [link] = re.findall(r"http://\S+", (await capped.cli("dashboard")).output)
+    answer = answering(207, b"<multistatus xmlns='DAV:'>", b"<a/>" * (MB // 4))
+    async with OneAnswer(answer) as server, signed_in(link) as (browser, page):
+        form = {"kind": "caldav", "address": f"{server.url}/ada/", "security": "plain"}
+        form |= {"username": "ada", "password": "a"}
+        form["csrf"] = re.findall(r'name="csrf" value="([^"]+)"', page.text)[0]
+        refused = await browser.post(page.url.join("/dashboard/sources/add"), data=form)
+    assert f"Not added. The answer is larger than {25 * MB:,} bytes" in refused.text
+    assert await service.terminate() == 0
+
+
+async def test_the_largest_attachment_is_sent_and_a_larger_one_refused(
+    capped,
+    dovecot,  # noqa: F811
+    telegram,
+    model,
+):
+    capped.env |= telegram.env | model.env() | {"TIDINGS_ALLOW": "telegram:1"}
+    service = await capped.start()
+    telegram.say("1", "/status")
+    await heard(telegram, "1", "")
+    [folder] = (one for one in (capped.home / "users").iterdir() if one.name != "owner")
+    for name, size in (("largest.bin", 18 * MB), ("huge.bin", 2 * MEMORY)):
+        with (folder / name).open("wb") as file:
+            file.truncate(size)
+    letter = {"to": ["dana@client.example"], "subject": "Files", "body": "Here."}
+    calls = [Call("mail_send", letter | {"files": [one]}) for one in ("huge.bin", "largest.bin")]
+    model.script(*calls, "Finished.")
+
+    async with Smtp() as smtp:
+        await connect(capped, dovecot, smtp, "--user", "telegram:1")
+        telegram.say("1", "Send the files to dana@client.example")
+        telegram.press("1", await heard(telegram, "1", "not yet sent"), "Send")
+        await heard(telegram, "1", "Sent “Files”")
+
+    assert "they may have 18 MB" in model.requests[-1].text
+    [attachment] = smtp.mails[0].iter_attachments()
+    assert len(attachment.get_content()) == 18 * MB
+    assert await service.terminate() == 0
 
 
 @pytest.mark.parametrize("provider_type", [FakeGoogle, FakeMicrosoft])
