@@ -63,6 +63,9 @@ class Timers:
                 await asyncio.sleep(CLOCK_CHECK_SECONDS)
                 _start_stranded(scheduler)
         finally:
+            # Shutting down cancels the starts that are queued, and logs each as an error.
+            scheduler.pause()
+            await asyncio.sleep(0)
             scheduler.shutdown(wait=False)
             self._succeeded_at = {}
             await cancel(running)
