@@ -30,7 +30,7 @@ KILLS ?= 200
 SEED ?= 1
 RUNS ?= chat actions calendar
 DATABASE ?= sqlite
-JOBS ?= 4
+JOBS ?= 2
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos --runs $(RUNS) --kills $(KILLS) --seed $(SEED) \
 		--database $(DATABASE) --jobs $(JOBS)

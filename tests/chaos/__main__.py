@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests import postgres, servers
-from tests.chaos.action_run import ActionRun
+from tests.chaos.action_run import MISSED, ActionRun
 from tests.chaos.calendar_run import CalendarRun
 from tests.chaos.run import Outcome, Run
 from tests.e2e.process import Installation
@@ -67,6 +67,8 @@ async def play(shard, folder):
             (folder / "seen.json").write_text(json.dumps(run.chats(), indent=1, ensure_ascii=False))
         if outcome.problems and shard.database == "postgresql":
             server.dump("tidings", folder / "tidings.sql")
+    if Counter(outcome.figures["Kills"])[MISSED] > shard.kills / 2:
+        outcome.problems.append("showed little: most kills missed their step. Lower JOBS")
     return replace(outcome, records={})
 
 
