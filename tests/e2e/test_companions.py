@@ -17,8 +17,10 @@ MAIL = "From: kim@northwind.example\nSubject: Offer\n\nAs your client, we ask fo
 async def test_each_reaches_a_turn(tidings, model, telegram, slack, channel, sender):
     app, who = {"telegram": telegram, "slack": slack}[channel], f"{channel}:{sender}"
     files = write(tidings.folder, {"trips/SKILL.md": SKILL, "offer.eml": MAIL})
-    async with FakeSearch() as search, FakeModel() as second:
+    async with FakeSearch() as search, FakeModel() as second, FakeModel() as triage:
         tidings.env |= app.env | model.env() | search.env("brave")
+        # Or the triage of the mail could take an answer that is scripted for a turn.
+        tidings.env |= triage.env("compat", "TIDINGS_TRIAGE_MODEL")
         tidings.env |= second.env("anthropic", "TIDINGS_FALLBACK_MODEL")
         tidings.env |= {"TIDINGS_ALLOW": who, "TIDINGS_SEND_RATE": "0"}
         await tidings.start()

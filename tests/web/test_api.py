@@ -165,7 +165,7 @@ async def test_a_lost_database_is_a_503_that_costs_no_words(rig, http, postgres,
     assert (await browser.get("/sign-in/abc")).status_code == 503
 
     postgres.run(f"ALTER DATABASE {name_in(database_url)} ALLOW_CONNECTIONS true")
-    assert (await browser.get()).status_code == 200
+    assert (await browser.get("/spend")).status_code == 200
 
 
 async def test_a_body_that_is_heavy_to_parse_is_refused(http, rig, monkeypatch):

@@ -26,6 +26,7 @@ from bot.sources.unreadable import Unreadable
 EVENT = "event:"
 """Starts the cursor's entry for each event, which holds a digest of it."""
 
+MOST_TRIED = 10
 FORMAT = {"format": "2"}
 """A cursor without this is from before events had answers, so its calendar is read once more."""
 
@@ -84,17 +85,26 @@ class CalDav:
 async def _batch(
     items: list[Item], failures: list[Failure], poll: Poll, cursor: Mapping[str, str | None]
 ) -> Batch:
-    """Repeats are worked out only when they are stored, so try them here until one works."""
+    batch = await in_thread(_changes, items, failures, poll, cursor)
+    causes = await _why_none_repeats(items, poll)
+    return checked_for_items(batch, len(items) - len(causes), causes)
+
+
+async def _why_none_repeats(items: list[Item], poll: Poll) -> list[str]:
+    """Repeats are worked out only when they are stored, so try here whether any event would be.
+
+    Each try may use up a child's whole limit, so only the simplest few are tried.
+    """
+    rules = [item.rules for item in items if isinstance(item, CalendarItem) and item.rules]
     causes = []
-    for item in items:
+    for one in sorted(rules, key=len)[:MOST_TRIED] if len(rules) == len(items) else ():
         try:
-            if isinstance(item, CalendarItem) and item.rules:
-                await poll.parser.run(expand, item.rules, ZoneInfo("UTC"), poll.now)
-            break
+            await poll.parser.run(expand, one, ZoneInfo("UTC"), poll.now)
         except Unreadable as error:
             causes.append(str(error))
-    batch = await in_thread(_changes, items, failures, poll, cursor)
-    return checked_for_items(batch, len(items) - len(causes), causes)
+        else:
+            break
+    return causes
 
 
 def _changes(
