@@ -167,7 +167,7 @@ async def test_archives(capped, bomb):
         add_bomb(archive, bomb)
         if bomb != "backup.json":
             archive.writestr("backup.json", json.dumps(manifest))
-    refused = await capped.cli("restore", "bomb.zip", expect=1)
+    refused = await capped.cli("restore", "bomb.zip", "--force", expect=1)
     assert "is damaged" in refused.log
 
 
