@@ -54,7 +54,8 @@ async def test_every_table_is_exported_or_left_out_for_a_reason(rig, tmp_path):
     manifest = await rig.db.read(watched_export)
 
     tables = set(await rig.db.read(lambda tx: Snapshot(tx).tables))
-    assert tables - read - {"users"} <= LEFT_OUT.keys() <= tables  # The user is passed in.
+    exported = (read | {"users"}) - {"events"}  # The user is passed in. Events only name keys.
+    assert tables - exported == LEFT_OUT.keys()
     assert {kind for kind, count in manifest.counts.items() if count} == {*KINDS, *FOR_READING}
     assert manifest.profile.allowed_sites == ["bees.example"]
     assert manifest.profile.disowned_addresses == ["shop@bees.example"]
