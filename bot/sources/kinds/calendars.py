@@ -96,8 +96,10 @@ async def _why_none_repeats(items: list[Item], poll: Poll) -> list[str]:
     Each try may use up a child's whole limit, so only the simplest few are tried.
     """
     rules = [item.rules for item in items if isinstance(item, CalendarItem) and item.rules]
+    if len(rules) < len(items):
+        return []  # An entry without rules is stored in any case.
     causes = []
-    for one in sorted(rules, key=len)[:MOST_TRIED] if len(rules) == len(items) else ():
+    for one in sorted(rules, key=len)[:MOST_TRIED]:
         try:
             await poll.parser.run(expand, one, ZoneInfo("UTC"), poll.now)
         except Unreadable as error:
