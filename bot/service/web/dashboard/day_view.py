@@ -119,20 +119,21 @@ def _previews(tx: Transaction, visit: Visit) -> Listed:
     waiting: list[Action | Question] = [*reversed(proposed), *reversed(asked)]
     paging = visit.paging(len(waiting), "previews", SHORT_PAGE)
     shown = paging.of(waiting)
+    attempts = actions.latest_approved(tx, user.id, ATTEMPTS_COMPARED) if proposed else ()
     return Listed(
         paging,
         [
-            _of_action(tx, user, one) if isinstance(one, Action) else _of_question(one)
+            _of_action(tx, user, one, attempts) if isinstance(one, Action) else _of_question(one)
             for one in shown
         ],
     )
 
 
-def _of_action(tx: Transaction, user: User, action: Action) -> Preview:
+def _of_action(tx: Transaction, user: User, action: Action, attempts: Sequence[Action]) -> Preview:
     """Made from the stored plan, whose seal each button carries."""
     stored: plan.Plan = plan.load(action.content)
     verb, warning = stored.verb, ""
-    for earlier in reversed(actions.latest_approved(tx, user.id, ATTEMPTS_COMPARED)):
+    for earlier in reversed(attempts):
         if earlier.content == action.content and earlier.state in EARLIER_ATTEMPT:
             verb, warning = (
                 f"{stored.verb} again",
