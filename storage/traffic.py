@@ -9,8 +9,10 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-LULL_SECONDS = 0.01
+LULL_SECONDS = 0.025
 """Longer than the steps between the writes of one turn, the model's apart."""
+
+LOOK_SECONDS = 0.005
 
 PATIENCE_SECONDS = 0.25
 """With no gap for this long, such work goes ahead all the same."""
@@ -54,7 +56,7 @@ class Traffic:
             yield piece
             if (began := time.monotonic()) >= safe_until:
                 while time.monotonic() - began < PATIENCE_SECONDS and self._is_busy():
-                    time.sleep(LULL_SECONDS)
+                    time.sleep(LOOK_SECONDS)
                 safe_until = time.monotonic() + (time.monotonic() - began) * SHARE_OF_WAIT
 
     @asynccontextmanager
@@ -79,7 +81,7 @@ class Traffic:
         """Gives the seconds that it waited."""
         began, waited = time.monotonic(), 0.0
         while waited < PATIENCE_SECONDS and self._is_busy():
-            await asyncio.sleep(LULL_SECONDS)
+            await asyncio.sleep(LOOK_SECONDS)
             waited = time.monotonic() - began
         return waited
 

@@ -123,7 +123,7 @@ class TriageRun:
             await tick.write(_note_early_call, tick.user.id)
         tasks = await tick.task_file.load()
         batch = await tick.db.read(
-            batches.take, tick.user, tasks, rows, budget, self._tokens_for_each
+            batches.take, tick, tasks, rows, budget, self._tokens_for_each
         )
         if isinstance(batch, Oversize):
             await tick.write(batch.split, tick)
