@@ -112,15 +112,13 @@ def latest_tick(tx: Transaction, user_id: int) -> Tick | None:
 
 
 def recent_ticks(
-    tx: Transaction, user_id: int, limit: int, decisions: Collection[str]
+    tx: Transaction, user_id: int, limit: int, decisions: Collection[str] = (), offset: int = 0
 ) -> Sequence[Tick]:
-    mine = select(Tick).where(Tick.user_id == user_id, col(Tick.decision).in_(decisions))
-    return tx.exec(mine.order_by(col(Tick.id).desc()).limit(limit)).all()
-
-
-def ticks(tx: Transaction, user_id: int, limit: int, offset: int) -> Sequence[Tick]:
-    newest = select(Tick).where(Tick.user_id == user_id).order_by(col(Tick.id).desc())
-    return tx.exec(newest.limit(limit).offset(offset)).all()
+    """Without `decisions`, whatever they decided."""
+    mine = select(Tick).where(Tick.user_id == user_id).order_by(col(Tick.id).desc())
+    if decisions:
+        mine = mine.where(col(Tick.decision).in_(decisions))
+    return tx.exec(mine.limit(limit).offset(offset)).all()
 
 
 def count_ticks(tx: Transaction, user_id: int, since_id: int = 0) -> int:

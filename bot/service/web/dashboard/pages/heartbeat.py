@@ -61,7 +61,7 @@ def _gather(tx: Transaction, visit: Visit) -> dict[str, Any]:
     if (before := visit.number("before")) and not paging.asked_for:  # As in release 0.1.0's links.
         newer = heartbeats.count_ticks(tx, user_id, since_id=before)
         paging = replace(paging, asked_for=newer // paging.size + 1)
-    ticks = heartbeats.ticks(tx, user_id, paging.size, paging.offset)
+    ticks = heartbeats.recent_ticks(tx, user_id, paging.size, offset=paging.offset)
     item_ids = {item_id for tick in ticks for item_id in (*tick.cited, *tick.passed_over)}
     return {
         "status": status.status(tx, visit.app.gate, user_id),
