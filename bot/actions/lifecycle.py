@@ -23,7 +23,7 @@ LATELY = timedelta(hours=1)
 """A preview as recent as this may be what the user meant to revise."""
 
 UNDO_LASTS = timedelta(days=7)
-APPROVE, INSTEAD, CANCEL, UNDO = "approve", "instead", "cancel", "undo"
+APPROVE, INSTEAD, EDIT, CANCEL, UNDO = "approve", "instead", "edit", "cancel", "undo"
 NOT_OPEN = {
     State.REPLACED: N_("That preview was replaced by a newer one, so I did nothing."),
     State.CANCELLED: N_("That was cancelled, so I did nothing."),
@@ -114,6 +114,14 @@ def do_instead(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
     action.state, action.ended_at = State.REPLACED, tx.now
     note = f"Preview {action.id} was not carried out. The user chose instead: {other.deed()}."
     history.append(tx, user.id, history.Kind.NOTE, note)
+
+
+def edit(tx: Transaction, user: User, action: Action, text: str) -> None:
+    """The new text gets a preview of its own, which replaces this one."""
+    if (plan := _open_plan(tx, action)).editable_text is None:
+        raise NotDone(N_("There is no such action."))
+    edited = plan.with_text(text)
+    propose(tx, user, add(tx, user, edited, State.PROPOSED, chat_of(action)), edited)
 
 
 def run_at_once(tx: Transaction, user: User, plan: Plan, chat: Chat, by: str = "") -> Action:

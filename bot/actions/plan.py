@@ -103,6 +103,14 @@ class Plan(Stored):
         """What a second button on the preview does instead. It must reach nobody."""
         return None
 
+    @property
+    def editable_text(self) -> str | None:
+        """The part that the user may rewrite by hand, through `with_text`."""
+        return None
+
+    def with_text(self, text: str) -> "Plan":
+        raise NotImplementedError
+
     def sequels(self) -> "list[Plan]":
         """What its tap also approves, and its preview shows. They start once it has happened."""
         return []

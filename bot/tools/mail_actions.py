@@ -7,7 +7,8 @@ from pydantic import Field
 from bot.actions import lifecycle
 from bot.actions.context import writable_source_of
 from bot.actions.mail.filing import FileMail
-from bot.actions.mail.replying import LONGEST_BODY, WriteMail
+from bot.actions.mail.message import LONGEST_BODY
+from bot.actions.mail.replying import WriteMail
 from bot.actions.mail.unsubscribing import AskToUnsubscribe
 from bot.actions.references import mail_to_act_on
 from bot.agent.taint import Approval

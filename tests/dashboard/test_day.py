@@ -70,6 +70,41 @@ async def test_a_reply_is_previewed_and_sent_as_shown_and_chat_knows(rig, box, s
     await look(page, "actions")
 
 
+async def test_a_reply_from_an_items_page_is_edited_and_only_the_new_text_goes(
+    rig, box, smtp, page
+):
+    await box.alert()
+    await page.reload()
+    await rows(page, "Needs you").get_by_text("Why").click()
+    await rows(page, "Needs you").get_by_role("link").click()
+    await draft(rig, page, "Monday works.")
+    preview, old = rows(page, "Waiting for your tap"), rig.sent()[-1]
+    await preview.get_by_text("Edit…").click()
+    await expect(preview.get_by_label("The mail's text")).to_have_value("Monday works.")
+    await preview.get_by_label("The mail's text").fill(REPLY)
+    await look(page, "editing a preview")
+    await working(rig, press(preview, "Preview", "Here is the preview"))
+    await expect(preview).to_have_count(1)
+    assert (await preview.locator("pre").first.text_content()).startswith(REPLY)
+    assert "replaced" in (await box.tap(old, "Send")).text and smtp.mails == []
+
+    await working(rig, press(preview, "Send", "Sent"))
+    [mail] = smtp.mails
+    assert mail.get_content().replace("\r", "").strip() == REPLY and mail["In-Reply-To"]
+
+
+async def test_an_edit_that_is_refused_keeps_the_preview_and_what_was_typed(rig, box, smtp, ada):
+    [preview] = await rig.say(f"/reply {(await box.alert()).number} Monday.")
+    edit, too_long = preview.commands["Send"].replace("approve", "edit"), "word " * 4001
+    refused = words(await ada.post("/press", command=edit, words=too_long))
+    assert "may have 20,000 characters" in refused and too_long.strip() in refused
+    assert (await ada.post("/press", command=edit, words=" ")).status_code == 422
+    await box.tap(preview, "Send")
+    late = words(await ada.post("/press", command=edit, words="Tuesday."))
+    assert "done already" in late and "Tuesday." in late
+    assert [mail.get_content().strip() for mail in smtp.mails] == ["Monday."]
+
+
 async def test_a_tap_in_chat_and_one_on_the_page_send_once(rig, box, smtp, ada):
     alert = await box.alert()
     [old] = await rig.say(f"/reply {alert.number} Monday.")

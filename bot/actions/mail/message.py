@@ -18,7 +18,7 @@ from uuid import uuid4
 import idna
 from pydantic import BaseModel
 
-from bot.sources.readers.base import one_line
+from bot.sources.readers.base import cleaned, one_line
 from bot.sources.writing.connection import NotDone, Outdated
 from bot.text.i18n import N_, _
 
@@ -28,6 +28,7 @@ ADDRESS = re.compile(
 NAMED = re.compile(r"([^@]*|[^<>]*)<([^<>]*)>")
 USABLE_ID = re.compile(r"[!-;=?-~]{1,250}")
 MOST_REFERENCES = 20
+LONGEST_BODY = 20_000
 
 
 class Person(BaseModel, frozen=True):
@@ -121,6 +122,12 @@ class Letter(BaseModel, frozen=True):
         return message.as_bytes(
             policy=compat32.clone(linesep="\r\n", mangle_from_=False, max_line_length=300)
         )
+
+
+def as_body(text: str) -> str:
+    if len(text) > LONGEST_BODY:
+        raise NotDone(f"A mail's text may have {LONGEST_BODY:,} characters: attach a file.")
+    return "\n".join(cleaned(text).splitlines()).strip("\n").rstrip()
 
 
 def new_message_id(sender: Person) -> str:

@@ -12,6 +12,7 @@ from bot.actions.mail.message import (
     Attachment,
     Letter,
     Person,
+    as_body,
     mailable,
     new_message_id,
     people,
@@ -23,7 +24,7 @@ from bot.actions.plan import Request
 from bot.delivery.audience import speaking_to
 from bot.sources import wording
 from bot.sources.mail.threads import sent_to
-from bot.sources.readers.base import MB, cleaned, one_line
+from bot.sources.readers.base import MB, one_line
 from bot.sources.readers.mail_facts import FORWARD, REPLY, bare_subject
 from bot.sources.readers.mail_headers import Headers
 from bot.sources.writing.connection import NotDone
@@ -39,7 +40,6 @@ from storage.stores.users import User
 from storage.transaction import Transaction
 
 MOST_RECIPIENTS = 50
-LONGEST_BODY = 20_000
 LONGEST_SUBJECT = 250
 LARGEST_ATTACHED = 18 * MB
 """In base64 that is 25 MB, which is the most that the large providers take."""
@@ -124,9 +124,7 @@ class WriteMail(Request):
 
     async def _body(self, context: ActionContext) -> str:
         body = await context.write_reply(self.item_id or 0) if self.body is None else self.body
-        if len(body) > LONGEST_BODY:
-            raise NotDone(f"A mail's text may have {LONGEST_BODY:,} characters: attach a file.")
-        return "\n".join(cleaned(body).splitlines()).strip("\n").rstrip()
+        return as_body(body)
 
     async def _attachments(self, folder: Path, earlier: Original | None) -> list[Attachment]:
         found = []

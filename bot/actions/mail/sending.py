@@ -8,7 +8,7 @@ from typing import ClassVar
 from bot.actions import previews
 from bot.actions.context import ActionContext
 from bot.actions.mail import original
-from bot.actions.mail.message import Letter, attached_part
+from bot.actions.mail.message import Letter, as_body, attached_part, new_message_id
 from bot.actions.plan import NeverHappened, Outcome, Plan
 from bot.sources.contract import SourceError
 from bot.sources.readers.mail_facts import bare_subject
@@ -111,6 +111,16 @@ class SendMail(LetterPlan):
 
     def alternative(self) -> Plan | None:
         return SaveDraft(**dict(self))
+
+    @property
+    def editable_text(self) -> str | None:
+        """A subclass words its own mail."""
+        return self.letter.body if type(self) is SendMail else None
+
+    def with_text(self, text: str) -> Plan:
+        """Under a new id, since an earlier attempt may have delivered the old text."""
+        changes = {"body": as_body(text), "message_id": new_message_id(self.letter.sender)}
+        return self.model_copy(update={"letter": self.letter.model_copy(update=changes)})
 
     async def perform(self, context: ActionContext, attempt: Attempt) -> Outcome:
         account, letter = await self._account(context), self.letter

@@ -86,7 +86,8 @@ def unsubscribe(call: Invocation) -> None:
 @explaining
 def button(call: Invocation) -> str | None:
     tx, user = call.tx, call.user
-    verb, which, seal = [*call.argument.lower().split(), "", "", ""][:3]
+    *words, text = [*call.argument.split(maxsplit=3), "", "", "", ""][:4]
+    verb, which, seal = map(str.lower, words)
     action = actions.get(tx, user.id, number(which) or 0)
     if action is None or (action.content and seal not in ("", action.seal)):
         return call.refuse(_("There is no such action."))
@@ -97,6 +98,8 @@ def button(call: Invocation) -> str | None:
             lifecycle.approve(tx, user, action, call.chat, call.services.settings.day_sends)
         case lifecycle.INSTEAD:
             lifecycle.do_instead(tx, user, action, call.chat)
+        case lifecycle.EDIT if text:
+            lifecycle.edit(tx, user, action, text)
         case lifecycle.UNDO:
             lifecycle.undo(tx, user, action, call.chat)
         case lifecycle.CANCEL:

@@ -21,7 +21,7 @@ from bot.text.words import word_set
 from channels.messages import Button, Chat
 from storage.database import Database
 from storage.stores import actions, inbox, outbox, questions, users
-from storage.stores.actions import Action
+from storage.stores.actions import Action, State
 from storage.stores.alerts import Alert
 from storage.stores.inbox import InboxRow
 from storage.transaction import Transaction
@@ -46,7 +46,7 @@ class WebInvocation(Invocation):
     said: list[str] = field(default_factory=list)
     buttons: list[Button] = field(default_factory=list)
     started: list[int] = field(default_factory=list)
-    """The ids of the actions that it left to the worker."""
+    """The ids of the actions that it showed a preview of, or left to the worker."""
 
     def say(self, text: str, buttons: Sequence[Button] = ()) -> None:
         self.said.append(plain_text(text))
@@ -73,14 +73,14 @@ def run(tx: Transaction, visit: Visit, command: str, words: str = "") -> WebInvo
         offered = questions.still_open(tx, visit.user.id, QUESTIONS)
         if number(argument.partition(" ")[0]) not in {question.id for question in offered}:
             raise Refusal(409, "That question is no longer open here, so nothing was done.")
-    call, before = _invocation(tx, visit, argument), _under_way(tx, visit.user.id)
+    call, before = _invocation(tx, visit, argument), _states(tx, visit.user.id)
     with speaking(call.user.language):  # What it stores is later shown in chat.
         run_command(name, call)
     if call.refused:
         raise Refusal(422, " ".join(call.said))
     if call.settled:  # Its message may still be waiting for a chat that cannot be reached.
         outbox.withdraw(tx, call.user.id, command)
-    call.started = sorted(_under_way(tx, call.user.id) - before)
+    call.started = sorted(action_id for action_id, _ in _states(tx, call.user.id) - before)
     return call
 
 
@@ -127,3 +127,8 @@ def _row(tx: Transaction, user_id: int) -> InboxRow:
 
 def _under_way(tx: Transaction, user_id: int) -> set[int]:
     return {action.id for action in actions.in_state(tx, user_id, *actions.UNDER_WAY)}
+
+
+def _states(tx: Transaction, user_id: int) -> set[tuple[int, str]]:
+    unfinished = actions.in_state(tx, user_id, State.PROPOSED, *actions.UNDER_WAY)
+    return {(action.id, action.state) for action in unfinished}

@@ -44,6 +44,8 @@ class Preview:
     buttons: Sequence[Button]
     expires_at: datetime
     warning: str = ""
+    editable_text: str | None = None
+    edit_command: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def gather(tx: Transaction, visit: Visit, tasks: Tasks) -> dict[str, Any]:
     def listed(field: str, everything: Sequence[T], item_id: Callable[[T], int | None]) -> Listed:
         paging = visit.paging(len(everything), field, SHORT_PAGE)
         ids = ((one, item_id(one)) for one in paging.of(everything))
-        return Listed(paging, [(one, its, _buttons(tx, user, its)) for one, its in ids])
+        return Listed(paging, [(one, its, buttons_of(tx, user, its)) for one, its in ids])
 
     return {
         "date": describe_day(tx.now, user.zone),
@@ -90,7 +92,7 @@ def gather(tx: Transaction, visit: Visit, tasks: Tasks) -> dict[str, Any]:
     }
 
 
-def _buttons(tx: Transaction, user: User, item_id: int | None) -> list[Button]:
+def buttons_of(tx: Transaction, user: User, item_id: int | None) -> list[Button]:
     item = items.get(tx, user.id, item_id) if item_id else None
     return (kinds.for_item(tx, item, NO_ALERT) or []) if item else []
 
@@ -141,8 +143,14 @@ def _of_action(tx: Transaction, user: User, action: Action, attempts: Sequence[A
             )
             if earlier.state == State.UNKNOWN:
                 break
-    buttons = lifecycle.buttons(action, stored, verb)
-    return Preview(stored.preview(tx, user), buttons, action.expires_at, warning)
+    return Preview(
+        stored.preview(tx, user),
+        lifecycle.buttons(action, stored, verb),
+        action.expires_at,
+        warning,
+        stored.editable_text,
+        action.command(lifecycle.EDIT),
+    )
 
 
 def _of_question(question: Question) -> Preview:
