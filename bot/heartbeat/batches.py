@@ -1,6 +1,6 @@
 """Taking the next batch of evidence for the triage model, with the situation around it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -56,14 +56,14 @@ class Oversize:
 
 def take(
     tx: Transaction,
-    tick: TickContext,
+    user: User,
     tasks: Tasks,
     rows: Sequence[Waiting],
     budget: int,
     tokens_for_each: float,
 ) -> Batch | Oversize | None:
     """As many of the first rows as fit in a report. None if they or their tasks have gone."""
-    user, watches = tick.user, tasks.by_audience("watch")
+    watches = tasks.by_audience("watch")
     # A second look is only for the new tasks, so it shares no report with news.
     alike = [row for row in rows if _audience(row) == _audience(rows[0])]
     loaded = news_items.load(tx, backlog.loadable([r for r in alike if r.only_task in watches]))
@@ -72,7 +72,7 @@ def take(
     seen = [_start_of(news_item, tokens_for_each) for news_item in loaded]
     wanted = {task.key for only_task in {s.only_task for s in seen} for task in watches[only_task]}
     groups = report.task_groups([task for task in watches[None] if task.key in wanted], budget)
-    seen = _with_background(tx, user, tick.db.traffic.in_gaps(seen), budget)
+    seen = _with_background(tx, user, seen, budget)
     situation = _situation(tx, user, tasks, seen)
     situations = [replace(situation, tasks=group) for group in groups]
     situations.sort(key=lambda one: report.evidence_space(one, budget))
@@ -88,7 +88,7 @@ def _audience(row: Waiting) -> str | None:
 
 
 def _with_background(
-    tx: Transaction, user: User, seen: Iterable[NewsItem], budget: int
+    tx: Transaction, user: User, seen: Sequence[NewsItem], budget: int
 ) -> list[NewsItem]:
     """Those that could fit in a report, and one more. Each takes some queries."""
     found: list[NewsItem] = []

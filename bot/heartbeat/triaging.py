@@ -122,7 +122,9 @@ class TriageRun:
         if self.early:
             await tick.write(_note_early_call, tick.user.id)
         tasks = await tick.task_file.load()
-        batch = await tick.db.read(batches.take, tick, tasks, rows, budget, self._tokens_for_each)
+        batch = await tick.db.read(
+            batches.take, tick.user, tasks, rows, budget, self._tokens_for_each
+        )
         if isinstance(batch, Oversize):
             await tick.write(batch.split, tick)
         if not isinstance(batch, Batch):
