@@ -6,15 +6,15 @@ __all__ = ["cli"]
 
 
 @pytest.fixture
-async def ollama():
+async def fake_ollama():
     async with FakeOllama() as fake:
         yield fake
 
 
 @pytest.fixture
-def addresses(ollama, telegram, slack):
+def addresses(fake_ollama, telegram, slack):
     return {
-        "OLLAMA_HOST": ollama.url,
+        "OLLAMA_HOST": fake_ollama.url,
         "TELEGRAM_API_URL": telegram.url,
         "SLACK_API_URL": slack.env["SLACK_API_URL"],
     }

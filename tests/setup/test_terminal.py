@@ -95,6 +95,7 @@ async def test_a_newcomer_stops_halfway_comes_back_and_ends_up_as_the_owner(
         await terminal.answer("Your time zone", "berlin")
         await terminal.answer("What should it watch", "6")
         await terminal.answer("Its path", notes)
+        await terminal.answer("Which search")
         link = await terminal.sees(r"https://t\.me/tidings_test_bot\?start=(\S+) ")
         telegram.say("77", f"/start {link[1]}")
         await terminal.sees("Paired")

@@ -75,19 +75,19 @@ async def test_a_paid_model_gets_a_budget_and_the_end_of_input_loses_nothing(cli
 async def test_a_hosted_key_in_the_environment_is_offered(cli, model):
     env = {"ANTHROPIC_API_KEY": model.key, "TIDINGS_MODEL_URL": model.url}
 
-    said = await cli("setup", stdin=typed("3", "", "", "none", "n", "n", "", ""), env=env)
+    said = await cli("setup", stdin=typed("3", "", "", "none", "n", "n", "", "", ""), env=env)
 
     assert "Enter takes ANTHROPIC_API_KEY from the environment" in said
     assert saved(cli)["TIDINGS_MODEL"].startswith("anthropic:")
     assert saved(cli)["TIDINGS_MODEL_KEY"] == model.key and model.key not in said
 
 
-async def test_one_servers_key_is_never_sent_to_another(cli, model, ollama):
+async def test_one_servers_key_is_never_sent_to_another(cli, model, fake_ollama):
     write(cli.home, {".env": typed(*(f"{name}={value}" for name, value in model.env().items()))})
 
-    await cli("setup", "--model", "compat:fake-model", "--model-url", f"{ollama.url}/v1")
+    await cli("setup", "--model", "compat:fake-model", "--model-url", f"{fake_ollama.url}/v1")
 
-    assert "authorization" not in ollama.requests[0].headers
+    assert "authorization" not in fake_ollama.requests[0].headers
     assert "TIDINGS_MODEL_KEY" not in saved(cli)
 
 
@@ -107,7 +107,7 @@ async def test_broken_lines_become_comments(cli):
     broken = "TIDINGS_MAX_ROUNDS=7\n\nwhat is this\nTIDINGS_MODLE=x\nTIDINGS_MODEL=openai:gpt\n"
     write(cli.home, {".env": broken})
 
-    said = await cli("setup", stdin=typed("y", "y", "y", "1", "n", "n", "Paris", ""))
+    said = await cli("setup", stdin=typed("y", "y", "y", "1", "n", "n", "Paris", "", ""))
 
     assert "Did you mean TIDINGS_MODEL?" in said and "Done." in said
     comments = "\n# what is this\n# TIDINGS_MODLE=x\n# TIDINGS_MODEL=openai:gpt\n"
