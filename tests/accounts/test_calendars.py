@@ -151,6 +151,16 @@ async def test_an_event_that_becomes_unreadable_is_reported_and_not_cancelled(ad
     assert "event “odd”" in message
 
 
+async def test_an_account_whose_events_are_all_refused_fails_until_one_is_read(ada, provider):
+    provider.put(provider.event("odd", THURSDAY, end={"dateTime": "soon"}))
+    await ada.sign_in()
+    for _ in range(2):
+        await ada.poll()
+        assert "Calendar: None of its entries can be read" in await ada.problem()
+    provider.put(provider.event("fine", THURSDAY + DAY))
+    assert len(await ada.poll()) == 1 and await ada.problem() is None
+
+
 @pytest.mark.parametrize("wait", ["3600", "Mon, 07 Dec 2026 10:00:00 GMT"])
 async def test_retry_after_is_obeyed(ada, provider, clock, wait):
     await ada.sign_in()

@@ -50,14 +50,17 @@ def unreadable(error: Exception) -> SourceError:
     )
 
 
+def all_refused(first_cause: str) -> str:
+    return N_("None of its entries can be read. The first: {cause}.", cause=first_cause)
+
+
 def checked_for_items(batch: Batch, count: int, causes: Sequence[str] = ()) -> Batch:
     """A whole calendar or feed, which fails if it has entries and `count`, those read, is none.
 
     `causes` are of the entries that failed later than the batch's own failures.
     """
-    trouble, causes = "", [*(failure.cause for failure in batch.failures), *causes]
-    if causes and not count:
-        trouble = N_("None of its entries can be read. The first: {cause}.", cause=causes[0])
+    causes = [*(failure.cause for failure in batch.failures), *causes]
+    trouble = all_refused(causes[0]) if causes and not count else ""
     return replace(batch, trouble=trouble, cursor={**batch.cursor, ALL_REFUSED: trouble})
 
 

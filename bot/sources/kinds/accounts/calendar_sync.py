@@ -21,6 +21,7 @@ from bot.sources.kinds.accounts.events import (
     read_event,
 )
 from bot.sources.kinds.accounts.tokens import SignedOut
+from bot.sources.kinds.trouble import all_refused
 from bot.sources.readers.base import Failure, Origin, one_line
 from bot.sources.unreadable import Unreadable
 from bot.text.i18n import N_
@@ -55,7 +56,10 @@ class CalendarSync:
             error = await self._read_all()
         except Throttled as throttled:
             error, self._cursor[NOT_BEFORE] = throttled, throttled.until.isoformat()
-        live = {one.item_id for events in self._known.values() for one in events.values()}
+        known = [one for events in self._known.values() for one in events.values()]
+        if not error and known and all(one.refusal for one in known):
+            error = SourceError(all_refused(known[0].refusal))
+        live = {one.item_id for one in known}
         source_id = self._poll.source_id
         withdrawn = [ItemKey("calendar", source_id, one) for one in sorted(self._deleted - live)]
         batch = Batch(self._news, self._backlog, self._cursor, self._failures, withdrawn=withdrawn)
@@ -97,23 +101,26 @@ class CalendarSync:
             uid = before.uid if before else event.uid
             if not before and starts.setdefault(uid, event.start) != event.start:
                 uid = f"{uid}/{digest(event.id)}"  # A copy of an event may keep its UID.
-            item = await self._read(event, uid)
+            item, refusal = await self._read(event, uid)
             if item and item.id not in self._listed:
                 is_old = is_first or (event.is_old and not before)
                 (self._backlog if is_old else self._news).append(item)
             # An event that has become unreadable is not thereby cancelled.
             item_id = item.id if item else before.item_id if before else uid
-            known[event.id] = KnownEvent(uid, event.start, event.repeats, version, item_id)
+            known[event.id] = KnownEvent(uid, event.start, event.repeats, version, item_id, refusal)
             self._cursor[f"{EVENT}{calendar}:{event.id}"] = json.dumps(known[event.id])
 
-    async def _read(self, event: RemoteEvent, uid: str) -> Item | None:
+    async def _read(self, event: RemoteEvent, uid: str) -> tuple[Item | None, str]:
+        """Its item, or else why it has none."""
         arguments = self._calendars.convert, uid, event.parts, self._origin
         try:
             found = await self._poll.parser.run(read_event, *arguments, size=len(str(event.parts)))
         except Unreadable as error:
             found = [self._origin.failure(f"event “{one_line(event.title)[:60]}”", error, uid)]
-        self._failures += [one for one in found if isinstance(one, Failure)]
-        return next((one for one in found if isinstance(one, Item)), None)
+        failures = [one for one in found if isinstance(one, Failure)]
+        self._failures += failures
+        item = next((one for one in found if isinstance(one, Item)), None)
+        return item, failures[0].cause if failures and not item else ""
 
     def _forget(self, calendar: str, ids: set[str]) -> set[str]:
         """Gives the ids of their items."""

@@ -35,6 +35,8 @@ class KnownEvent(NamedTuple):
     repeats: bool
     version: str
     item_id: str
+    refusal: str = ""
+    """Why this version could not be read."""
 
 
 @dataclass
