@@ -46,7 +46,7 @@ class Locks:
 
     def in_use_elsewhere(self) -> bool:
         """Whether a process is serving a chat, asked by one that is not."""
-        return any(self.is_held(file.stem) for file in self._folder.glob("channel-*.lock"))
+        return bool(self.held_among([file.stem for file in self._folder.glob("channel-*.lock")]))
 
     @contextmanager
     def _attempt(self, name: str, kind: int) -> Iterator[bool]:

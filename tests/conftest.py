@@ -20,7 +20,7 @@ from tests.rig import Rig
 from tests.support import FakeClock
 
 SLOW = (
-    "tests/chaos/test_run.py",
+    "tests/chaos/test_run.py::test_a_short_fault_run",
     "tests/conversation/test_properties.py::test_a_long_life",
     "tests/e2e/test_chat.py::test_real_speech",
     "tests/e2e/test_clock.py::test_health",

@@ -13,13 +13,14 @@ from bot.agent.models.protocol import ContextOverflow, ModelError
 from tests.models.samples import TOOL_TURN, WEATHER, ask
 
 pytestmark = pytest.mark.xdist_group("ollama")
+STORY = "Tell a long story about a fox."
 
 WIRES = ["ollama", "compat", "anthropic"]
 
 
 @pytest.mark.parametrize("wire", WIRES)
 async def test_chats(ollama, open_model, wire):
-    response = await open_model(ollama.spec(wire)).complete(ask("Tell a long story about a fox.", max_output_tokens=4))
+    response = await open_model(ollama.spec(wire)).complete(ask(STORY, max_output_tokens=4))
     assert response.message.text
     assert response.usage.input_tokens > 10
     assert (response.usage.output_tokens, response.cut_off) == (4, True)
@@ -55,7 +56,7 @@ async def test_a_model_that_is_not_there(ollama, open_model):
 @pytest.mark.parametrize("wire", WIRES)
 async def test_streams(ollama, open_model, wire, caplog):
     partial = PartialAnswer()
-    request = ask("Tell a long story about a fox.", max_output_tokens=4)
+    request = ask(STORY, max_output_tokens=4)
     response = await open_model(ollama.spec(wire)).complete(request, partial)
     assert partial.text == response.message.text != ""
     assert response.usage.input_tokens > 10
