@@ -70,18 +70,12 @@ def propose(
         earlier, is_sibling = load(other.content), other.id in siblings
         is_lately = not is_sibling and other.created_at > tx.now - LATELY
         if plan.revises(earlier, is_sibling):
-            other.state, other.ended_at = State.REPLACED, tx.now
-            outbox.withdraw(tx, user.id, other.command(APPROVE))
-            note = "\n\n" + _("This replaces the earlier preview.")
+            note = _replace(tx, other)
         elif is_lately and type(earlier) is type(plan):
-            note = note or "\n\n" + _(
+            note = note or _(
                 "An earlier preview is still open: {summary}", summary=escape(other.summary)
             )
-    action.state = State.PROPOSED
-    _fill(action, user, plan)
-    preview = plan.preview(tx, user)
-    post(tx, user.id, preview + note, chat_of(action), buttons(action, plan, _(plan.verb)))
-    return preview
+    return _show(tx, user, action, plan, note)
 
 
 def buttons(action: Action, plan: Plan, verb: str) -> list[Button]:
@@ -116,12 +110,24 @@ def do_instead(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
     history.append(tx, user.id, history.Kind.NOTE, note)
 
 
+def editable_text(tx: Transaction, action: Action, plan: Plan) -> str | None:
+    """None also for what may have gone through, since the edited copy would look like a first."""
+    if plan.editable_text is None:
+        return None
+    doubtful = actions.in_state(tx, action.user_id, State.UNKNOWN)
+    return None if any(one.content == action.content for one in doubtful) else plan.editable_text
+
+
 def edit(tx: Transaction, user: User, action: Action, text: str) -> None:
-    """The new text gets a preview of its own, which replaces this one."""
-    if (plan := _open_plan(tx, action)).editable_text is None:
+    """The new text gets a preview of its own, which replaces this one and no other."""
+    plan = _open_plan(tx, action)
+    if editable_text(tx, action, plan) is None:
         raise NotDone(N_("There is no such action."))
-    edited = plan.with_text(text)
-    propose(tx, user, add(tx, user, edited, State.PROPOSED, chat_of(action)), edited)
+    plan = plan.with_text(text)
+    edited = add(tx, user, plan, State.PROPOSED, chat_of(action))
+    preview = _show(tx, user, edited, plan, _replace(tx, action))
+    heading = f"Preview {edited.id}, which is the user's own edit of Preview {action.id}:"
+    history.append(tx, user.id, history.Kind.PREVIEW, f"{heading}\n{preview}")
 
 
 def run_at_once(tx: Transaction, user: User, plan: Plan, chat: Chat, by: str = "") -> Action:
@@ -147,6 +153,22 @@ def undo(tx: Transaction, user: User, action: Action, chat: Chat) -> None:
         raise NotDone(N_("That can no longer be undone."))
     run_at_once(tx, user, load(action.undo), chat)
     action.undo = {}
+
+
+def _replace(tx: Transaction, action: Action) -> str:
+    """Gives the note for the preview that takes its place."""
+    action.state, action.ended_at = State.REPLACED, tx.now
+    outbox.withdraw(tx, action.user_id, action.command(APPROVE))
+    return _("This replaces the earlier preview.")
+
+
+def _show(tx: Transaction, user: User, action: Action, plan: Plan, note: str) -> str:
+    action.state = State.PROPOSED
+    _fill(action, user, plan)
+    preview = plan.preview(tx, user)
+    text = f"{preview}\n\n{note}" if note else preview
+    post(tx, user.id, text, chat_of(action), buttons(action, plan, _(plan.verb)))
+    return preview
 
 
 def _open_plan(tx: Transaction, action: Action) -> Plan:

@@ -105,6 +105,22 @@ async def test_an_edit_that_is_refused_keeps_the_preview_and_what_was_typed(rig,
     assert [mail.get_content().strip() for mail in smtp.mails] == ["Monday."]
 
 
+async def test_an_edit_leaves_other_previews_open_and_the_model_learns_of_it(
+    rig, box, smtp, model, ada
+):
+    people = "dana@client.example", "bob@client.example"
+    calls = [Call("mail_send", {"to": [one], "subject": "Hi", "body": "Hi"}) for one in people]
+    model.script(calls, "Both are ready.")
+    to_dana, to_bob, _ = await rig.say("Greet both")
+    edit = to_dana.commands["Send"].replace("approve", "edit")
+    await working(rig, ada.post("/press", command=edit, words="Good morning, Dana."))
+    for preview in (rig.sent()[-1], to_bob):
+        await box.tap(preview, "Send")
+    assert [mail.get_content().strip() for mail in smtp.mails] == ["Good morning, Dana.", "Hi"]
+    await rig.say("What did I write?")
+    assert "Good morning, Dana." in model.requests[-1].text
+
+
 async def test_a_tap_in_chat_and_one_on_the_page_send_once(rig, box, smtp, ada):
     alert = await box.alert()
     [old] = await rig.say(f"/reply {alert.number} Monday.")
@@ -126,7 +142,10 @@ async def test_a_send_of_unknown_fate_is_not_offered_as_if_it_were_new(rig, box,
     smtp.answers_to_data = ["hang up"]
     shown = words(await working(rig, ada.post("/press", command=preview.commands["Send"])))
     assert "The outcome is unknown" in shown and "may have gone through" in shown
-    assert "Send again" in shown and len(smtp.mails) == 1
+    assert "Send again" in shown and "Edit…" not in shown
+    edit = rig.sent()[-1].commands["Send again"].replace("approve", "edit")
+    assert (await ada.post("/press", command=edit, words="Friday.")).status_code == 422
+    assert len(smtp.mails) == 1
     assert "Outcome unknown" in words(await ada.get("/actions"))
 
 

@@ -118,7 +118,6 @@ class SendMail(LetterPlan):
         return self.letter.body if type(self) is SendMail else None
 
     def with_text(self, text: str) -> Plan:
-        """Under a new id, since an earlier attempt may have delivered the old text."""
         changes = {"body": as_body(text), "message_id": new_message_id(self.letter.sender)}
         return self.model_copy(update={"letter": self.letter.model_copy(update=changes)})
 

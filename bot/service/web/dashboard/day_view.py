@@ -148,7 +148,7 @@ def _of_action(tx: Transaction, user: User, action: Action, attempts: Sequence[A
         lifecycle.buttons(action, stored, verb),
         action.expires_at,
         warning,
-        stored.editable_text,
+        lifecycle.editable_text(tx, action, stored),
         action.command(lifecycle.EDIT),
     )
 
