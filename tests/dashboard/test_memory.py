@@ -1,5 +1,6 @@
 """Finding an item in Memory, and reading it whole."""
 
+import html
 import re
 from email.message import EmailMessage
 
@@ -99,3 +100,16 @@ async def test_a_long_thread_opens_at_the_page_of_the_item(rig, ada):
     newest = re.search(r"item\?id=(\d+)", (await ada.get("/memory")).text)[1]
     shown = words(await ada.get("/memory/item", id=newest))
     assert "Remark 20." in shown and "21 items, page 2 of 2" in shown
+
+
+async def test_the_bots_own_words_are_shown_without_their_markup(rig, model, ada):
+    model.script("The **okapi** belongs to Marco \\<marco@print.example\\>.")
+    await rig.say("Whose is *it*?")
+    await rig.wait(seconds=5)
+    found = await ada.get("/memory", q="okapi")
+    whole = await ada.client.get(
+        html.unescape(re.search(r'"([^"]*/memory/item[^"]*)"', found.text)[1])
+    )
+    for page in (found, whole):
+        assert "The okapi belongs to Marco <marco@print.example>." in words(page)
+    assert "Whose is *it*?" in words(whole)

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from bot.memory import matches
 from bot.memory.item import CONVERSATION
 from bot.service.web.dashboard.day_view import buttons_of
-from bot.service.web.dashboard.pages.memory import wanted_terms
+from bot.service.web.dashboard.pages.memory import readable, wanted_terms
 from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.sources.mail.threads import Message, Thread
 from bot.sources.readers.quotes import unseen_lines
@@ -83,7 +83,7 @@ def _thread(tx: Transaction, user: User, item: StoredItem) -> Sequence[StoredIte
 
 
 def _whole(tx: Transaction, item: StoredItem, earlier: Sequence[Whole]) -> Whole:
-    text = items.text_of(tx, item).strip()
+    text = readable(item, items.text_of(tx, item)).strip()
     if (mail := mails.get(tx, item.user_id, item.id)) is None:
         return Whole(item, text, {"With": item.recipients})
     message = Message(mail, item, frozenset())

@@ -8,7 +8,9 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from bot.memory import entities, keywords, matches, terms
+from bot.memory.item import CONVERSATION
 from bot.memory.search import MOST_QUERY_CHARACTERS, Chunk
+from bot.service.web.dashboard.rendering import plain_text
 from bot.service.web.dashboard.visit import Page, Visit
 from storage.stores.memory import browsing, finding, items, mentions
 from storage.stores.memory.browsing import Filter
@@ -78,6 +80,12 @@ def wanted_terms(visit: Visit) -> list[str]:
     return terms.of_query(visit.text("q")[:MOST_QUERY_CHARACTERS])
 
 
+def readable(item: StoredItem, text: str) -> str:
+    """The bot's own messages are stored as Markdown."""
+    is_the_bots = (item.source_kind, item.author) == (CONVERSATION, "assistant")
+    return plain_text(text) if is_the_bots else text
+
+
 def _chosen(visit: Visit) -> dict[str, str]:
     return {name: visit.text(name) for name in FILTERS if visit.text(name)}
 
@@ -106,10 +114,7 @@ def _search(tx: Transaction, visit: Visit, chosen: dict[str, str]) -> dict[str, 
         scores = keywords.scores(tx, user_id, chosen["q"][:MOST_QUERY_CHARACTERS]) if words else {}
         found = finding.page(tx, user_id, wanted, scores, paging.size, paging.offset)
     return {
-        "results": [
-            (one, matches.around_first(finding.best_passage(tx, one.id, words), words))
-            for one in found
-        ],
+        "results": [_hit(one, finding.best_passage(tx, one.id, words), words) for one in found],
         "paging": paging,
         "marked": lambda text: matches.pieces(text, words),
         "sources": _sources(tx, user_id),
@@ -126,10 +131,12 @@ def _related(
     for chunk in chunks:
         item_id = browsing.item_of_chunk(tx, visit.user.id, chunk.id) or 0
         if item_id not in listed and (item := items.get(tx, visit.user.id, item_id)):
-            found.setdefault(
-                item_id, (item, matches.around_first(chunk.content, wanted_terms(visit)))
-            )
+            found.setdefault(item_id, _hit(item, chunk.content, wanted_terms(visit)))
     return list(found.values())
+
+
+def _hit(item: StoredItem, passage: str, words: Sequence[str]) -> tuple[StoredItem, str]:
+    return item, matches.around_first(readable(item, passage), words)
 
 
 def _sources(tx: Transaction, user_id: int) -> list[Choice]:
