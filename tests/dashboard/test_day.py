@@ -82,6 +82,7 @@ async def test_a_reply_from_an_items_page_is_edited_and_only_the_new_text_goes(
     await preview.get_by_text("Edit…").click()
     await expect(preview.get_by_label("The mail's text")).to_have_value("Monday works.")
     await preview.get_by_label("The mail's text").fill(REPLY)
+    await expect(preview.get_by_role("button")).to_have_text(["Preview"])
     await look(page, "editing a preview")
     await working(rig, press(preview, "Preview", "Here is the preview"))
     await expect(preview).to_have_count(1)
@@ -98,10 +99,10 @@ async def test_an_edit_that_is_refused_keeps_the_preview_and_what_was_typed(rig,
     edit, too_long = preview.commands["Send"].replace("approve", "edit"), "word " * 4001
     refused = words(await ada.post("/press", command=edit, words=too_long))
     assert "may have 20,000 characters" in refused and too_long.strip() in refused
-    assert (await ada.post("/press", command=edit, words=" ")).status_code == 422
+    assert "Try again" in refused
     await box.tap(preview, "Send")
     late = words(await ada.post("/press", command=edit, words="Tuesday."))
-    assert "done already" in late and "Tuesday." in late
+    assert "done already" in late and "Tuesday." in late and "Try again" not in late
     assert [mail.get_content().strip() for mail in smtp.mails] == ["Monday."]
 
 
@@ -179,6 +180,16 @@ async def test_the_agenda_and_the_open_loops_have_their_buttons(rig, box, smtp, 
     await working(rig, page.get_by_role("button", name="Undo").click())
     await expect(page.get_by_role("button", name="Undo")).to_have_count(0)
     assert box.held("Archive") == []
+
+
+async def test_an_answer_whose_mail_is_refused_is_not_shown_as_done(rig, box, smtp, diary, ada):
+    diary.put(invitation(times=(f"DTSTART:{rig.clock.now:%Y%m%d}T200000Z", "DURATION:PT1H")))
+    await poll(rig)
+    [event] = await diary.events("Kickoff")
+    await working(rig, ada.post("/press", command="/rsvp 0 yes", item=event.item_id))
+    smtp.answers_to_data, approve = ["554 no"], next(iter(rig.sent()[-1].commands.values()))
+    shown = words(await working(rig, ada.post("/press", command=approve)))
+    assert "Not done." in shown and "New mail, not yet sent" in shown
 
 
 async def test_thirty_alerts_are_counted_and_paged_with_the_high_one_first(rig, page):

@@ -98,7 +98,7 @@ class SendMail(LetterPlan):
             _("Attached"): "; ".join(map(str, letter.attachments)),
             _("Forwarded whole"): self.forwarded,
         }
-        title = _("Forward, not yet sent") if self.item_id else _("New mail, not yet sent")
+        title = _("Forward, not yet sent") if self.forwarded else _("New mail, not yet sent")
         if self.is_reply:
             title = _("Reply, not yet sent")
         addresses = (address.lower() for address in letter.recipients)

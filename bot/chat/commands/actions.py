@@ -98,7 +98,7 @@ def button(call: Invocation) -> str | None:
             lifecycle.approve(tx, user, action, call.chat, call.services.settings.day_sends)
         case lifecycle.INSTEAD:
             lifecycle.do_instead(tx, user, action, call.chat)
-        case lifecycle.EDIT if text:
+        case lifecycle.EDIT:
             lifecycle.edit(tx, user, action, text)
         case lifecycle.UNDO:
             lifecycle.undo(tx, user, action, call.chat)

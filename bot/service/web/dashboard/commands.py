@@ -38,6 +38,7 @@ QUESTIONS = (questions.Kind.TOOL, questions.Kind.FORGET, questions.Kind.EROSION)
 """The other kinds change who is let in, and so need more than this user's write."""
 
 PATIENCE_SECONDS = 8
+MOST_SEQUELS = 10
 
 
 @dataclass
@@ -99,10 +100,18 @@ async def outcomes(db: Database, user_id: int, action_ids: Sequence[int]) -> lis
             aclosing(db.changes(actions.TOPIC)) as changes,
         ):
             async for _ in changes:
-                if (await db.read(_under_way, user_id)).isdisjoint(action_ids):
-                    break
-    found = [await db.read(actions.get, user_id, one) for one in action_ids]
-    return [action for action in found if action]
+                found = await db.read(_with_sequels, user_id, action_ids)
+                if all(action.state not in actions.UNDER_WAY for action in found):
+                    return found
+    return await db.read(_with_sequels, user_id, action_ids)
+
+
+def _with_sequels(tx: Transaction, user_id: int, action_ids: Sequence[int]) -> list[Action]:
+    """A sequel, such as the mail after a change of the calendar, has the time of the same tap."""
+    own = [action for one in action_ids if (action := actions.get(tx, user_id, one))]
+    taps = {action.approved_at for action in own}
+    later = reversed(actions.latest_approved(tx, user_id, MOST_SEQUELS))
+    return [*own, *(one for one in later if one.id > max(action_ids) and one.approved_at in taps)]
 
 
 def _invocation(tx: Transaction, visit: Visit, argument: str) -> WebInvocation:
@@ -123,10 +132,6 @@ def _row(tx: Transaction, user_id: int) -> InboxRow:
         received_at=tx.now,
         ready_at=tx.now,
     )
-
-
-def _under_way(tx: Transaction, user_id: int) -> set[int]:
-    return {action.id for action in actions.in_state(tx, user_id, *actions.UNDER_WAY)}
 
 
 def _states(tx: Transaction, user_id: int) -> set[tuple[int, str]]:
