@@ -44,7 +44,8 @@ def update(tx: Transaction, user: User, listed: TaskList) -> dict[str, TaskState
         deadlines.drop_of_tasks(tx, user.id, removed)
     fresh = []
     for task in tasks.values():
-        state = states.setdefault(task.key, TaskState(user_id=user.id, key=task.key, active=False))
+        if (state := states.get(task.key)) is None:
+            state = states[task.key] = TaskState(user_id=user.id, key=task.key, active=False)
         if task.key in unread and (state.schedule or state.pause) and state.plan:
             # Reworded, and the model has yet to say whether its times are still the same.
             state.text, state.active, state.due_at, state.wakes = task.text, True, None, 0
@@ -101,14 +102,23 @@ def _follow(tx: Transaction, user: User, state: TaskState, task: Task) -> None:
     was_active, plan = state.active and state.kind != UNREAD, _plan(task)
     # A state from before there were plans has only its schedule to show what it was for.
     has_changed = state.plan != plan if state.plan else not was_active
-    state.text, state.kind, state.plan, state.active = task.text, task.kind, plan, task.active
-    state.reads_sent = task.due_dates is not None and (task.active or state.reads_sent)
+    reads_sent = task.due_dates is not None and (task.active or state.reads_sent)
+    _set(
+        state, text=task.text, kind=task.kind, plan=plan, active=task.active, reads_sent=reads_sent
+    )
     if begins := not state.finished and (has_changed or _is_outdated(state, task)):
         _begin(tx, user, state, task)
     if state.finished or not task.active:
         state.due_at, state.wakes = None, 0
     elif not was_active or begins:
         _resume(tx, user, state, task)
+
+
+def _set(state: TaskState, **values: object) -> None:
+    """Only what differs. Every tick comes here for every task, and assigning to a row is slow."""
+    for name, value in values.items():
+        if getattr(state, name) != value:
+            setattr(state, name, value)
 
 
 def _begin(tx: Transaction, user: User, state: TaskState, task: Task) -> None:
