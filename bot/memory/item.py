@@ -15,6 +15,10 @@ OWN_WORDS = "chat"
 QUOTING = "chat-quoting"
 
 
+def is_bots_message(source_kind: str, author: str) -> bool:
+    return (source_kind, author) == (CONVERSATION, "assistant")
+
+
 def is_own_words(source_kind: str, source_id: str) -> bool:
     """Whether what this source holds may be shown to a model without a fence or a mark."""
     return (source_kind, source_id) == (CONVERSATION, OWN_WORDS)

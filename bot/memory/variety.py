@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bot.memory import terms
-from bot.memory.item import CONVERSATION, NOT_FROM_SOURCES
+from bot.memory.item import CONVERSATION, NOT_FROM_SOURCES, is_bots_message
 from storage.stores.memory.browsing import Chunk
 
 Hit = tuple[Chunk, float]
@@ -42,7 +42,7 @@ def _weight(chunk: Chunk, asked: set[str]) -> float:
 def _is_the_bots(chunk: Chunk) -> bool:
     """Its replies and alerts, and the heartbeat's notes."""
     if chunk.source_kind == CONVERSATION:
-        return chunk.author == "assistant"
+        return is_bots_message(chunk.source_kind, chunk.author)
     return chunk.source_kind in NOT_FROM_SOURCES
 
 

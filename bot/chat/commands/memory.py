@@ -6,7 +6,7 @@ from bot.conversation.indexing import index_some, source_name
 from bot.memory import keywords
 from bot.memory.documents.receipts import describe
 from bot.memory.documents.store import MEMORY
-from bot.memory.item import CONVERSATION
+from bot.memory.item import is_bots_message
 from bot.text.i18n import _
 from bot.text.markdown import code_block, escape, excerpt
 from bot.text.phrase import Phrase
@@ -41,7 +41,7 @@ def search(call: Invocation) -> str:
     for chunk in keywords.search(call.tx, call.user.id, call.argument, RESULTS_SHOWN):
         source = f"{chunk.source_kind} ({source_name(chunk.source_kind, chunk.source_id)})"
         heading = " · ".join(filter(None, [source, str(chunk.day(call.user.zone)), chunk.title]))
-        is_ours = (chunk.source_kind, chunk.author) == (CONVERSATION, "assistant")
+        is_ours = is_bots_message(chunk.source_kind, chunk.author)
         text = _as_shown(chunk.content) if is_ours else chunk.content
         entries.append(f"**{excerpt(heading)}**\n{escape(snippet(text, call.argument))}")
     return "\n\n".join(entries) or _("I found nothing.")

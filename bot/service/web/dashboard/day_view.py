@@ -67,7 +67,7 @@ def gather(tx: Transaction, visit: Visit, tasks: Tasks) -> dict[str, Any]:
     def listed(field: str, everything: Sequence[T], item_id: Callable[[T], int | None]) -> Listed:
         paging = visit.paging(len(everything), field, SHORT_PAGE)
         ids = ((one, item_id(one)) for one in paging.of(everything))
-        return Listed(paging, [(one, its, buttons_of(tx, user, its)) for one, its in ids])
+        return Listed(paging, [(one, its, _buttons(tx, user, its)) for one, its in ids])
 
     return {
         "date": describe_day(tx.now, user.zone),
@@ -92,7 +92,7 @@ def gather(tx: Transaction, visit: Visit, tasks: Tasks) -> dict[str, Any]:
     }
 
 
-def buttons_of(tx: Transaction, user: User, item_id: int | None) -> list[Button]:
+def _buttons(tx: Transaction, user: User, item_id: int | None) -> list[Button]:
     item = items.get(tx, user.id, item_id) if item_id else None
     return (kinds.for_item(tx, item, NO_ALERT) or []) if item else []
 

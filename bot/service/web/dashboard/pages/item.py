@@ -7,9 +7,10 @@ from typing import Any
 
 from starlette.responses import Response
 
+from bot.actions import kinds
 from bot.memory import matches
 from bot.memory.item import CONVERSATION
-from bot.service.web.dashboard.day_view import buttons_of
+from bot.service.web.dashboard.day_view import NO_ALERT
 from bot.service.web.dashboard.pages.memory import readable, wanted_terms
 from bot.service.web.dashboard.visit import Page, Visit, no_such
 from bot.sources.mail.threads import Message, Thread
@@ -60,7 +61,7 @@ def _gather(tx: Transaction, visit: Visit, item_id: int) -> dict[str, Any]:
         "item": item,
         "thread": [(whole, matches.pieces(whole.text, words)) for whole in shown],
         "paging": paging,
-        "buttons": buttons_of(tx, visit.user, item.id),
+        "buttons": kinds.for_item(tx, item, NO_ALERT),
         "q": visit.text("q"),
         "marked": lambda text: matches.pieces(text, words),
     }

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from bot.memory import entities, keywords, matches, terms
-from bot.memory.item import CONVERSATION
+from bot.memory.item import is_bots_message
 from bot.memory.search import MOST_QUERY_CHARACTERS, Chunk
 from bot.service.web.dashboard.rendering import plain_text
 from bot.service.web.dashboard.visit import Page, Visit
@@ -82,8 +82,7 @@ def wanted_terms(visit: Visit) -> list[str]:
 
 def readable(item: StoredItem, text: str) -> str:
     """The bot's own messages are stored as Markdown."""
-    is_the_bots = (item.source_kind, item.author) == (CONVERSATION, "assistant")
-    return plain_text(text) if is_the_bots else text
+    return plain_text(text) if is_bots_message(item.source_kind, item.author) else text
 
 
 def _chosen(visit: Visit) -> dict[str, str]:
